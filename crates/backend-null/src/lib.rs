@@ -1,0 +1,1 @@
+//! The drp2 backend that needs no GPU.

@@ -1,0 +1,1 @@
+//! The raw Vulkan backend of the drp2 GPU runtime.

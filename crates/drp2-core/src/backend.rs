@@ -1,0 +1,207 @@
+//! The boundary between the checks and a graphics API.
+
+use std::{
+    marker::PhantomData,
+    ops::{Index, IndexMut},
+    time::Duration,
+};
+
+use crate::{
+    AnyHandle, Capabilities, Object, Result, Serial, Slot, TexelLayout, kind,
+    list::{CommandList, TextureBox},
+};
+
+/// What a backend can report: only things that no check could have foreseen.
+pub mod faults {
+    rules! {
+        NO_ADAPTER: UnsupportedCapability, Execution, "no usable adapter was found",
+            "install a Vulkan 1.3 driver (on Debian, mesa-vulkan-drivers and libvulkan1 give a software one), or name another adapter";
+        OUT_OF_MEMORY: OutOfMemory, Execution, "the device or the host is out of memory",
+            "release resources that are no longer needed, or make them smaller";
+        DEVICE_LOST: DeviceLost, Execution, "the device was lost",
+            "create a new device, and look for shaders that run too long";
+        INTERNAL: Internal, Execution, "the backend failed at something that had passed every check",
+            "report this as a bug in drp2, with the input that caused it";
+    }
+}
+
+tokens! {
+    /// The sort of hardware behind an adapter, best first.
+    #[derive(PartialOrd, Ord)]
+    AdapterKind {
+        Discrete => "discrete",
+        Integrated => "integrated",
+        Virtual => "virtual",
+        Software => "software",
+        Other => "other",
+    }
+}
+
+/// What a backend runs on.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+pub struct AdapterInfo {
+    /// The backend's name, such as `vulkan`.
+    pub backend: &'static str,
+    pub name: String,
+    pub kind: AdapterKind,
+    pub driver: String,
+}
+
+/// A graphics API, seen as tables of objects and one ordered queue.
+///
+/// **Objects.** Each `create_*` makes a native object for the [`Slot`] of the object it is given.
+/// The slot is not given again until [`destroy`](Self::destroy). Buffers and textures read as zero
+/// until written.
+///
+/// **The queue.** Writes, command lists and reads take effect in call order, each seeing all that
+/// came before it; barriers are the backend's business. Work may be held back until
+/// [`submit`](Self::submit), which gives everything since the previous submit a serial. Serials
+/// complete in order.
+///
+/// **Failure.** A backend reports only [`faults`]. A call that fails has no effect, except that a
+/// lost device stays lost. Dropping a backend waits for submitted work and frees all that is left.
+///
+/// # Safety
+///
+/// `drp2::Device` is the only caller of the `unsafe` methods, and guarantees for each that:
+///
+/// - its arguments have passed validation against [`capabilities`](Self::capabilities);
+/// - each slot and object that they mention was created on this backend and is not destroyed;
+/// - an object is destroyed once, after its dependents, when all work that uses it has completed.
+#[allow(clippy::missing_safety_doc, reason = "one contract covers every method")]
+pub trait Backend {
+    /// What it runs on.
+    fn adapter(&self) -> &AdapterInfo;
+
+    /// What it can do. This never changes.
+    fn capabilities(&self) -> &Capabilities;
+
+    /// The size may be zero.
+    unsafe fn create_buffer(&mut self, buffer: &Object<kind::Buffer>) -> Result;
+    /// Whatever its usage, a texture must work with [`read_texture`](Self::read_texture).
+    unsafe fn create_texture(&mut self, texture: &Object<kind::Texture>) -> Result;
+    /// Its anisotropy is within the limit.
+    unsafe fn create_sampler(&mut self, sampler: &Object<kind::Sampler>) -> Result;
+    /// The work may be left to the pipelines that use it.
+    unsafe fn create_shader_module(&mut self, shader: &Object<kind::ShaderModule>) -> Result;
+    /// The layout may have no entries.
+    unsafe fn create_bind_group_layout(&mut self, layout: &Object<kind::BindGroupLayout>)
+    -> Result;
+    /// The backend makes whatever native views the group needs.
+    unsafe fn create_bind_group(&mut self, group: &Object<kind::BindGroup>) -> Result;
+    /// A target with no format takes that of each pass that the pipeline is used in.
+    unsafe fn create_render_pipeline(&mut self, pipeline: &Object<kind::RenderPipeline>) -> Result;
+    /// Workgroup memory starts as zeros.
+    unsafe fn create_compute_pipeline(
+        &mut self,
+        pipeline: &Object<kind::ComputePipeline>,
+    ) -> Result;
+
+    /// Frees an object of any kind but a texture view, which backends never see.
+    unsafe fn destroy(&mut self, object: AnyHandle);
+
+    /// Queues a write of `data`, which is not empty, at any alignment.
+    unsafe fn write_buffer(
+        &mut self,
+        buffer: Slot<kind::Buffer>,
+        offset_bytes: u64,
+        data: &[u8],
+    ) -> Result;
+
+    /// Queues a write of texels that lie in `data` at any alignment. The box is not empty.
+    unsafe fn write_texture(
+        &mut self,
+        region: TextureBox,
+        layout: TexelLayout,
+        data: &[u8],
+    ) -> Result;
+
+    /// Queues recorded work.
+    unsafe fn run(&mut self, list: &CommandList) -> Result;
+
+    /// Creates `readback`, and queues a copy into it from `offset_bytes` of a buffer. Its size is
+    /// not zero, and neither it nor the offset need be aligned.
+    unsafe fn read_buffer(
+        &mut self,
+        readback: &Object<kind::Readback>,
+        buffer: Slot<kind::Buffer>,
+        offset_bytes: u64,
+    ) -> Result;
+
+    /// Creates `readback`, and queues a copy into it of tightly packed texels, top row first.
+    unsafe fn read_texture(
+        &mut self,
+        readback: &Object<kind::Readback>,
+        region: TextureBox,
+    ) -> Result;
+
+    /// The bytes of a readback whose submission has completed.
+    unsafe fn readback_bytes(&mut self, readback: Slot<kind::Readback>) -> Result<&[u8]>;
+
+    /// Sends all queued work, if any, to the GPU. `serial` is one more than the last that succeeded.
+    unsafe fn submit(&mut self, serial: Serial) -> Result;
+
+    /// The latest serial known to have completed. Never blocks.
+    fn poll(&mut self) -> Result<Serial>;
+
+    /// Blocks until `serial`, which has been submitted, completes or `timeout` passes. Returns the
+    /// latest completed serial.
+    unsafe fn wait(&mut self, serial: Serial, timeout: Duration) -> Result<Serial>;
+}
+
+/// A backend's native objects of one kind. Indexing an empty slot panics.
+pub struct Table<K, T> {
+    slots: Vec<Option<T>>,
+    kind: PhantomData<K>,
+}
+
+impl<K, T> Default for Table<K, T> {
+    fn default() -> Self {
+        Self { slots: Vec::new(), kind: PhantomData }
+    }
+}
+
+impl<K, T> Table<K, T> {
+    /// Fills a slot.
+    pub fn insert(&mut self, slot: Slot<K>, value: T) {
+        let index = slot.index();
+        if self.slots.len() <= index {
+            self.slots.resize_with(index + 1, || None);
+        }
+        self.slots[index] = Some(value);
+    }
+
+    /// Empties a slot.
+    pub fn remove(&mut self, slot: Slot<K>) -> Option<T> {
+        self.slots.get_mut(slot.index())?.take()
+    }
+
+    /// Empties the slot of `object`, if it is of this table's kind.
+    pub fn remove_any(&mut self, object: AnyHandle) -> Option<T>
+    where
+        K: crate::Kind,
+    {
+        self.remove(object.downcast::<K>()?.slot())
+    }
+
+    /// Empties every slot.
+    pub fn drain(&mut self) -> impl Iterator<Item = T> {
+        self.slots.drain(..).flatten()
+    }
+}
+
+impl<K, T> Index<Slot<K>> for Table<K, T> {
+    type Output = T;
+
+    #[inline]
+    fn index(&self, slot: Slot<K>) -> &T {
+        self.slots[slot.index()].as_ref().expect("the device passes only live slots")
+    }
+}
+
+impl<K, T> IndexMut<Slot<K>> for Table<K, T> {
+    #[inline]
+    fn index_mut(&mut self, slot: Slot<K>) -> &mut T {
+        self.slots[slot.index()].as_mut().expect("the device passes only live slots")
+    }
+}

@@ -1,0 +1,220 @@
+//! What a backend can do. These are the only facts about a backend that a verdict depends on.
+
+use serde::Serialize;
+
+use crate::{ShaderFormat, TextureFormat};
+
+bitflags::bitflags! {
+    /// What a device can do with a texture format.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct FormatFeatures: u8 {
+        /// Textures of it can be created, copied and sampled.
+        const TEXTURE = 1;
+        /// Linear filters apply. Without this, they sample the nearest texel.
+        const FILTER = 2;
+        const ATTACHMENT = 4;
+        const BLEND = 8;
+        /// A shader can read it or write it as a storage texture.
+        const STORAGE = 16;
+        /// One storage binding can both read and write it.
+        const STORAGE_READ_WRITE = 32;
+    }
+}
+
+/// A device's support for one texture format.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct FormatSupport {
+    pub features: FormatFeatures,
+    /// The supported sample counts, which are powers of two, or-ed together.
+    pub sample_counts: u32,
+}
+
+impl FormatSupport {
+    /// Whether textures can have this many samples.
+    pub const fn has_sample_count(self, count: u32) -> bool {
+        count.is_power_of_two() && self.sample_counts & count != 0
+    }
+}
+
+/// Numeric limits. Sizes are in bytes. The default is that of an ordinary desktop GPU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Limits {
+    pub max_buffer_size: u64,
+    pub max_texture_dimension_1d: u32,
+    pub max_texture_dimension_2d: u32,
+    pub max_texture_dimension_3d: u32,
+    pub max_texture_array_layers: u32,
+    /// At most [`Limits::BIND_GROUPS`].
+    pub max_bind_groups: u32,
+    /// Binding numbers are below this.
+    pub max_bindings_per_bind_group: u32,
+    pub max_dynamic_uniform_buffers_per_pipeline: u32,
+    pub max_dynamic_storage_buffers_per_pipeline: u32,
+    pub max_uniform_buffers_per_stage: u32,
+    pub max_storage_buffers_per_stage: u32,
+    pub max_sampled_textures_per_stage: u32,
+    pub max_storage_textures_per_stage: u32,
+    /// At most [`Limits::SAMPLERS_PER_STAGE`].
+    pub max_samplers_per_stage: u32,
+    pub max_uniform_buffer_binding_size: u64,
+    pub max_storage_buffer_binding_size: u64,
+    /// A power of two.
+    pub min_uniform_buffer_offset_alignment: u32,
+    /// A power of two.
+    pub min_storage_buffer_offset_alignment: u32,
+    /// At most [`Limits::VERTEX_BUFFERS`].
+    pub max_vertex_buffers: u32,
+    /// Attribute locations are below this.
+    pub max_vertex_attributes: u32,
+    pub max_vertex_buffer_array_stride: u32,
+    /// Locations between the vertex and fragment stages are below this.
+    pub max_inter_stage_variables: u32,
+    /// At most [`Limits::COLOR_ATTACHMENTS`].
+    pub max_color_attachments: u32,
+    pub max_compute_workgroup_size: [u32; 3],
+    pub max_compute_invocations_per_workgroup: u32,
+    pub max_compute_workgroup_storage_size: u32,
+    pub max_compute_workgroups_per_dimension: u32,
+    pub max_sampler_anisotropy: u32,
+    /// Live samplers.
+    pub max_samplers: u32,
+    /// The sum of all live buffers, textures and readbacks.
+    pub max_memory_size: u64,
+    /// Live objects of all kinds.
+    pub max_objects: u32,
+    /// Commands in one encoder.
+    pub max_recorded_commands: u32,
+    /// Encoders and command buffers that have been neither submitted nor dropped.
+    pub max_unsubmitted_encoders: u32,
+    pub max_shader_size: u32,
+}
+
+impl Limits {
+    /// The most bind groups on any backend.
+    pub const BIND_GROUPS: usize = 8;
+    /// The most vertex buffers on any backend.
+    pub const VERTEX_BUFFERS: usize = 16;
+    /// The most colour attachments on any backend.
+    pub const COLOR_ATTACHMENTS: usize = 8;
+    /// The most samplers per stage on any backend.
+    pub const SAMPLERS_PER_STAGE: usize = 16;
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            max_buffer_size: 1 << 32,
+            max_texture_dimension_1d: 16384,
+            max_texture_dimension_2d: 16384,
+            max_texture_dimension_3d: 2048,
+            max_texture_array_layers: 2048,
+            max_bind_groups: Self::BIND_GROUPS as u32,
+            max_bindings_per_bind_group: 1000,
+            max_dynamic_uniform_buffers_per_pipeline: 8,
+            max_dynamic_storage_buffers_per_pipeline: 8,
+            max_uniform_buffers_per_stage: 15,
+            max_storage_buffers_per_stage: 16,
+            max_sampled_textures_per_stage: 128,
+            max_storage_textures_per_stage: 16,
+            max_samplers_per_stage: Self::SAMPLERS_PER_STAGE as u32,
+            max_uniform_buffer_binding_size: 1 << 16,
+            max_storage_buffer_binding_size: 1 << 31,
+            min_uniform_buffer_offset_alignment: 256,
+            min_storage_buffer_offset_alignment: 256,
+            max_vertex_buffers: Self::VERTEX_BUFFERS as u32,
+            max_vertex_attributes: 32,
+            max_vertex_buffer_array_stride: 2048,
+            max_inter_stage_variables: 28,
+            max_color_attachments: Self::COLOR_ATTACHMENTS as u32,
+            max_compute_workgroup_size: [1024, 1024, 64],
+            max_compute_invocations_per_workgroup: 1024,
+            max_compute_workgroup_storage_size: 32768,
+            max_compute_workgroups_per_dimension: 65535,
+            max_sampler_anisotropy: 16,
+            max_samplers: 1 << 20,
+            max_memory_size: 8 << 30,
+            max_objects: 1 << 22,
+            max_recorded_commands: 1 << 25,
+            max_unsubmitted_encoders: 1 << 16,
+            max_shader_size: 4 << 20,
+        }
+    }
+}
+
+/// Everything that a device offers.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Capabilities {
+    pub limits: Limits,
+    pub supported_shader_formats: Vec<ShaderFormat>,
+    pub supports_fp64: bool,
+    formats: [FormatSupport; TextureFormat::ALL.len()],
+}
+
+impl Capabilities {
+    /// A device with these limits and formats, every shader language, and no 64-bit floats.
+    pub fn new(limits: Limits, mut support: impl FnMut(TextureFormat) -> FormatSupport) -> Self {
+        Self {
+            limits,
+            supported_shader_formats: ShaderFormat::ALL.to_vec(),
+            supports_fp64: false,
+            formats: std::array::from_fn(|index| support(TextureFormat::ALL[index])),
+        }
+    }
+
+    /// What the device can do with `format`.
+    #[inline]
+    pub fn format(&self, format: TextureFormat) -> FormatSupport {
+        self.formats[format as usize]
+    }
+
+    /// The formats that have all of `features`.
+    pub fn formats_with(&self, features: FormatFeatures) -> impl Iterator<Item = TextureFormat> {
+        let all = TextureFormat::ALL.iter().copied();
+        all.filter(move |&format| self.format(format).features.contains(features))
+    }
+
+    /// Takes away whatever `restrictions` does not allow. Nothing is ever added.
+    pub fn restrict(&mut self, restrictions: &Restrictions) {
+        fn lower<T: Ord + Copy>(limit: &mut T, to: Option<T>) {
+            *limit = to.map_or(*limit, |to| to.min(*limit));
+        }
+        fn allows(list: &Option<Vec<String>>, token: &str) -> bool {
+            list.as_ref().is_none_or(|list| list.iter().any(|listed| listed == token))
+        }
+        let limits = &mut self.limits;
+        lower(&mut limits.max_buffer_size, restrictions.max_buffer_size);
+        lower(&mut limits.max_texture_dimension_1d, restrictions.max_texture_dimension_1d);
+        lower(&mut limits.max_texture_dimension_2d, restrictions.max_texture_dimension_2d);
+        lower(&mut limits.max_texture_dimension_3d, restrictions.max_texture_dimension_3d);
+        lower(&mut self.supports_fp64, restrictions.supports_fp64);
+        self.supported_shader_formats
+            .retain(|format| allows(&restrictions.supported_shader_formats, format.token()));
+        let sample_counts =
+            restrictions.supported_sample_counts.as_ref().map_or(u32::MAX, |list| {
+                list.iter()
+                    .filter(|count| count.is_power_of_two())
+                    .fold(0, |all, count| all | count)
+            });
+        for (support, format) in self.formats.iter_mut().zip(TextureFormat::ALL) {
+            support.sample_counts &= sample_counts;
+            if !allows(&restrictions.supported_texture_formats, format.token()) {
+                *support = FormatSupport::default();
+            }
+        }
+    }
+}
+
+records! {
+    /// Makes a device pose as a lesser one: the `capabilities` of a DRP2 fixture.
+    #[derive(Eq, Default)]
+    Restrictions {} optional {
+        max_buffer_size: Option<u64>,
+        max_texture_dimension_1d: Option<u32>,
+        max_texture_dimension_2d: Option<u32>,
+        max_texture_dimension_3d: Option<u32>,
+        supported_texture_formats: Option<Vec<String>>,
+        supported_sample_counts: Option<Vec<u32>>,
+        supported_shader_formats: Option<Vec<String>>,
+        supports_fp64: Option<bool>,
+    };
+}

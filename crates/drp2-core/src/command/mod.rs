@@ -1,0 +1,115 @@
+//! Every active DRP2 2.0 command as typed data, with the specification's names.
+//!
+//! Offsets and sizes are in bytes unless they are typed as texels. Serde gives each command its
+//! JSON shape; the rules that types cannot express are in [`Command::check_schema`].
+
+mod objects;
+mod payload;
+mod recording;
+pub mod schema;
+mod session;
+
+pub use objects::*;
+pub use payload::{Bytes, ReplyData, ShaderCode};
+pub use recording::*;
+pub use session::*;
+
+use serde::{Deserialize, Deserializer, Serialize};
+
+/// A number that the client chooses to name an object.
+pub type Id = u64;
+
+/// The id that stands for the presentation target in any profile.
+pub const TARGET_ID: Id = 0;
+
+/// The id that Datoviz gives the presentation target in native traffic.
+pub const DATOVIZ_TARGET_ID: Id = 0xF000_0000_0000_0000;
+
+macro_rules! commands {
+    ($($name:ident($body:ty)),* $(,)?) => {
+        /// One DRP2 command. Payloads may borrow from the frame that they were decoded from.
+        ///
+        /// Large, rare commands are boxed, so that a frame of draws stays compact.
+        #[derive(Clone, Debug, PartialEq, Serialize)]
+        #[serde(tag = "cmd")]
+        #[non_exhaustive]
+        pub enum Command<'a> {
+            $($name($body),)*
+        }
+
+        impl<'a> Command<'a> {
+            /// The name of every command.
+            pub const NAMES: &'static [&'static str] = &[$(stringify!($name)),*];
+
+            /// The value of its `cmd` field.
+            pub const fn name(&self) -> &'static str {
+                match self { $(Self::$name(_) => stringify!($name),)* }
+            }
+
+            /// Reads the command called `name` from all its fields but `cmd`. `None` if no command
+            /// has that name.
+            pub fn deserialize_fields<'de, D: Deserializer<'de>>(
+                name: &str,
+                fields: D,
+            ) -> Option<Result<Self, D::Error>> {
+                let command = match name {
+                    $(stringify!($name) => Deserialize::deserialize(fields).map(Self::$name),)*
+                    _ => return None,
+                };
+                Some(command.and_then(payload::decode_spirv))
+            }
+        }
+    };
+}
+
+commands! {
+    HelloRenderer(Box<HelloRenderer>),
+    RendererHelloReply(Box<RendererHelloReply>),
+    Error(Box<ErrorReport>),
+    CreateBuffer(CreateBuffer),
+    DestroyBuffer(DestroyBuffer),
+    WriteBuffer(WriteBuffer<'a>),
+    CreateTexture(Box<CreateTexture>),
+    DestroyTexture(DestroyTexture),
+    WriteTexture(Box<WriteTexture<'a>>),
+    CreateSampler(Box<CreateSampler>),
+    DestroySampler(DestroySampler),
+    CreateTextureView(Box<CreateTextureView>),
+    DestroyTextureView(DestroyTextureView),
+    CreateBindGroupLayout(Box<CreateBindGroupLayout>),
+    DestroyBindGroupLayout(DestroyBindGroupLayout),
+    CreateBindGroup(Box<CreateBindGroup>),
+    DestroyBindGroup(DestroyBindGroup),
+    CreateShaderModule(Box<CreateShaderModule<'a>>),
+    DestroyShaderModule(DestroyShaderModule),
+    CreateRenderPipeline(Box<CreateRenderPipeline>),
+    DestroyRenderPipeline(DestroyRenderPipeline),
+    CreateComputePipeline(Box<CreateComputePipeline>),
+    DestroyComputePipeline(DestroyComputePipeline),
+    BeginCommandEncoder(BeginCommandEncoder),
+    FinishCommandEncoder(FinishCommandEncoder),
+    BeginRenderPass(Box<BeginRenderPass>),
+    EndRenderPass(EndRenderPass),
+    BeginComputePass(BeginComputePass),
+    EndComputePass(EndComputePass),
+    SetPipeline(SetPipeline),
+    SetVertexBuffer(SetVertexBuffer),
+    SetIndexBuffer(SetIndexBuffer),
+    SetBindGroup(SetBindGroup),
+    SetViewport(SetViewport),
+    SetScissor(SetScissor),
+    SetBlendConstant(SetBlendConstant),
+    SetStencilReference(SetStencilReference),
+    Draw(Draw),
+    DrawIndexed(DrawIndexed),
+    DispatchWorkgroups(DispatchWorkgroups),
+    ResourceBarrier(ResourceBarrier),
+    CopyBufferToBuffer(CopyBufferToBuffer),
+    CopyBufferToTexture(Box<CopyBufferToTexture>),
+    CopyTextureToBuffer(Box<CopyTextureToBuffer>),
+    CopyTextureToTexture(Box<CopyTextureToTexture>),
+    QueueSubmit(Box<QueueSubmit>),
+    QueueSubmitReply(QueueSubmitReply),
+}
+
+const _: () = assert!(size_of::<Command>() <= 56);

@@ -1,0 +1,57 @@
+//! The vocabulary that every part of drp2 shares: DRP2 commands, descriptors, formats,
+//! capabilities, errors, handles and lifetimes, the command list and the [`Backend`] trait.
+//!
+//! Applications use these through the `drp2` crate. A backend depends on this crate directly.
+
+#[macro_use]
+mod macros;
+
+mod backend;
+mod capabilities;
+pub mod command;
+mod error;
+mod format;
+mod geometry;
+mod handle;
+pub mod info;
+pub mod list;
+mod pass;
+mod pipeline;
+mod registry;
+mod resource;
+mod retirement;
+pub mod shader;
+pub mod state;
+
+pub use backend::{AdapterInfo, AdapterKind, Backend, Table, faults};
+pub use capabilities::{Capabilities, FormatFeatures, FormatSupport, Limits, Restrictions};
+pub use command::{Command, Id};
+pub use error::{Code, Error, ErrorDetails, Phase, Result, Rule, ShaderLocation, Subject};
+pub use format::{Channel, ScalarKind, TextureFormat, VertexFormat};
+pub use geometry::{Color, Extent3d, Origin3d, Rect, Subresources, TexelLayout, Viewport};
+pub use handle::{
+    AnyHandle, BindGroup, BindGroupLayout, Buffer, ComputePipeline, Handle, Kind, ObjectKind,
+    Readback, RenderPipeline, Sampler, ShaderModule, Slot, Texture, TextureView, kind,
+};
+pub use pass::{
+    ColorAttachment, DepthStencilAttachment, IndexFormat, Load, RenderPassDesc, StoreOp,
+};
+pub use pipeline::{
+    BlendComponent, BlendFactor, BlendOperation, BlendState, ColorTarget, ColorWrites,
+    CompareFunction, ComputePipelineDesc, CullMode, DepthStencilState, FrontFace,
+    RenderPipelineDesc, RenderState, StencilFace, StencilOperation, StepMode, Topology,
+    VertexAttribute, VertexBufferLayout,
+};
+pub use registry::{Directory, Held, Object, Registry};
+pub use resource::{
+    AddressMode, BindGroupEntry, BindingResource, BindingType, BufferDesc, BufferSlice,
+    BufferUsage, FilterMode, LayoutEntry, SamplerDesc, ShaderStages, Span, StorageAccess,
+    TextureAspect, TextureDesc, TextureDimension, TextureRegion, TextureUsage, TextureViewDesc,
+    ViewDimension,
+};
+pub use retirement::{RetirementQueue, Serial};
+pub use shader::{ShaderDesc, ShaderFormat, ShaderSource, ShaderStage};
+
+/// The rules that this crate enforces itself.
+pub const RULES: &[&[&Rule]] =
+    &[command::schema::RULES, state::RULES, registry::RULES, faults::RULES];

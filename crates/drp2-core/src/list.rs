@@ -1,0 +1,304 @@
+//! The command list: recorded work that is already valid, with the resources that it uses.
+//!
+//! A backend may rely on all of this:
+//!
+//! - Every slot names a live object, every range fits, and no copy, draw or dispatch is empty.
+//! - Passes are closed and never nest. No state carries from one pass to the next.
+//! - Before each draw or dispatch, the pass has set its pipeline and each of that pipeline's bind
+//!   groups. A pipeline whose layouts first differ from the previous one's at some slot is followed
+//!   by that slot and all later ones again, as Vulkan needs.
+//! - Before each draw, the pass has set the viewport, the scissor, the vertex and index buffers
+//!   that it reads, and the blend constant and stencil reference if the pipeline uses them.
+//! - State that is set again to the value it has is left out.
+//! - Within one [`Uses`], whatever is written has no other kind of access.
+//! - [`StoreOp::Discard`] appears only where it covers a whole subresource, all aspects included.
+//!   Any other discard is recorded as a store followed by a pass that clears to zero.
+
+use std::ops::Range;
+
+use crate::{
+    Color, Extent3d, IndexFormat, Limits, Load, Origin3d, Rect, ShaderStages, Slot, StoreOp,
+    Subresources, TexelLayout, TextureFormat, Viewport, kind,
+};
+
+/// A run of items in one of a list's side tables.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Run {
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Run {
+    /// The items of `table` from `start` to its present end.
+    #[inline]
+    pub fn since<T>(start: usize, table: &[T]) -> Self {
+        Self { start: start as u32, end: table.len() as u32 }
+    }
+
+    /// The positions in the table.
+    #[inline]
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
+/// One recorded step. A bare `u32` is a position in the side table that the variant names.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Op {
+    /// In [`CommandList::render_passes`].
+    BeginRenderPass(u32),
+    EndRenderPass,
+    /// `label` is in [`CommandList::labels`].
+    BeginComputePass {
+        label: Run,
+    },
+    EndComputePass,
+    SetRenderPipeline(Slot<kind::RenderPipeline>),
+    SetComputePipeline(Slot<kind::ComputePipeline>),
+    SetBindGroup {
+        index: u8,
+        group: Slot<kind::BindGroup>,
+        /// How many dynamic offsets there are, in binding number order.
+        offset_count: u8,
+        /// Where they start in [`CommandList::dynamic_offsets`].
+        first_offset: u32,
+        /// Bit `n` says that the group's `n`th sampler, by binding number, is used with a texture
+        /// that cannot be filtered, and must be bound with all its filters set to nearest.
+        nearest_samplers: u64,
+    },
+    /// The size may be zero, and the offset then the end of the buffer.
+    SetVertexBuffer {
+        index: u8,
+        buffer: Slot<kind::Buffer>,
+        offset_bytes: u64,
+        size_bytes: u64,
+    },
+    /// The size is not zero.
+    SetIndexBuffer {
+        format: IndexFormat,
+        buffer: Slot<kind::Buffer>,
+        offset_bytes: u64,
+        size_bytes: u64,
+    },
+    /// In [`CommandList::viewports`].
+    SetViewport(u32),
+    /// Not empty, and inside the render area.
+    SetScissor(Rect),
+    SetBlendConstant([f32; 4]),
+    SetStencilReference(u32),
+    Draw {
+        vertex_count: u32,
+        instance_count: u32,
+        first_vertex: u32,
+        first_instance: u32,
+    },
+    DrawIndexed {
+        index_count: u32,
+        instance_count: u32,
+        first_index: u32,
+        base_vertex: i32,
+        first_instance: u32,
+    },
+    /// `uses` is in [`CommandList::dispatch_uses`]. A dispatch sees all that earlier ones wrote.
+    Dispatch {
+        workgroups: [u32; 3],
+        uses: u32,
+    },
+    /// In [`CommandList::transfers`].
+    Transfer(u32),
+}
+
+const _: () = assert!(size_of::<Op>() == 24);
+
+bitflags::bitflags! {
+    /// How a pass or dispatch touches a resource.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+    pub struct Access: u16 {
+        const VERTEX = 1;
+        const INDEX = 1 << 1;
+        const UNIFORM = 1 << 2;
+        const SAMPLED = 1 << 3;
+        const STORAGE_READ = 1 << 4;
+        /// May read as well.
+        const STORAGE_WRITE = 1 << 5;
+        /// Drawn to or resolved into.
+        const COLOR_ATTACHMENT = 1 << 6;
+        const DEPTH_READ = 1 << 7;
+        /// May read as well.
+        const DEPTH_WRITE = 1 << 8;
+    }
+}
+
+impl Access {
+    /// The accesses that change a resource.
+    pub const WRITES: Self =
+        Self::STORAGE_WRITE.union(Self::COLOR_ATTACHMENT).union(Self::DEPTH_WRITE);
+
+    /// Whether it mixes a write with another kind of access.
+    #[inline]
+    pub fn is_conflict(self) -> bool {
+        self.intersects(Self::WRITES) && !self.bits().is_power_of_two()
+    }
+}
+
+/// All that a pass or dispatch does to one buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BufferUse {
+    pub buffer: Slot<kind::Buffer>,
+    pub access: Access,
+    /// The shader stages that can reach it.
+    pub stages: ShaderStages,
+}
+
+/// What a pass or dispatch does to part of a texture.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TextureUse {
+    pub texture: Slot<kind::Texture>,
+    pub subresources: Subresources,
+    pub access: Access,
+    /// The shader stages that can reach it.
+    pub stages: ShaderStages,
+}
+
+/// The resources of one render pass or one dispatch, between which there can be no barrier.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Uses {
+    /// In [`CommandList::buffer_uses`]. Each buffer appears once.
+    pub buffers: Run,
+    /// In [`CommandList::texture_uses`], attachments included. A texture may appear several times,
+    /// with ranges that overlap.
+    pub textures: Run,
+}
+
+/// What a pipeline must match to draw in a pass, and so the key of a pipeline variant.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct AttachmentFormats {
+    /// The attachments come first, and `None` fills the rest.
+    pub colors: [Option<TextureFormat>; Limits::COLOR_ATTACHMENTS],
+    pub depth_stencil: Option<TextureFormat>,
+    pub sample_count: u32,
+}
+
+impl AttachmentFormats {
+    /// The formats of the colour attachments.
+    pub fn colors(&self) -> impl Iterator<Item = TextureFormat> + Clone {
+        self.colors.into_iter().flatten()
+    }
+}
+
+/// A colour attachment of a recorded pass: mip level 0 of layer 0.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct PassColor {
+    pub texture: Slot<kind::Texture>,
+    pub resolve_target: Option<Slot<kind::Texture>>,
+    /// A clear value is within the range of the format.
+    pub load: Load<Color>,
+    pub store: StoreOp,
+}
+
+/// The depth and stencil attachment of a recorded pass: mip level 0 of layer 0.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct PassDepthStencil {
+    pub texture: Slot<kind::Texture>,
+    /// If so, both aspects are kept and stored.
+    pub read_only: bool,
+    pub depth_load: Load<f32>,
+    /// `Keep` when the format has no stencil.
+    pub stencil_load: Load<u8>,
+    pub store: StoreOp,
+}
+
+/// A recorded render pass.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct RenderPass {
+    /// In [`CommandList::labels`].
+    pub label: Run,
+    /// In [`CommandList::pass_colors`]. Empty only when there is a depth attachment.
+    pub colors: Run,
+    pub depth_stencil: Option<PassDepthStencil>,
+    pub formats: AttachmentFormats,
+    /// The size of the attachments.
+    pub size: Extent3d,
+    /// Not empty. Clears and resolves touch nothing outside it.
+    pub render_area: Rect,
+    pub uses: Uses,
+}
+
+impl RenderPass {
+    /// Whether the render area is the whole of the attachments.
+    pub fn covers_attachments(&self) -> bool {
+        self.render_area == Rect::covering(self.size)
+    }
+}
+
+/// A box of texels that lies inside one mip level of a single-sampled texture.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TextureBox {
+    pub texture: Slot<kind::Texture>,
+    pub mip_level: u32,
+    pub origin: Origin3d,
+    pub size: Extent3d,
+}
+
+/// A copy. In a [`TexelLayout`] here, the offset and row stride are multiples of the texel size,
+/// and `rows_per_image` is at least the box's height. Padding in a destination must stay as it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Transfer {
+    /// Offsets and size have any alignment. The buffers may be one, with ranges that do not overlap.
+    BufferToBuffer {
+        source: Slot<kind::Buffer>,
+        source_offset_bytes: u64,
+        destination: Slot<kind::Buffer>,
+        destination_offset_bytes: u64,
+        size_bytes: u64,
+    },
+    BufferToTexture {
+        source: Slot<kind::Buffer>,
+        layout: TexelLayout,
+        destination: TextureBox,
+    },
+    TextureToBuffer {
+        source: TextureBox,
+        destination: Slot<kind::Buffer>,
+        layout: TexelLayout,
+    },
+    /// The boxes have one size and share no subresource. The formats are equal or sRGB twins. One
+    /// texture may be 2D and the other 3D.
+    TextureToTexture {
+        source: TextureBox,
+        destination: TextureBox,
+    },
+}
+
+/// The work of one command buffer.
+#[derive(Debug, Default)]
+pub struct CommandList {
+    pub ops: Vec<Op>,
+    pub render_passes: Vec<RenderPass>,
+    pub pass_colors: Vec<PassColor>,
+    pub dispatch_uses: Vec<Uses>,
+    pub buffer_uses: Vec<BufferUse>,
+    pub texture_uses: Vec<TextureUse>,
+    pub transfers: Vec<Transfer>,
+    pub viewports: Vec<Viewport>,
+    /// In bytes.
+    pub dynamic_offsets: Vec<u32>,
+    /// The labels of the passes, end to end.
+    pub labels: String,
+}
+
+impl CommandList {
+    /// Empties the list and keeps its memory.
+    pub fn clear(&mut self) {
+        self.ops.clear();
+        self.render_passes.clear();
+        self.pass_colors.clear();
+        self.dispatch_uses.clear();
+        self.buffer_uses.clear();
+        self.texture_uses.clear();
+        self.transfers.clear();
+        self.viewports.clear();
+        self.dynamic_offsets.clear();
+        self.labels.clear();
+    }
+}

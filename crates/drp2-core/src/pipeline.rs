@@ -1,0 +1,272 @@
+//! Descriptors of pipelines and their fixed-function state.
+//!
+//! Each token's discriminant is Vulkan's number for it, which DRP2's binary encodings use too.
+
+use crate::{BindGroupLayout, ShaderModule, TextureFormat, VertexFormat};
+
+tokens! {
+    /// How vertices form primitives. In an indexed strip, the largest index value restarts it.
+    #[derive(Default)]
+    Topology {
+        PointList = 0 => "point-list",
+        LineList = 1 => "line-list",
+        LineStrip = 2 => "line-strip",
+        #[default] TriangleList = 3 => "triangle-list",
+        TriangleStrip = 4 => "triangle-strip",
+    }
+}
+
+tokens! {
+    /// Which faces are dropped.
+    #[derive(Default)]
+    CullMode { #[default] None = 0 => "none", Front = 1 => "front", Back = 2 => "back" }
+}
+
+tokens! {
+    /// The winding of a front face, as seen in the finished picture.
+    #[derive(Default)]
+    FrontFace { #[default] Ccw = 0 => "ccw", Cw = 1 => "cw" }
+}
+
+tokens! {
+    /// When a depth, stencil or sampler comparison passes.
+    #[derive(Default)]
+    CompareFunction {
+        Never = 0 => "never",
+        Less = 1 => "less",
+        Equal = 2 => "equal",
+        LessEqual = 3 => "less-equal",
+        Greater = 4 => "greater",
+        NotEqual = 5 => "not-equal",
+        GreaterEqual = 6 => "greater-equal",
+        #[default] Always = 7 => "always",
+    }
+}
+
+tokens! {
+    /// What happens to a stencil value.
+    #[derive(Default)]
+    StencilOperation {
+        #[default] Keep = 0 => "keep",
+        Zero = 1 => "zero",
+        Replace = 2 => "replace",
+        IncrementClamp = 3 => "increment-clamp",
+        DecrementClamp = 4 => "decrement-clamp",
+        Invert = 5 => "invert",
+        IncrementWrap = 6 => "increment-wrap",
+        DecrementWrap = 7 => "decrement-wrap",
+    }
+}
+
+tokens! {
+    /// What a colour is multiplied by before blending.
+    BlendFactor {
+        Zero = 0 => "zero",
+        One = 1 => "one",
+        Src = 2 => "src",
+        OneMinusSrc = 3 => "one-minus-src",
+        Dst = 4 => "dst",
+        OneMinusDst = 5 => "one-minus-dst",
+        SrcAlpha = 6 => "src-alpha",
+        OneMinusSrcAlpha = 7 => "one-minus-src-alpha",
+        DstAlpha = 8 => "dst-alpha",
+        OneMinusDstAlpha = 9 => "one-minus-dst-alpha",
+        Constant = 10 => "constant",
+        OneMinusConstant = 11 => "one-minus-constant",
+        SrcAlphaSaturated = 14 => "src-alpha-saturated",
+    }
+}
+
+tokens! {
+    /// How two colours combine. `Min` and `Max` ignore the factors.
+    BlendOperation {
+        Add = 0 => "add",
+        Subtract = 1 => "subtract",
+        ReverseSubtract = 2 => "reverse-subtract",
+        Min = 3 => "min",
+        Max = 4 => "max",
+    }
+}
+
+tokens! {
+    /// Whether a vertex buffer advances per vertex or per instance.
+    #[derive(Default)]
+    StepMode { #[default] Vertex = 0 => "vertex", Instance = 1 => "instance" }
+}
+
+token_flags! {
+    /// The channels that a pipeline writes. The default is all of them.
+    ColorWrites: u8, repeats_allowed: false {
+        RED = 1 => "red",
+        GREEN = 2 => "green",
+        BLUE = 4 => "blue",
+        ALPHA = 8 => "alpha",
+    }
+}
+
+impl Default for ColorWrites {
+    fn default() -> Self {
+        Self::all()
+    }
+}
+
+records! {
+    /// One input of a vertex shader. `offset` is in bytes from the start of an element.
+    #[derive(Copy, Eq, Hash)]
+    VertexAttribute { format: VertexFormat, offset: u64, shader_location: u32 };
+
+    /// The elements of one vertex buffer. `array_stride` is in bytes; 0 repeats the first element.
+    #[derive(Eq, Hash, Default)]
+    VertexBufferLayout { array_stride: u64, attributes: Vec<VertexAttribute> } optional {
+        step_mode: StepMode,
+    };
+
+    /// How the colour channels, or alpha, blend.
+    #[derive(Copy, Eq, Hash)]
+    BlendComponent { src_factor: BlendFactor, dst_factor: BlendFactor, operation: BlendOperation };
+
+    /// How a fragment blends with the attachment.
+    #[derive(Copy, Eq, Hash)]
+    BlendState { color: BlendComponent, alpha: BlendComponent };
+
+    /// One colour output of a pipeline.
+    #[derive(Copy, Eq, Hash, Default)]
+    ColorTarget {
+        /// `None` takes the format of whichever attachment the pipeline draws to. A command must
+        /// give one.
+        format: Option<TextureFormat>,
+    } optional { blend: Option<BlendState>, write_mask: ColorWrites };
+
+    /// The stencil test for one side of a face. The default passes and changes nothing.
+    #[derive(Copy, Eq, Hash, Default)]
+    StencilFace {} optional {
+        compare: CompareFunction,
+        fail_op: StencilOperation,
+        depth_fail_op: StencilOperation,
+        pass_op: StencilOperation,
+    };
+
+    /// The depth and stencil tests.
+    #[derive(Copy, Eq, Hash)]
+    DepthStencilState { format: TextureFormat } optional {
+        depth_write_enabled: bool,
+        depth_compare: CompareFunction,
+        stencil_front: StencilFace,
+        stencil_back: StencilFace,
+    };
+}
+
+impl VertexBufferLayout {
+    /// Attributes that follow each other without gaps, at locations from `first_location` on.
+    pub fn packed(step_mode: StepMode, first_location: u32, formats: &[VertexFormat]) -> Self {
+        let mut layout = Self { step_mode, ..Self::default() };
+        for (&format, shader_location) in formats.iter().zip(first_location..=u32::MAX) {
+            let offset = layout.array_stride;
+            layout.attributes.push(VertexAttribute { format, offset, shader_location });
+            layout.array_stride += u64::from(format.size_bytes());
+        }
+        layout
+    }
+}
+
+impl BlendState {
+    /// Source over destination, for colours that are not premultiplied.
+    pub const ALPHA: Self = Self::adding(BlendFactor::SrcAlpha, BlendFactor::OneMinusSrcAlpha);
+    /// Source over destination, for premultiplied colours.
+    pub const PREMULTIPLIED: Self = Self::adding(BlendFactor::One, BlendFactor::OneMinusSrcAlpha);
+    /// The sum of source and destination.
+    pub const ADDITIVE: Self = Self::adding(BlendFactor::One, BlendFactor::One);
+
+    const fn adding(src_factor: BlendFactor, dst_factor: BlendFactor) -> Self {
+        let color = BlendComponent { src_factor, dst_factor, operation: BlendOperation::Add };
+        Self { color, alpha: BlendComponent { src_factor: BlendFactor::One, ..color } }
+    }
+
+    /// Its four factors.
+    pub const fn factors(&self) -> [BlendFactor; 4] {
+        [self.color.src_factor, self.color.dst_factor, self.alpha.src_factor, self.alpha.dst_factor]
+    }
+}
+
+impl From<TextureFormat> for ColorTarget {
+    fn from(format: TextureFormat) -> Self {
+        Self { format: Some(format), ..Self::default() }
+    }
+}
+
+impl DepthStencilState {
+    /// A depth test that writes the fragments that pass, with no stencil test.
+    pub fn depth(format: TextureFormat, depth_compare: CompareFunction) -> Self {
+        let (stencil_front, stencil_back) = Default::default();
+        Self { format, depth_write_enabled: true, depth_compare, stencil_front, stencil_back }
+    }
+
+    /// Whether the stencil test can reject a fragment or change a value.
+    pub fn uses_stencil(&self) -> bool {
+        [self.stencil_front, self.stencil_back] != [StencilFace::default(); 2]
+    }
+
+    /// Whether drawing can change depth or stencil values.
+    pub fn writes(&self) -> bool {
+        let changes = |face: StencilFace| {
+            [face.fail_op, face.depth_fail_op, face.pass_op] != [StencilOperation::Keep; 3]
+        };
+        self.depth_write_enabled || changes(self.stencil_front) || changes(self.stencil_back)
+    }
+}
+
+/// Everything about a render pipeline but its shaders and bind group layouts.
+///
+/// The default draws unculled triangles from no vertex buffer to one attachment of any format.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct RenderState {
+    /// By slot. A layout with no attributes only demands that its slot be bound.
+    pub vertex_buffers: Vec<VertexBufferLayout>,
+    pub topology: Topology,
+    pub cull_mode: CullMode,
+    pub front_face: FrontFace,
+    pub sample_count: u32,
+    pub alpha_to_coverage: bool,
+    pub depth_stencil: Option<DepthStencilState>,
+    pub color_targets: Vec<ColorTarget>,
+}
+
+impl Default for RenderState {
+    fn default() -> Self {
+        Self {
+            vertex_buffers: Vec::new(),
+            topology: Topology::default(),
+            cull_mode: CullMode::default(),
+            front_face: FrontFace::default(),
+            sample_count: 1,
+            alpha_to_coverage: false,
+            depth_stencil: None,
+            color_targets: vec![ColorTarget::default()],
+        }
+    }
+}
+
+/// A render pipeline.
+#[derive(Clone, Debug)]
+pub struct RenderPipelineDesc<'a> {
+    pub vertex: ShaderModule,
+    pub fragment: ShaderModule,
+    /// By slot.
+    pub bind_group_layouts: &'a [BindGroupLayout],
+    pub state: RenderState,
+}
+
+impl RenderPipelineDesc<'_> {
+    /// A pipeline with no bind groups and the default [`RenderState`].
+    pub fn new(vertex: ShaderModule, fragment: ShaderModule) -> Self {
+        Self { vertex, fragment, bind_group_layouts: &[], state: RenderState::default() }
+    }
+}
+
+/// A compute pipeline.
+#[derive(Clone, Copy, Debug)]
+pub struct ComputePipelineDesc<'a> {
+    pub shader: ShaderModule,
+    /// By slot.
+    pub bind_group_layouts: &'a [BindGroupLayout],
+}

@@ -1,0 +1,361 @@
+//! Descriptors of buffers, textures, views, samplers and bind groups.
+
+use crate::{
+    Buffer, CompareFunction, Extent3d, Origin3d, Sampler, Subresources, TexelLayout, Texture,
+    TextureFormat, TextureView,
+};
+
+token_flags! {
+    /// What a buffer may be used for. The bits are those of DRP2's binary encodings.
+    BufferUsage: u16, repeats_allowed: true {
+        COPY_SRC = 1 => "COPY_SRC",
+        COPY_DST = 2 => "COPY_DST",
+        MAP_READ = 4 => "MAP_READ",
+        MAP_WRITE = 8 => "MAP_WRITE",
+        VERTEX = 16 => "VERTEX",
+        INDEX = 32 => "INDEX",
+        UNIFORM = 64 => "UNIFORM",
+        STORAGE = 128 => "STORAGE",
+        INDIRECT = 256 => "INDIRECT",
+        QUERY_RESOLVE = 512 => "QUERY_RESOLVE",
+    }
+}
+
+token_flags! {
+    /// What a texture may be used for. The bits are those of DRP2's binary encodings.
+    TextureUsage: u8, repeats_allowed: true {
+        COPY_SRC = 1 => "COPY_SRC",
+        COPY_DST = 2 => "COPY_DST",
+        TEXTURE_BINDING = 4 => "TEXTURE_BINDING",
+        STORAGE_BINDING = 8 => "STORAGE_BINDING",
+        RENDER_ATTACHMENT = 16 => "RENDER_ATTACHMENT",
+    }
+}
+
+token_flags! {
+    /// The stages that can see a binding. The bits are those of DRP2's binary encodings.
+    ShaderStages: u8, repeats_allowed: false {
+        VERTEX = 1 => "VERTEX",
+        FRAGMENT = 2 => "FRAGMENT",
+        COMPUTE = 4 => "COMPUTE",
+    } also {
+        3 => "VERTEX_FRAGMENT",
+        5 => "VERTEX_COMPUTE",
+        6 => "FRAGMENT_COMPUTE",
+        7 => "VERTEX_FRAGMENT_COMPUTE",
+    }
+}
+
+tokens! {
+    /// The shape of a texture. A 2D texture may have several layers.
+    TextureDimension { D1 => "1d", D2 => "2d", D3 => "3d" }
+}
+
+tokens! {
+    /// The shape that a shader sees.
+    ViewDimension {
+        D1 => "1d",
+        D2 => "2d",
+        D2Array => "2d-array",
+        Cube => "cube",
+        CubeArray => "cube-array",
+        D3 => "3d",
+    }
+}
+
+tokens! {
+    /// Which part of a depth and stencil format a view shows.
+    #[derive(Default)]
+    TextureAspect { #[default] All => "all", DepthOnly => "depth-only", StencilOnly => "stencil-only" }
+}
+
+tokens! {
+    /// How a sampler blends neighbouring texels.
+    #[derive(Default)]
+    FilterMode { #[default] Nearest => "nearest", Linear => "linear" }
+}
+
+tokens! {
+    /// What a sampler reads outside a texture.
+    #[derive(Default)]
+    AddressMode {
+        #[default] ClampToEdge => "clamp-to-edge",
+        Repeat => "repeat",
+        MirrorRepeat => "mirror-repeat",
+    }
+}
+
+tokens! {
+    /// The kind of resource in a binding.
+    BindingType {
+        UniformBuffer = 1 => "uniform_buffer",
+        StorageBuffer = 2 => "storage_buffer",
+        SampledTexture = 3 => "sampled_texture",
+        StorageTexture = 4 => "storage_texture",
+        Sampler = 5 => "sampler",
+    }
+}
+
+tokens! {
+    /// What shaders may do to a storage binding.
+    #[derive(Default)]
+    StorageAccess { Read = 0 => "read", #[default] ReadWrite = 1 => "read_write" }
+}
+
+records! {
+    /// `count` consecutive mip levels or layers, from `base`.
+    #[derive(Copy, Eq)]
+    Span { base: u32, count: u32 };
+
+    /// One binding of a bind group layout.
+    #[derive(Copy, Eq, Hash)]
+    LayoutEntry { binding: u32, binding_type: BindingType } optional {
+        /// Whether binding the group takes an offset for this buffer.
+        has_dynamic_offset: bool,
+        /// `None` means DRP2's default for the type; see [`LayoutEntry::stages`].
+        visibility: Option<ShaderStages>,
+        /// Applies to storage bindings only.
+        access: StorageAccess,
+    };
+}
+
+/// A buffer. It starts as zeros.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct BufferDesc {
+    pub size_bytes: u64,
+    pub usage: BufferUsage,
+}
+
+/// Part of a buffer. A [`Buffer`] converts to the whole of itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BufferSlice {
+    pub buffer: Buffer,
+    pub offset_bytes: u64,
+    /// `None` reaches to the end of the buffer.
+    pub size_bytes: Option<u64>,
+}
+
+impl From<Buffer> for BufferSlice {
+    #[inline]
+    fn from(buffer: Buffer) -> Self {
+        Self { buffer, offset_bytes: 0, size_bytes: None }
+    }
+}
+
+impl Buffer {
+    /// `size_bytes` of this buffer, from `offset_bytes`.
+    #[inline]
+    pub fn slice(self, offset_bytes: u64, size_bytes: u64) -> BufferSlice {
+        BufferSlice { buffer: self, offset_bytes, size_bytes: Some(size_bytes) }
+    }
+}
+
+/// A texture. It starts as zeros.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct TextureDesc {
+    pub dimension: TextureDimension,
+    pub size: Extent3d,
+    pub format: TextureFormat,
+    pub usage: TextureUsage,
+    pub mip_level_count: u32,
+    pub sample_count: u32,
+}
+
+impl TextureDesc {
+    /// A 2D texture with one layer, one mip level and one sample.
+    pub const fn d2(width: u32, height: u32, format: TextureFormat, usage: TextureUsage) -> Self {
+        let (dimension, size) = (TextureDimension::D2, Extent3d::d2(width, height));
+        Self { dimension, size, format, usage, mip_level_count: 1, sample_count: 1 }
+    }
+
+    /// How many layers it has. A 3D texture has one.
+    pub fn layer_count(&self) -> u32 {
+        if self.dimension == TextureDimension::D3 { 1 } else { self.size.depth }
+    }
+
+    /// The size of a mip level. Layers do not shrink.
+    pub fn mip_size(&self, level: u32) -> Extent3d {
+        let shrink = |length: u32| length.checked_shr(level).unwrap_or(0).max(1);
+        let Extent3d { width, height, depth } = self.size;
+        let depth = if self.dimension == TextureDimension::D3 { shrink(depth) } else { depth };
+        Extent3d { width: shrink(width), height: shrink(height), depth }
+    }
+
+    /// All its mip levels and layers.
+    pub fn subresources(&self) -> Subresources {
+        let (mip_count, layer_count) = (self.mip_level_count, self.layer_count());
+        Subresources { first_mip: 0, mip_count, first_layer: 0, layer_count }
+    }
+
+    /// The memory that its texels need, before a driver's padding.
+    pub fn size_bytes(&self) -> u64 {
+        (0..self.mip_level_count)
+            .map(|level| self.mip_size(level))
+            .map(|size| TexelLayout::tight(self.format, size).footprint_bytes(self.format, size))
+            .fold(0, u64::saturating_add)
+            .saturating_mul(self.sample_count.into())
+    }
+}
+
+/// A box of texels in one mip level. A [`Texture`] converts to the whole of its first level.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TextureRegion {
+    pub texture: Texture,
+    pub mip_level: u32,
+    pub origin: Origin3d,
+    /// `None` reaches to the far corner of the mip level.
+    pub size: Option<Extent3d>,
+}
+
+impl From<Texture> for TextureRegion {
+    fn from(texture: Texture) -> Self {
+        Self { texture, mip_level: 0, origin: Origin3d::default(), size: None }
+    }
+}
+
+/// A view of a texture. Each `None` follows the texture.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct TextureViewDesc {
+    /// The texture's format or its sRGB twin.
+    pub format: Option<TextureFormat>,
+    pub dimension: Option<ViewDimension>,
+    pub aspect: TextureAspect,
+    pub mip_range: Option<Span>,
+    pub layer_range: Option<Span>,
+}
+
+/// A sampler. The default takes the nearest texel and clamps to the edge.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct SamplerDesc {
+    pub mag_filter: FilterMode,
+    pub min_filter: FilterMode,
+    pub mipmap_filter: FilterMode,
+    /// For u, v and w.
+    pub address_modes: [AddressMode; 3],
+    pub lod_min_clamp: f32,
+    pub lod_max_clamp: f32,
+    /// Makes it a comparison sampler, for depth textures.
+    pub compare: Option<CompareFunction>,
+    /// Above 1, all three filters must be linear. Clamped to what the device offers.
+    pub max_anisotropy: u32,
+}
+
+impl Default for SamplerDesc {
+    fn default() -> Self {
+        Self {
+            mag_filter: FilterMode::Nearest,
+            min_filter: FilterMode::Nearest,
+            mipmap_filter: FilterMode::Nearest,
+            address_modes: [AddressMode::ClampToEdge; 3],
+            lod_min_clamp: 0.0,
+            lod_max_clamp: 32.0,
+            compare: None,
+            max_anisotropy: 1,
+        }
+    }
+}
+
+impl SamplerDesc {
+    /// Linear filtering within and between mip levels.
+    pub fn linear() -> Self {
+        Self::default().filtered(FilterMode::Linear)
+    }
+
+    /// The same sampler with all three filters replaced, and no anisotropy.
+    #[must_use]
+    pub fn filtered(self, filter: FilterMode) -> Self {
+        let (mag_filter, min_filter, mipmap_filter) = (filter, filter, filter);
+        Self { mag_filter, min_filter, mipmap_filter, max_anisotropy: 1, ..self }
+    }
+
+    /// The magnification, minification and mipmap filters.
+    pub fn filters(&self) -> [FilterMode; 3] {
+        [self.mag_filter, self.min_filter, self.mipmap_filter]
+    }
+}
+
+impl BindingType {
+    /// Whether it takes a buffer.
+    pub const fn is_buffer(self) -> bool {
+        matches!(self, Self::UniformBuffer | Self::StorageBuffer)
+    }
+
+    /// Whether it is a storage buffer or a storage texture.
+    pub const fn is_storage(self) -> bool {
+        matches!(self, Self::StorageBuffer | Self::StorageTexture)
+    }
+}
+
+impl LayoutEntry {
+    /// A binding that `visibility` can see. Storage is writable until [`read_only`](Self::read_only).
+    pub const fn new(binding: u32, binding_type: BindingType, visibility: ShaderStages) -> Self {
+        let (visibility, access) = (Some(visibility), StorageAccess::ReadWrite);
+        Self { binding, binding_type, has_dynamic_offset: false, visibility, access }
+    }
+
+    /// The same storage binding, which shaders may only read.
+    #[must_use]
+    pub const fn read_only(self) -> Self {
+        Self { access: StorageAccess::Read, ..self }
+    }
+
+    /// The same buffer binding, taking an offset each time its group is bound.
+    #[must_use]
+    pub const fn dynamic(self) -> Self {
+        Self { has_dynamic_offset: true, ..self }
+    }
+
+    /// The stages that can see it. By default: all for uniform buffers, fragment and compute for
+    /// storage, and fragment for sampled textures and samplers.
+    pub fn stages(&self) -> ShaderStages {
+        self.visibility.unwrap_or(match self.binding_type {
+            BindingType::UniformBuffer => ShaderStages::all(),
+            BindingType::SampledTexture | BindingType::Sampler => ShaderStages::FRAGMENT,
+            _ => ShaderStages::FRAGMENT | ShaderStages::COMPUTE,
+        })
+    }
+
+    /// Whether shaders may write to it.
+    pub fn is_writable(&self) -> bool {
+        self.binding_type.is_storage() && self.access == StorageAccess::ReadWrite
+    }
+}
+
+/// What one binding of a bind group holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BindingResource {
+    Buffer(BufferSlice),
+    /// The whole texture.
+    Texture(Texture),
+    TextureView(TextureView),
+    Sampler(Sampler),
+}
+
+macro_rules! binding_resource_from {
+    ($($source:ident => $variant:ident),*) => {$(
+        impl From<$source> for BindingResource {
+            fn from(resource: $source) -> Self {
+                Self::$variant(resource.into())
+            }
+        }
+    )*};
+}
+
+binding_resource_from!(
+    Buffer => Buffer, BufferSlice => Buffer, Texture => Texture, TextureView => TextureView,
+    Sampler => Sampler
+);
+
+/// One binding of a bind group.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BindGroupEntry {
+    pub binding: u32,
+    pub resource: BindingResource,
+}
+
+impl BindGroupEntry {
+    /// Puts a buffer, buffer slice, texture, view or sampler at `binding`.
+    pub fn new(binding: u32, resource: impl Into<BindingResource>) -> Self {
+        Self { binding, resource: resource.into() }
+    }
+}

@@ -1,0 +1,196 @@
+//! Shader sources, and what reflection finds in a checked entry point.
+
+use std::{any::Any, fmt, sync::Arc};
+
+use crate::{BindingType, ScalarKind, ShaderStages, TextureFormat, ViewDimension};
+
+tokens! {
+    /// The stage that a shader module runs in.
+    ShaderStage { Vertex => "VERTEX", Fragment => "FRAGMENT", Compute => "COMPUTE" }
+}
+
+impl From<ShaderStage> for ShaderStages {
+    fn from(stage: ShaderStage) -> Self {
+        match stage {
+            ShaderStage::Vertex => Self::VERTEX,
+            ShaderStage::Fragment => Self::FRAGMENT,
+            ShaderStage::Compute => Self::COMPUTE,
+        }
+    }
+}
+
+tokens! {
+    /// A shader language. WGSL's clip space has Y up; GLSL's and SPIR-V's has Y down, as in Vulkan.
+    ShaderFormat { Wgsl => "wgsl", Glsl => "glsl", Spirv => "spirv" }
+}
+
+/// Shader code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ShaderSource<'a> {
+    Wgsl(&'a str),
+    /// GLSL for Vulkan, with separate textures and samplers.
+    Glsl(&'a str),
+    Spirv(&'a [u8]),
+}
+
+impl ShaderSource<'_> {
+    /// Its language.
+    pub const fn format(&self) -> ShaderFormat {
+        match self {
+            Self::Wgsl(_) => ShaderFormat::Wgsl,
+            Self::Glsl(_) => ShaderFormat::Glsl,
+            Self::Spirv(_) => ShaderFormat::Spirv,
+        }
+    }
+
+    /// Its text or binary, as bytes.
+    pub const fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Wgsl(text) | Self::Glsl(text) => text.as_bytes(),
+            Self::Spirv(bytes) => bytes,
+        }
+    }
+}
+
+/// A shader module: one entry point of some code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ShaderDesc<'a> {
+    pub stage: ShaderStage,
+    pub source: ShaderSource<'a>,
+    pub entry_point: &'a str,
+}
+
+impl<'a> ShaderDesc<'a> {
+    /// The function `entry_point` of WGSL text.
+    pub const fn wgsl(stage: ShaderStage, code: &'a str, entry_point: &'a str) -> Self {
+        Self { stage, source: ShaderSource::Wgsl(code), entry_point }
+    }
+}
+
+/// An entry point that has been parsed, validated and reflected.
+#[derive(Clone)]
+pub struct Shader {
+    pub stage: ShaderStage,
+    pub format: ShaderFormat,
+    pub interface: ShaderInterface,
+    /// The checked code, in a form that only `drp2-shader` knows.
+    pub code: Arc<dyn Any + Send + Sync>,
+}
+
+/// What an entry point takes and gives.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ShaderInterface {
+    /// By location. Built-in values are not listed.
+    pub inputs: Vec<Varying>,
+    /// By location. Built-in values are not listed.
+    pub outputs: Vec<Varying>,
+    /// The resources that the entry point uses, by group and binding.
+    pub bindings: Vec<ShaderBinding>,
+    /// Each texture and the sampler that it is sampled through.
+    pub sampling_pairs: Vec<SamplingPair>,
+    /// Zeros outside the compute stage.
+    pub workgroup_size: [u32; 3],
+    pub workgroup_memory_bytes: u64,
+    pub writes_depth: bool,
+    pub uses_fp64: bool,
+}
+
+/// One input or output of a stage.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Varying {
+    pub location: u32,
+    pub scalar: ScalarKind,
+    pub components: u8,
+    pub interpolation: Interpolation,
+}
+
+impl fmt::Display for Varying {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} x {}", self.components, self.scalar)
+    }
+}
+
+tokens! {
+    /// How a value varies across a primitive.
+    Interpolation { Perspective => "perspective", Linear => "linear", Flat => "flat" }
+}
+
+/// Where a shader expects a resource.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct BindingPoint {
+    pub group: u32,
+    pub binding: u32,
+}
+
+impl fmt::Display for BindingPoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "group {}, binding {}", self.group, self.binding)
+    }
+}
+
+/// A texture and a sampler that a shader uses together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SamplingPair {
+    pub texture: BindingPoint,
+    pub sampler: BindingPoint,
+}
+
+/// A resource that a shader uses.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ShaderBinding {
+    pub point: BindingPoint,
+    /// The variable's name, or empty if the code has none.
+    pub name: String,
+    pub need: ResourceNeed,
+}
+
+/// What a shader needs of the resource in a binding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ResourceNeed {
+    UniformBuffer {
+        min_size_bytes: u64,
+    },
+    StorageBuffer {
+        /// Counts one element of a runtime-sized array.
+        min_size_bytes: u64,
+        writable: bool,
+    },
+    SampledTexture {
+        dimension: ViewDimension,
+        scalar: ScalarKind,
+        /// The shader declares a depth texture. One that does not may still be given one.
+        depth: bool,
+        multisampled: bool,
+    },
+    StorageTexture {
+        dimension: ViewDimension,
+        format: TextureFormat,
+        readable: bool,
+        writable: bool,
+    },
+    Sampler {
+        comparison: bool,
+    },
+}
+
+impl ResourceNeed {
+    /// The kind of layout entry that can meet it.
+    pub const fn binding_type(&self) -> BindingType {
+        match self {
+            Self::UniformBuffer { .. } => BindingType::UniformBuffer,
+            Self::StorageBuffer { .. } => BindingType::StorageBuffer,
+            Self::SampledTexture { .. } => BindingType::SampledTexture,
+            Self::StorageTexture { .. } => BindingType::StorageTexture,
+            Self::Sampler { .. } => BindingType::Sampler,
+        }
+    }
+
+    /// Whether the shader may write to the resource.
+    pub const fn is_writable(&self) -> bool {
+        matches!(
+            self,
+            Self::StorageBuffer { writable: true, .. }
+                | Self::StorageTexture { writable: true, .. }
+        )
+    }
+}

@@ -1,0 +1,1 @@
+//! Shader checking and reflection for the drp2 GPU runtime.

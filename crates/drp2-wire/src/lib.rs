@@ -1,0 +1,1 @@
+//! Wire formats of the DRP2 protocol.
