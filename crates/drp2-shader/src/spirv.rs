@@ -1,0 +1,45 @@
+//! A checked shader as SPIR-V that is safe to hand to a Vulkan 1.3 driver.
+
+use drp2_core::{Result, ShaderFormat, shader::Shader};
+use naga::{
+    back::spv::{self, WriterFlags, ZeroInitializeWorkgroupMemoryMode},
+    proc::{BoundsCheckPolicies, BoundsCheckPolicy},
+};
+
+use crate::{Ir, diagnostic, rules::SHADER_UNSUPPORTED};
+
+/// What [`spirv`] needs to know about the device and the pipeline.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct SpirvOptions {
+    /// Write a point size of 1 where the vertex shader writes none, as point lists require.
+    pub force_point_size: bool,
+    /// The device has `robustBufferAccess2`, so buffer bounds checks are left to it.
+    pub robust_buffers: bool,
+}
+
+/// Writes SPIR-V whose indexing stays in bounds, whose loops end and whose workgroup memory starts
+/// as zero. Its clip space is Vulkan's: Y is flipped for WGSL only.
+///
+/// The device needs `imageCubeArray`, `sampleRateShading` and `shaderStorageImageExtendedFormats`.
+pub fn spirv(shader: &Shader, options: &SpirvOptions) -> Result<Vec<u32>> {
+    let ir = Ir::of(shader)?;
+    let mut flags = WriterFlags::CLAMP_FRAG_DEPTH;
+    flags.set(WriterFlags::ADJUST_COORDINATE_SPACE, shader.format == ShaderFormat::Wgsl);
+    flags.set(WriterFlags::FORCE_POINT_SIZE, options.force_point_size);
+    let restrict = BoundsCheckPolicy::Restrict;
+    let options = spv::Options {
+        lang_version: (1, 3),
+        flags,
+        bounds_check_policies: BoundsCheckPolicies {
+            index: restrict,
+            buffer: if options.robust_buffers { BoundsCheckPolicy::Unchecked } else { restrict },
+            image_load: restrict,
+            binding_array: restrict,
+        },
+        zero_initialize_workgroup_memory: ZeroInitializeWorkgroupMemoryMode::Polyfill,
+        force_loop_bounding: true,
+        ..Default::default()
+    };
+    spv::write_vec(&ir.module, &ir.info, &options, None)
+        .map_err(|error| SHADER_UNSUPPORTED.error().detail(diagnostic::causes(&error)))
+}
