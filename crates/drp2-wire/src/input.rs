@@ -1,0 +1,236 @@
+//! Any DRP2 input on disk, as a sequence of frames.
+
+use std::{
+    collections::VecDeque,
+    fs,
+    path::{Path, PathBuf},
+};
+
+use crate::{
+    Error, Frame, Place, Result, Target, dvzr,
+    error::INPUT_KIND,
+    json::{Dialect, Document, Metadata, lines},
+    packet,
+    source::FileReader,
+};
+
+/// The name of the profile that Datoviz's own traffic needs.
+const DATOVIZ_PROFILE: &str = "datoviz";
+
+/// What the host knows better than the input does.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Overrides {
+    /// The name of a session profile.
+    pub profile: Option<String>,
+    /// The target's width and height, in pixels.
+    pub size: Option<(u32, u32)>,
+}
+
+impl Overrides {
+    /// Lays these over an input's metadata, and returns the dialect that its JSON may then use.
+    fn apply(&self, metadata: &mut Metadata) -> Dialect {
+        if let Some((width, height)) = self.size {
+            let format = metadata.target.and_then(|target| target.format);
+            metadata.target = Some(Target { width, height, format });
+        }
+        metadata.profile = self.profile.clone().or(metadata.profile.take());
+        match metadata.profile.as_deref() {
+            Some(DATOVIZ_PROFILE) => Dialect::Datoviz,
+            _ => Dialect::Standard,
+        }
+    }
+}
+
+pub(crate) trait FrameSource: Send {
+    /// Decodes the frame that follows `first_index` earlier commands.
+    fn next_frame(&mut self, first_index: usize) -> Result<Option<Frame>>;
+    fn fraction_read(&self) -> f64;
+    fn is_truncated(&self) -> bool {
+        false
+    }
+}
+
+/// A JSON file, a capture, a DVZR recording, or a folder of packets or of JSON frames.
+///
+/// It yields frames until the first error, and holds one file or frame in memory at a time.
+///
+/// ```no_run
+/// use drp2_wire::{Input, Overrides};
+///
+/// for frame in Input::open("scene.dvzr", &Overrides::default())? {
+///     println!("{} commands", frame?.commands().len());
+/// }
+/// # Ok::<(), drp2_wire::Error>(())
+/// ```
+pub struct Input {
+    /// What the input asks for, with the overrides applied. Recordings, packets and folders of
+    /// frames ask for the `datoviz` profile.
+    pub metadata: Metadata,
+    source: Box<dyn FrameSource>,
+    command_count: usize,
+    is_finished: bool,
+}
+
+impl Input {
+    /// Opens whichever kind of input is at `path`.
+    pub fn open(path: impl AsRef<Path>, overrides: &Overrides) -> Result<Self> {
+        let path = path.as_ref();
+        if path.is_dir() {
+            return Self::open_folder(path, overrides);
+        }
+        let parent = path.parent().unwrap_or(Path::new(""));
+        if path.ends_with(dvzr::STREAM_FILE) && parent.join("manifest.json").is_file() {
+            return Ok(Self::native(dvzr::Reader::open(parent)?, overrides));
+        }
+        let mut file = FileReader::open(path)?;
+        if has_extension(path, packet::EXTENSION) {
+            Ok(Self::native(packet::Files::new(vec![path.to_owned()]), overrides))
+        } else if has_extension(path, "jsonl")
+            || file.peek()?.starts_with(lines::SIGNATURE.as_bytes())
+        {
+            let mut reader = lines::Reader::new(file)?;
+            reader.dialect = overrides.apply(&mut reader.metadata);
+            Ok(Self::new(reader.metadata.clone(), reader))
+        } else {
+            Ok(Self::from_document(Document::read(file)?, overrides))
+        }
+    }
+
+    /// The input of one JSON document.
+    pub fn from_document(document: Document, overrides: &Overrides) -> Self {
+        Self::documents(document, VecDeque::new(), overrides)
+    }
+
+    fn open_folder(folder: &Path, overrides: &Overrides) -> Result<Self> {
+        if folder.join(dvzr::STREAM_FILE).is_file() {
+            return Ok(Self::native(dvzr::Reader::open(folder)?, overrides));
+        }
+        let packets = files_in(folder, packet::EXTENSION)?;
+        if !packets.is_empty() {
+            return Ok(Self::native(packet::Files::new(packets), overrides));
+        }
+        let mut files = VecDeque::from(files_in(folder, "json")?);
+        let first = files.pop_front();
+        let first = first.ok_or_else(|| Error::at(INPUT_KIND.error(), Place::file(folder)))?;
+        let mut document = Document::open(first)?;
+        document.metadata.profile.get_or_insert_with(|| DATOVIZ_PROFILE.to_owned());
+        Ok(Self::documents(document, files, overrides))
+    }
+
+    fn documents(mut first: Document, unread: VecDeque<PathBuf>, overrides: &Overrides) -> Self {
+        let dialect = overrides.apply(&mut first.metadata);
+        let (metadata, file_count) = (first.metadata.clone(), unread.len() + 1);
+        let (target, decoded) = (metadata.target, VecDeque::new());
+        let documents = Documents {
+            first: Some(first),
+            unread,
+            file_count,
+            decoded,
+            frame_count: 0,
+            dialect,
+            target,
+        };
+        Self::new(metadata, documents)
+    }
+
+    fn native(source: impl FrameSource + 'static, overrides: &Overrides) -> Self {
+        let mut metadata =
+            Metadata { profile: Some(DATOVIZ_PROFILE.to_owned()), ..Metadata::default() };
+        overrides.apply(&mut metadata);
+        Self::new(metadata, source)
+    }
+
+    fn new(metadata: Metadata, source: impl FrameSource + 'static) -> Self {
+        Self { metadata, source: Box::new(source), command_count: 0, is_finished: false }
+    }
+
+    /// How much of the input has been yielded, from 0 to 1.
+    pub fn fraction_read(&self) -> f64 {
+        self.source.fraction_read()
+    }
+
+    /// Whether the input turned out to be a recording that was cut short. Its whole frames were
+    /// yielded, and the rest was not.
+    pub fn is_truncated(&self) -> bool {
+        self.source.is_truncated()
+    }
+}
+
+impl Iterator for Input {
+    type Item = Result<Frame>;
+
+    fn next(&mut self) -> Option<Result<Frame>> {
+        if self.is_finished {
+            return None;
+        }
+        let frame = self.source.next_frame(self.command_count).transpose();
+        match &frame {
+            Some(Ok(frame)) => self.command_count += frame.commands().len(),
+            _ => self.is_finished = true,
+        }
+        frame
+    }
+}
+
+fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|actual| actual.eq_ignore_ascii_case(extension))
+}
+
+/// The visible files with this extension, in name order. Numbers count by value, so that frame
+/// 1000 follows frame 999.
+fn files_in(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
+    let mut paths = Vec::new();
+    for entry in fs::read_dir(folder).map_err(Error::io(folder))? {
+        let entry = entry.map_err(Error::io(folder))?;
+        let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
+        paths.extend(
+            Some(entry.path())
+                .filter(|path| !is_hidden && has_extension(path, extension) && path.is_file()),
+        );
+    }
+    paths.sort_by_cached_key(|path| (name_order(path), path.clone()));
+    Ok(paths)
+}
+
+fn name_order(path: &Path) -> Vec<u8> {
+    const DIGITS: usize = 20;
+    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+    let runs = name.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+    let padded = runs.flat_map(|run| {
+        let zeros = if run[0].is_ascii_digit() { DIGITS.saturating_sub(run.len()) } else { 0 };
+        std::iter::repeat_n(b'0', zeros).chain(run.iter().copied())
+    });
+    padded.collect()
+}
+
+/// JSON documents that one session runs in turn.
+struct Documents {
+    first: Option<Document>,
+    unread: VecDeque<PathBuf>,
+    file_count: usize,
+    /// What is left of the latest document's frames, and how many it had.
+    decoded: VecDeque<Frame>,
+    frame_count: usize,
+    dialect: Dialect,
+    target: Option<Target>,
+}
+
+impl FrameSource for Documents {
+    fn next_frame(&mut self, first_index: usize) -> Result<Option<Frame>> {
+        if self.decoded.is_empty() {
+            let next =
+                self.first.take().map(Ok).or_else(|| self.unread.pop_front().map(Document::open));
+            let Some(mut document) = next.transpose()? else { return Ok(None) };
+            document.metadata.target = self.target;
+            self.decoded = document.decode_from(first_index, self.dialect)?.into();
+            self.frame_count = self.decoded.len();
+        }
+        Ok(self.decoded.pop_front())
+    }
+
+    fn fraction_read(&self) -> f64 {
+        let partial = self.decoded.len() as f64 / self.frame_count.max(1) as f64;
+        let files_left = self.unread.len() + usize::from(self.first.is_some());
+        1.0 - (files_left as f64 + partial) / self.file_count as f64
+    }
+}

@@ -1,0 +1,152 @@
+//! DRP2 as JSON, exactly as strict as its schemas.
+
+mod dialect;
+mod document;
+pub(crate) mod lines;
+mod strict;
+
+use std::{borrow::Cow, io, path::PathBuf};
+
+use drp2_core::{
+    Command, Rule,
+    command::schema::{COMMAND_SHAPE, UNKNOWN_COMMAND},
+};
+use serde::Deserialize;
+use serde_json::{error::Category, value::RawValue};
+
+pub use dialect::Dialect;
+pub use document::{Document, DocumentWriter, Metadata};
+pub use lines::Recorder;
+pub(crate) use strict::Text;
+use strict::{Strict, Trail};
+
+use crate::{
+    Error, Place, Result, Target,
+    error::JSON_SYNTAX,
+    source::{Source, text_position},
+};
+
+/// How much of serde's message is kept. It quotes the offending value, which may be a payload.
+const DETAIL_CHARACTERS: usize = 800;
+
+/// Decodes one command, and checks it against its schema. `target` gives meaning to the dialect's
+/// `"canvas"`.
+///
+/// ```
+/// use drp2_wire::json::{Dialect, read_command};
+///
+/// let command = read_command(r#"{"cmd": "EndRenderPass", "pass_id": 7}"#, Dialect::Standard, None)?;
+/// assert_eq!(command.name(), "EndRenderPass");
+/// # Ok::<(), drp2_wire::Error>(())
+/// ```
+pub fn read_command(
+    text: &str,
+    dialect: Dialect,
+    target: Option<Target>,
+) -> Result<Command<'static>> {
+    dialect::decode(text, dialect, target).map_err(|Fault { error, offset }| {
+        Error::at(error, Place { path: PathBuf::new(), position: text_position(text, offset, 1) })
+    })
+}
+
+/// Writes one command as one line of JSON.
+pub fn write_command(mut output: impl io::Write, command: &Command) -> io::Result<()> {
+    serde_json::to_writer(&mut output, command)?;
+    output.write_all(b"\n")
+}
+
+/// An error, and its offset in the text that was being decoded.
+#[derive(Debug)]
+pub(crate) struct Fault {
+    pub(crate) error: drp2_core::Error,
+    offset: usize,
+}
+
+impl Fault {
+    #[cold]
+    fn new(shape: &'static Rule, text: &str, cause: &serde_json::Error, trail: Trail) -> Self {
+        let message = cause.to_string();
+        let suffix = format!(" at line {} column {}", cause.line(), cause.column());
+        let message = message.strip_suffix(&suffix).unwrap_or(&message);
+        // serde_json calls a number that is too large for its type a matter of syntax.
+        let is_shape = cause.classify() == Category::Data || message == "number out of range";
+        let rule = if is_shape { shape } else { JSON_SYNTAX };
+        let message: String = message.chars().take(DETAIL_CHARACTERS).collect();
+        let error = match trail.into_path() {
+            path if path.is_empty() => rule.error().detail(message),
+            path => rule.error().detail(format_args!("`{path}`: {message}")),
+        };
+        let earlier_lines = text.split_inclusive('\n').take(cause.line().saturating_sub(1));
+        let offset = earlier_lines.map(str::len).sum::<usize>() + cause.column().saturating_sub(1);
+        Self { error, offset }
+    }
+
+    pub(crate) fn in_command(mut self, index: usize) -> Self {
+        self.error.command_index = Some(index);
+        self
+    }
+
+    /// Places it in a file, given the `part` of that file which was being decoded.
+    pub(crate) fn within(self, source: &Source, part: &str) -> Error {
+        source.refuse(self.error, source.offset_of(part) + self.offset)
+    }
+}
+
+impl From<drp2_core::Error> for Fault {
+    fn from(error: drp2_core::Error) -> Self {
+        Self { error, offset: 0 }
+    }
+}
+
+/// Decodes all of `text` strictly. A value of the wrong shape breaks the rule `shape`.
+pub(crate) fn parse<'a, T: Deserialize<'a>>(
+    text: &'a str,
+    shape: &'static Rule,
+) -> Result<T, Fault> {
+    let (mut json, trail) = (serde_json::Deserializer::from_str(text), Trail::default());
+    let value = T::deserialize(Strict::new(&mut json, &trail, None));
+    (value.and_then(|value| json.end().map(|()| value)))
+        .map_err(|cause| Fault::new(shape, text, &cause, trail))
+}
+
+/// The value of `cmd`, without reading further, when it is the first field and is plainly written.
+fn leading_name(text: &str) -> Option<&str> {
+    let mut rest = text;
+    for token in ["{", "\"cmd\"", ":", "\""] {
+        rest = rest.trim_ascii_start().strip_prefix(token)?;
+    }
+    let length = rest.bytes().position(|byte| !byte.is_ascii_alphabetic())?;
+    rest[length..].starts_with('"').then(|| &rest[..length])
+}
+
+fn command_name(text: &str) -> Result<Cow<'_, str>, Fault> {
+    #[derive(Deserialize)]
+    #[serde(expecting = "a command object")]
+    struct Tagged<'a> {
+        #[serde(borrow)]
+        cmd: Text<'a>,
+    }
+    match leading_name(text) {
+        Some(name) => Ok(name.into()),
+        None => Ok(parse::<Tagged>(text, COMMAND_SHAPE)?.cmd.0),
+    }
+}
+
+/// Decodes one command that is written as the schemas say.
+fn decode_standard(text: &str) -> Result<Command<'static>, Fault> {
+    let name = command_name(text)?;
+    let (mut json, trail) = (serde_json::Deserializer::from_str(text), Trail::default());
+    let fields = Strict::new(&mut json, &trail, Some("cmd"));
+    let Some(command) = Command::deserialize_fields(&name, fields) else {
+        parse::<&RawValue>(text, COMMAND_SHAPE)?;
+        let name: String = name.chars().take(DETAIL_CHARACTERS).collect();
+        return Err(UNKNOWN_COMMAND.error().detail(format_args!("`{name}`")).into());
+    };
+    (command.and_then(|command| json.end().map(|()| command)))
+        .map_err(|cause| Fault::new(COMMAND_SHAPE, text, &cause, trail))
+        .and_then(|command| Ok(command.check_schema().map(|()| command)?))
+        .map_err(|mut fault| {
+            fault.error.command = Command::NAMES.iter().copied().find(|known| *known == name);
+            fault
+        })
+}
