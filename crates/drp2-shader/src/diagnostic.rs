@@ -2,7 +2,7 @@
 
 use std::iter;
 
-use drp2_core::{Error, Rule, ShaderLocation, ShaderSource};
+use drp2_core::{Error, ShaderLocation, ShaderSource};
 use naga::Span;
 
 /// An error and all its causes, outermost first.
@@ -11,9 +11,8 @@ pub(crate) fn causes(error: &dyn std::error::Error) -> String {
     chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }
 
-/// An error that points at `span`, if the source is text.
-pub(crate) fn at(rule: &'static Rule, detail: &str, source: ShaderSource, span: Span) -> Error {
-    let mut error = rule.error().detail(detail);
+/// Points an error at `span`, if the source is text.
+pub(crate) fn at(mut error: Error, source: ShaderSource, span: Span) -> Error {
     if let ShaderSource::Wgsl(text) | ShaderSource::Glsl(text) = source {
         error.shader_location = locate(text, span);
     }

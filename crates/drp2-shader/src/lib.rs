@@ -9,29 +9,40 @@
 //! # Ok::<(), drp2_core::Error>(())
 //! ```
 
+mod contain;
 mod diagnostic;
+mod front;
+pub mod limits;
 mod module;
-mod parse;
+mod portable;
+mod recent;
 mod reflect;
 pub mod rules;
+mod short_circuit;
 #[cfg(feature = "spirv")]
-mod spirv;
+mod write_spirv;
 
 use std::sync::Arc;
 
+pub use contain::contain;
 use drp2_core::{Result, ShaderDesc, shader::Shader};
 pub use module::{ENTRY_POINT, Ir};
 pub use naga;
 pub use rules::RULES;
 #[cfg(feature = "spirv")]
-pub use spirv::{SpirvOptions, spirv};
+pub use write_spirv::{SpirvOptions, spirv};
 
 /// Parses and validates one entry point, and finds what it takes and gives.
 ///
 /// The result holds that entry point alone, named [`ENTRY_POINT`], with every override and
 /// specialization constant at its default.
 pub fn check(desc: &ShaderDesc) -> Result<Shader> {
-    let ir = Ir::of_entry_point(parse::parse(desc)?, desc)?;
-    let interface = reflect::interface(&ir)?;
-    Ok(Shader { stage: desc.stage, format: desc.source.format(), interface, code: Arc::new(ir) })
+    recent::find_or(desc, || {
+        contain(|| {
+            let ir = Ir::of_entry_point(front::parse(desc)?, desc)?;
+            let interface = reflect::interface(&ir)?;
+            let (stage, format) = (desc.stage, desc.source.format());
+            Ok(Shader { stage, format, interface, code: Arc::new(ir) })
+        })
+    })
 }

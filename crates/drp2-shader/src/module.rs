@@ -1,24 +1,19 @@
 //! One validated entry point in naga's IR.
 
-use drp2_core::{Result, ShaderDesc, ShaderFormat, ShaderSource, ShaderStage, shader::Shader};
+use drp2_core::{
+    Result, Rule, ShaderDesc, ShaderFormat, ShaderSource, ShaderStage, shader::Shader,
+};
 use naga::{
-    AddressSpace, Module, Span, StorageAccess,
+    Function, Module, Span,
     back::pipeline_constants::process_overrides,
     compact::{KeepUnused, compact},
-    valid::{Capabilities, GlobalUse, ModuleInfo, ValidationFlags, Validator},
+    valid::{Capabilities, FunctionInfo, ModuleInfo, ValidationFlags, Validator},
 };
 
-use crate::{diagnostic, rules::*};
+use crate::{diagnostic, limits, portable, rules::*, short_circuit};
 
 /// The name of a checked shader's only entry point.
 pub const ENTRY_POINT: &str = "main";
-
-/// What core WebGPU has, and what the device's capabilities gate: `f64` and storage formats.
-const CAPABILITIES: Capabilities = Capabilities::CUBE_ARRAY_TEXTURES
-    .union(Capabilities::MULTISAMPLED_SHADING)
-    .union(Capabilities::LINEAR_INTERPOLATION)
-    .union(Capabilities::STORAGE_TEXTURE_16BIT_NORM_FORMATS)
-    .union(Capabilities::FLOAT64);
 
 /// The code of a checked shader: one entry point and what it uses, with no overrides left.
 #[derive(Debug)]
@@ -35,21 +30,38 @@ impl Ir {
     }
 
     pub(crate) fn of_entry_point(mut module: Module, desc: &ShaderDesc) -> Result<Self> {
+        let source = desc.source;
+        portable::drop_hints(&mut module);
+        limits::check_types(&module)?;
         keep_entry_point(&mut module, desc)?;
-        let mut info = validate(&module, desc.source)?;
+        let info = validate(&module, Capabilities::all(), SHADER_INVALID, source)?;
+        if source.format() != ShaderFormat::Wgsl {
+            portable::tighten_storage_access(&mut module, &info);
+        }
         if !module.overrides.is_empty() {
-            let (resolved, resolved_info) =
-                process_overrides(&module, &info, None, &Default::default())
-                    .map_err(|error| SHADER_CONSTANT.error().detail(diagnostic::causes(&error)))?;
-            (module, info) = (resolved.into_owned(), resolved_info.into_owned());
+            let resolved = process_overrides(&module, &info, None, &Default::default())
+                .map_err(|error| SHADER_CONSTANT.error().detail(diagnostic::causes(&error)))?;
+            module = resolved.0.into_owned();
         }
-        if desc.source.format() != ShaderFormat::Wgsl {
-            tighten_storage_access(&mut module, &info);
-        }
+        // Only what the entry point uses has to be portable.
         compact(&mut module, KeepUnused::No);
-        let info = validate(&module, desc.source)?;
+        let info = validate(&module, portable::CAPABILITIES, SHADER_UNSUPPORTED, source)
+            .map_err(portable::name_construct)?;
+        limits::check_code(&module, &info)?;
+        if source.format() == ShaderFormat::Glsl {
+            short_circuit::check(&module, &info, source)?;
+        }
         Ok(Self { module, info })
     }
+}
+
+/// Every function of a module with one entry point, callees first.
+pub(crate) fn functions<'a>(
+    module: &'a Module,
+    info: &'a ModuleInfo,
+) -> impl Iterator<Item = (&'a Function, &'a FunctionInfo)> {
+    let helpers = module.functions.iter().map(|(handle, helper)| (helper, &info[handle]));
+    helpers.chain([(&module.entry_points[0].function, info.get_entry_point(0))])
 }
 
 pub(crate) fn naga_stage(stage: ShaderStage) -> naga::ShaderStage {
@@ -76,20 +88,14 @@ fn keep_entry_point(module: &mut Module, desc: &ShaderDesc) -> Result {
     Ok(())
 }
 
-fn validate(module: &Module, source: ShaderSource) -> Result<ModuleInfo> {
-    Validator::new(ValidationFlags::all(), CAPABILITIES).validate(module).map_err(|error| {
+fn validate(
+    module: &Module,
+    capabilities: Capabilities,
+    rule: &'static Rule,
+    source: ShaderSource,
+) -> Result<ModuleInfo> {
+    Validator::new(ValidationFlags::all(), capabilities).validate(module).map_err(|error| {
         let span = error.spans().last().map_or(Span::UNDEFINED, |(span, _)| *span);
-        diagnostic::at(SHADER_INVALID, &diagnostic::causes(error.as_inner()), source, span)
+        diagnostic::at(rule.error().detail(diagnostic::causes(error.as_inner())), source, span)
     })
-}
-
-fn tighten_storage_access(module: &mut Module, info: &ModuleInfo) {
-    let uses = info.get_entry_point(0);
-    for (handle, variable) in module.global_variables.iter_mut() {
-        if let AddressSpace::Storage { access } = &mut variable.space
-            && !uses[handle].intersects(GlobalUse::WRITE | GlobalUse::ATOMIC)
-        {
-            *access = StorageAccess::LOAD;
-        }
-    }
 }

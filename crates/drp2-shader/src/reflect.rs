@@ -12,7 +12,7 @@ use naga::{
     Scalar, StorageAccess, StorageFormat, Type, TypeInner, proc::TypeResolution,
 };
 
-use crate::{Ir, rules::SHADER_UNSUPPORTED};
+use crate::{Ir, module::functions, portable, rules::SHADER_UNSUPPORTED};
 
 pub(crate) fn interface(ir: &Ir) -> Result<ShaderInterface> {
     let module = &ir.module;
@@ -59,7 +59,13 @@ fn flatten<'a>(
 fn varyings(module: &Module, values: &[(Handle<Type>, &Binding)]) -> Result<Vec<Varying>> {
     let mut varyings = Vec::new();
     for &(ty, binding) in values {
-        let &Binding::Location { location, interpolation, .. } = binding else { continue };
+        let (location, interpolation) = match *binding {
+            Binding::Location { location, interpolation, .. } => (location, interpolation),
+            Binding::BuiltIn(built_in) => {
+                portable::check_built_in(built_in)?;
+                continue;
+            }
+        };
         let (components, scalar) = match module.types[ty].inner {
             TypeInner::Scalar(scalar) if scalar.width == 4 => (1, scalar),
             TypeInner::Vector { size, scalar } if scalar.width == 4 => (size as u8, scalar),
@@ -90,7 +96,10 @@ fn bindings<'a>(
         let Some(point) = binding_point(variable) else { continue };
         let need = need(module, variable)
             .map_err(|what| SHADER_UNSUPPORTED.error().detail(format!("{what} at {point}")))?;
-        let name = variable.name.clone().unwrap_or_default();
+        // A GLSL block may have only a type name.
+        let names = [&variable.name, &module.types[variable.ty].name];
+        let name =
+            names.into_iter().flatten().find(|name| !name.is_empty()).cloned().unwrap_or_default();
         bindings.push(ShaderBinding { point, name, need });
     }
     bindings.sort_by_key(|binding| binding.point);
@@ -193,10 +202,8 @@ fn sampling_pairs(ir: &Ir) -> Vec<SamplingPair> {
 /// An `f64` can be a temporary, whose type is in no arena.
 fn uses_fp64(ir: &Ir) -> bool {
     let is_fp64 = |ty: &TypeInner| ty.scalar() == Some(Scalar::F64);
-    let helpers = ir.module.functions.iter().map(|(handle, helper)| (helper, &ir.info[handle]));
-    let entry = (&ir.module.entry_points[0].function, ir.info.get_entry_point(0));
     ir.module.types.iter().any(|(_, ty)| is_fp64(&ty.inner))
-        || helpers.chain([entry]).any(|(function, info)| {
+        || functions(&ir.module, &ir.info).any(|(function, info)| {
             let mut types = function.expressions.iter().map(|(handle, _)| &info[handle].ty);
             types.any(|ty| matches!(ty, TypeResolution::Value(inner) if is_fp64(inner)))
         })

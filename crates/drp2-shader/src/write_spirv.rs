@@ -6,7 +6,7 @@ use naga::{
     proc::{BoundsCheckPolicies, BoundsCheckPolicy},
 };
 
-use crate::{Ir, diagnostic, rules::SHADER_UNSUPPORTED};
+use crate::{Ir, contain, diagnostic, rules::SHADER_UNSUPPORTED};
 
 /// What [`spirv`] needs to know about the device and the pipeline.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -40,6 +40,8 @@ pub fn spirv(shader: &Shader, options: &SpirvOptions) -> Result<Vec<u32>> {
         force_loop_bounding: true,
         ..Default::default()
     };
-    spv::write_vec(&ir.module, &ir.info, &options, None)
-        .map_err(|error| SHADER_UNSUPPORTED.error().detail(diagnostic::causes(&error)))
+    contain(|| {
+        spv::write_vec(&ir.module, &ir.info, &options, None)
+            .map_err(|error| SHADER_UNSUPPORTED.error().detail(diagnostic::causes(&error)))
+    })
 }

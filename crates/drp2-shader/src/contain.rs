@@ -1,0 +1,42 @@
+//! naga recurses on its input and panics on some malformed code, so it runs on a thread of its own.
+
+use std::{panic, sync::Once, thread};
+
+use drp2_core::{Result, faults};
+
+use crate::rules::SHADER_COMPILER;
+
+const THREAD_NAME: &str = "drp2-shader";
+/// Address space only: pages are not committed until they are touched.
+const STACK_BYTES: usize = 256 << 20;
+
+/// Runs `work` on a stack that is deep enough for any shader within the [`limits`](crate::limits).
+/// A panic becomes an error.
+pub fn contain<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    thread::scope(|scope| {
+        let builder = thread::Builder::new().name(THREAD_NAME.to_owned()).stack_size(STACK_BYTES);
+        let worker = builder.spawn_scoped(scope, || {
+            silence_contained_panics();
+            work()
+        });
+        let worker = worker.map_err(|error| faults::OUT_OF_MEMORY.error().detail(error))?;
+        worker.join().unwrap_or_else(|panic| {
+            let owned = panic.downcast_ref::<String>().map(String::as_str);
+            let message = owned.or_else(|| panic.downcast_ref().copied()).unwrap_or_default();
+            Err(SHADER_COMPILER.error().detail(message))
+        })
+    })
+}
+
+/// A refused shader is not a crash to print or report. Other threads' panics reach the old hook.
+fn silence_contained_panics() {
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let previous = panic::take_hook();
+        panic::set_hook(Box::new(move |info| {
+            if thread::current().name() != Some(THREAD_NAME) {
+                previous(info);
+            }
+        }));
+    });
+}

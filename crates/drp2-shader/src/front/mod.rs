@@ -1,0 +1,38 @@
+//! From source to naga's IR. Each language is first screened for what naga would choke on, misread
+//! or fail to name.
+
+mod binary;
+mod expansion;
+mod glsl;
+mod tokens;
+
+use drp2_core::{Result, ShaderDesc, ShaderSource};
+use naga::{Module, Span, front};
+
+use crate::{diagnostic, rules::SHADER_SYNTAX};
+
+pub(crate) fn parse(desc: &ShaderDesc) -> Result<Module> {
+    match desc.source {
+        ShaderSource::Wgsl(text) => wgsl(text),
+        ShaderSource::Glsl(text) => glsl::parse(text, desc.stage),
+        ShaderSource::Spirv(bytes) => binary::parse(bytes),
+    }
+}
+
+/// The text without C's terminator, and with spaces for a byte order mark, so that spans still fit.
+fn clean(text: &str) -> String {
+    let text = text.trim_end_matches('\0');
+    text.strip_prefix('\u{feff}').map_or_else(|| text.to_owned(), |rest| format!("   {rest}"))
+}
+
+fn wgsl(source: &str) -> Result<Module> {
+    let text = clean(source);
+    let tokens: Vec<_> = tokens::split(&text, tokens::Language::Wgsl).collect();
+    tokens::check_shape(&tokens)?;
+    front::wgsl::parse_str(&text).map_err(|error| {
+        let span = error.labels().next().map_or(Span::UNDEFINED, |(span, _)| span);
+        let words: Vec<_> = [error.message()].into_iter().chain(error.notes()).collect();
+        let error = SHADER_SYNTAX.error().detail(words.join(": "));
+        diagnostic::at(error, ShaderSource::Wgsl(source), span)
+    })
+}
