@@ -1,0 +1,112 @@
+//! The live objects of one device, of every kind.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicU32, Ordering::Relaxed},
+};
+
+use drp2_core::{Capabilities, Handle, Held, Kind, Object, Registry, Result, kind};
+
+use crate::{pipeline_layout::NeedsIds, record::Shared};
+
+/// A kind of object that [`Objects`] has a table for, which is every kind.
+pub trait Stored: Kind {
+    #[doc(hidden)]
+    fn table(tables: &Tables) -> &Registry<Self>;
+    #[doc(hidden)]
+    fn table_mut(tables: &mut Tables) -> &mut Registry<Self>;
+}
+
+macro_rules! tables {
+    ($($field:ident: $kind:ident),* $(,)?) => {
+        pub struct Tables {
+            $(pub(crate) $field: Registry<kind::$kind>,)*
+        }
+
+        impl Tables {
+            fn new(device: u32) -> Self {
+                Self { $($field: Registry::new(device),)* }
+            }
+        }
+
+        $(impl Stored for kind::$kind {
+            #[inline]
+            fn table(tables: &Tables) -> &Registry<Self> {
+                &tables.$field
+            }
+
+            #[inline]
+            fn table_mut(tables: &mut Tables) -> &mut Registry<Self> {
+                &mut tables.$field
+            }
+        })*
+    };
+}
+
+tables! {
+    buffers: Buffer,
+    textures: Texture,
+    views: TextureView,
+    samplers: Sampler,
+    shaders: ShaderModule,
+    layouts: BindGroupLayout,
+    groups: BindGroup,
+    render_pipelines: RenderPipeline,
+    compute_pipelines: ComputePipeline,
+    readbacks: Readback,
+}
+
+/// All that checks are made against: a device's objects and capabilities.
+pub struct Objects {
+    tables: Tables,
+    pub(crate) shared: Arc<Shared>,
+    pub(crate) needs_ids: NeedsIds,
+}
+
+impl Objects {
+    /// No objects yet, under a device tag of their own.
+    pub fn new(capabilities: Capabilities) -> Self {
+        static NEXT_DEVICE: AtomicU32 = AtomicU32::new(1);
+        let tables = Tables::new(NEXT_DEVICE.fetch_add(1, Relaxed));
+        let shared = Arc::new(Shared::new(capabilities, &tables));
+        Self { tables, shared, needs_ids: NeedsIds::default() }
+    }
+
+    /// What the device offers.
+    #[inline]
+    pub fn capabilities(&self) -> &Capabilities {
+        &self.shared.capabilities
+    }
+
+    /// The table of one kind.
+    #[inline]
+    pub fn of<K: Stored>(&self) -> &Registry<K> {
+        K::table(&self.tables)
+    }
+
+    /// The table of one kind, to add to it or retire from it.
+    #[inline]
+    pub fn of_mut<K: Stored>(&mut self) -> &mut Registry<K> {
+        K::table_mut(&mut self.tables)
+    }
+
+    /// A live object.
+    #[inline]
+    pub fn get<K: Stored>(&self, handle: Handle<K>) -> Result<&Object<K>> {
+        self.of().get(handle)
+    }
+
+    /// Claims a live object for a dependent.
+    #[inline]
+    pub fn hold<K: Stored>(&self, handle: Handle<K>) -> Result<Held<K>> {
+        self.of().hold(handle)
+    }
+
+    /// Makes the slot of a retired object available again.
+    pub fn free<K: Stored>(&mut self, handle: Handle<K>) {
+        if let Some(layout) = handle.erase().downcast() {
+            self.needs_ids.forget(layout);
+        }
+        self.of_mut().free(handle);
+    }
+}

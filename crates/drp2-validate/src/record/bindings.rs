@@ -1,0 +1,288 @@
+//! The bind groups of a pass. They are checked against the pipeline, and reach the command list,
+//! only when a draw or dispatch finds that something has changed.
+
+use drp2_core::{
+    BindGroup, BindingType, Capabilities, Error, Limits, Object, Result, ShaderStages, Slot,
+    info::{Bound, GroupNeeds, PipelineLayout},
+    kind,
+    list::{CommandList, Op, Run},
+    require,
+    shader::BindingPoint,
+    state::Scope,
+};
+
+use super::{NO_PIPELINE, Recorder, pins::PinTable, pins::Pins};
+use crate::{binding, buffer, capability, pipeline_layout};
+
+drp2_core::rules! {
+    GROUP_SLOT: InvalidState, Semantic, "the pipeline has no bind group layout for this slot",
+        "use a slot that the pipeline lists";
+    GROUP_LAYOUT: InvalidState, Semantic,
+        "the bind group was not made from the layout that the pipeline has in its slot",
+        "set a group that was created with that very layout";
+    GROUP_MISSING: InvalidState, Semantic, "a bind group that the pipeline takes has not been set",
+        "set a group in each of the pipeline's slots";
+    DYNAMIC_OFFSET_COUNT: InvalidState, Semantic,
+        "the dynamic offsets do not match the layout's dynamic bindings",
+        "give one offset for each, in the order in which the layout lists them";
+}
+
+type Groups = PinTable<kind::BindGroup>;
+
+/// A group in a slot.
+#[derive(Clone, Copy)]
+struct SetGroup {
+    pin: usize,
+    offsets: Run,
+}
+
+/// What the command list last had for a slot.
+#[derive(Clone, Copy)]
+struct Listed {
+    group: SetGroup,
+    nearest_samplers: u64,
+}
+
+#[derive(Default)]
+pub(super) struct Bindings {
+    /// Counts passes from 1.
+    pub(super) pass: u32,
+    /// The position of the pipeline among the pins of its kind.
+    pipeline: Option<usize>,
+    layouts: [Option<Slot<kind::BindGroupLayout>>; Limits::BIND_GROUPS],
+    groups: [Option<SetGroup>; Limits::BIND_GROUPS],
+    listed: [Option<Listed>; Limits::BIND_GROUPS],
+    /// A bit for each of the pipeline's slots that has to be checked and listed.
+    changed: u8,
+    /// Whether any group of this pass has held a texture that cannot be filtered.
+    has_unfilterable: bool,
+}
+
+impl Bindings {
+    pub(super) fn begin_pass(&mut self) {
+        *self = Self { pass: self.pass + 1, ..Self::default() };
+    }
+
+    #[inline]
+    pub(super) fn pipeline(&self) -> Result<usize> {
+        self.pipeline.ok_or_else(|| NO_PIPELINE.error())
+    }
+
+    /// Returns whether it is another pipeline than before.
+    pub(super) fn set_pipeline(&mut self, pin: usize, layout: &PipelineLayout) -> bool {
+        if self.pipeline.replace(pin) == Some(pin) {
+            return false;
+        }
+        let mut is_disturbed = false;
+        for (index, (known, listed)) in self.layouts.iter_mut().zip(&mut self.listed).enumerate() {
+            let wanted = layout.groups.get(index).map(|needs| needs.layout.slot());
+            is_disturbed |= std::mem::replace(known, wanted) != wanted;
+            if is_disturbed {
+                *listed = None;
+            }
+        }
+        self.changed = all_slots(layout);
+        true
+    }
+
+    #[inline]
+    pub(super) fn has_changed(&self) -> bool {
+        self.changed != 0
+    }
+
+    /// The groups in the pipeline's slots.
+    pub(super) fn in_use<'a>(
+        &self,
+        pins: &'a Groups,
+    ) -> impl Iterator<Item = &'a Object<kind::BindGroup>> {
+        let slots = self.layouts.iter().zip(&self.groups);
+        slots.map_while(|(layout, group)| layout.and(*group)).map(|group| &*pins[group.pin].object)
+    }
+
+    /// Checks the slots that have changed against the pipeline.
+    #[inline]
+    pub(super) fn check(&self, pins: &Groups, layout: &PipelineLayout) -> Result {
+        for index in slots(self.changed) {
+            let needs = &layout.groups[index];
+            let Some(group) = self.groups[index] else {
+                return Err(Error::cold(|| missing(index, needs)));
+            };
+            let group = &pins[group.pin].object;
+            require!(group.layout.slot() == needs.layout.slot(), wrong_layout(index, group, needs));
+            pipeline_layout::check_group(group, needs)?;
+        }
+        Ok(())
+    }
+
+    /// Adds the slots that have changed, and that have been checked, to the list.
+    #[inline]
+    pub(super) fn flush(
+        &mut self,
+        list: &mut CommandList,
+        pins: &Groups,
+        layout: &PipelineLayout,
+        capabilities: &Capabilities,
+    ) {
+        let changed = std::mem::take(&mut self.changed);
+        if self.has_unfilterable {
+            return self.flush_with_nearest_samplers(list, pins, layout, capabilities);
+        }
+        for index in slots(changed) {
+            self.list_slot(list, pins, index, 0);
+        }
+    }
+
+    #[inline]
+    fn list_slot(&mut self, list: &mut CommandList, pins: &Groups, index: usize, nearest: u64) {
+        let Some(group) = self.groups[index] else { return };
+        let offsets = |group: SetGroup| &list.dynamic_offsets[group.offsets.range()];
+        let is_listed = self.listed[index].is_some_and(|listed| {
+            (listed.group.pin, listed.nearest_samplers) == (group.pin, nearest)
+                && offsets(listed.group).iter().eq(offsets(group))
+        });
+        if !is_listed {
+            self.listed[index] = Some(Listed { group, nearest_samplers: nearest });
+            list.ops.push(Op::SetBindGroup {
+                index: index as u8,
+                group: pins[group.pin].object.slot(),
+                offset_count: (group.offsets.end - group.offsets.start) as u8,
+                first_offset: group.offsets.start,
+                nearest_samplers: nearest,
+            });
+        }
+    }
+
+    /// A texture in one group can change how a sampler in another is bound.
+    #[inline(never)]
+    fn flush_with_nearest_samplers(
+        &mut self,
+        list: &mut CommandList,
+        pins: &Groups,
+        layout: &PipelineLayout,
+        capabilities: &Capabilities,
+    ) {
+        let locate = |point: BindingPoint| {
+            let group = &pins[self.groups[point.group as usize]?.pin].object;
+            Some((group, group.layout.position(point.binding)?))
+        };
+        let mut nearest = [0; Limits::BIND_GROUPS];
+        for pair in &layout.sampling_pairs {
+            if let Some((textures, texture)) = locate(pair.texture)
+                && binding::is_unfilterable(capabilities, &textures.resources[texture])
+                && let Some((samplers, sampler)) = locate(pair.sampler)
+                && matches!(&samplers.resources[sampler], Bound::Sampler(s) if s.compare.is_none())
+            {
+                let earlier = samplers.layout.entries[..sampler].iter();
+                let nth =
+                    earlier.filter(|entry| entry.binding_type == BindingType::Sampler).count();
+                nearest[pair.sampler.group as usize] |= 1 << nth;
+            }
+        }
+        for index in slots(all_slots(layout)) {
+            self.list_slot(list, pins, index, nearest[index]);
+        }
+    }
+}
+
+fn all_slots(layout: &PipelineLayout) -> u8 {
+    ((1_u32 << layout.groups.len()) - 1) as u8
+}
+
+/// The positions of the set bits.
+#[inline]
+fn slots(mut bits: u8) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then(|| bits.trailing_zeros() as usize)?;
+        bits &= bits - 1;
+        Some(lowest)
+    })
+}
+
+fn missing(index: usize, needs: &GroupNeeds) -> Error {
+    GROUP_MISSING.error().with("for", &needs.layout).detail(format_args!("slot {index}"))
+}
+
+fn wrong_layout(index: usize, group: &Object<kind::BindGroup>, needs: &GroupNeeds) -> Error {
+    GROUP_LAYOUT.on(group).with("which is", &needs.layout).detail(format_args!("slot {index}"))
+}
+
+impl Recorder {
+    /// Sets a bind group, in either kind of pass, for the pipeline that is set.
+    #[inline]
+    pub fn set_bind_group(&mut self, index: u32, group: BindGroup, offsets: &[u64]) -> Result {
+        let scope = if self.scope == Scope::Encoder { Scope::RenderPass } else { self.scope };
+        self.command(scope, |this| {
+            let Self { list, pins, uses, bindings, shared, .. } = this;
+            let pipeline = bindings.pipeline()?;
+            let pin = pins.groups.pin(&shared.groups, group, this.budget)?;
+            let (index, group) = (index as usize, &*pins.groups[pin].object);
+            require!(
+                bindings.layouts.get(index) == Some(&Some(group.layout.slot())),
+                unsuited(pins, scope, pipeline, index, group)
+            );
+            let first_offset = list.dynamic_offsets.len();
+            if !(offsets.is_empty() && group.layout.dynamic_buffers.is_empty()) {
+                add_offsets(list, &shared.capabilities.limits, group, offsets)?;
+            }
+            // A dispatch gathers its own uses.
+            let has_unfilterable = group.has_unfilterable;
+            if scope == Scope::RenderPass && pins.groups[pin].checked_in != bindings.pass {
+                uses.add_groups(list, [group], ShaderStages::VERTEX | ShaderStages::FRAGMENT)?;
+                pins.groups[pin].checked_in = bindings.pass;
+            }
+            let offsets = Run::since(first_offset, &list.dynamic_offsets);
+            bindings.groups[index] = Some(SetGroup { pin, offsets });
+            bindings.changed |= 1 << index;
+            bindings.has_unfilterable |= has_unfilterable;
+            Ok(())
+        })
+    }
+}
+
+fn unsuited(
+    pins: &Pins,
+    scope: Scope,
+    pipeline: usize,
+    index: usize,
+    group: &Object<kind::BindGroup>,
+) -> Error {
+    let groups = match scope {
+        Scope::RenderPass => &pins.render_pipelines[pipeline].object.layout.groups,
+        _ => &pins.compute_pipelines[pipeline].object.layout.groups,
+    };
+    match groups.get(index) {
+        Some(needs) => wrong_layout(index, group, needs),
+        None => GROUP_SLOT.on(group).expected(format_args!("a slot below {}", groups.len()), index),
+    }
+}
+
+/// Checks dynamic offsets, and lists them by binding number. A refusal may leave some in the
+/// table, where no op refers to them.
+#[inline]
+fn add_offsets(
+    list: &mut CommandList,
+    limits: &Limits,
+    group: &Object<kind::BindGroup>,
+    offsets: &[u64],
+) -> Result {
+    let layout = &group.layout;
+    require!(
+        offsets.len() == layout.dynamic_buffers.len(),
+        DYNAMIC_OFFSET_COUNT.on(group).expected(layout.dynamic_buffers.len(), offsets.len())
+    );
+    for &(position, given) in &layout.dynamic_buffers {
+        if let Bound::Buffer { buffer, offset_bytes, size_bytes } = &group.resources[position] {
+            let start = offset_bytes.saturating_add(offsets[given]);
+            buffer::check_range(buffer, start, Some(*size_bytes))
+                .map_err(|error| error.with("through", group))?;
+        }
+    }
+    for &(position, given) in &layout.dynamic_buffers {
+        let alignment = binding::offset_alignment(limits, &layout.entries[position]);
+        buffer::check_alignment("a dynamic offset", offsets[given], alignment)
+            .and_then(|()| capability::at_most("a dynamic offset", u32::MAX.into(), offsets[given]))
+            .map_err(|error| error.about(group))?;
+        list.dynamic_offsets.push(offsets[given] as u32);
+    }
+    Ok(())
+}

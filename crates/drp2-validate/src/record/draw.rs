@@ -1,0 +1,234 @@
+//! Render pipelines, vertex and index buffers, and draws.
+
+use drp2_core::{
+    BufferSlice, BufferUsage, Error, IndexFormat, Limits, RenderPipeline, Result, ShaderStages,
+    info::VertexReach,
+    kind,
+    list::{Access, Op},
+    require,
+    state::Scope,
+};
+
+use super::{Recorder, pins::PinTable};
+use crate::{buffer, capability::below, pipeline};
+
+drp2_core::rules! {
+    VERTEX_BUFFER_MISSING: InvalidState, Semantic,
+        "a vertex buffer that the pipeline takes has not been set",
+        "set a buffer in each of the pipeline's slots";
+    INDEX_BUFFER_MISSING: InvalidState, Semantic, "no index buffer has been set",
+        "set one before an indexed draw";
+    DRAW_RANGE: OutOfRange, Semantic, "the draw reaches past what is bound",
+        "draw fewer vertices, indices or instances, or bind a larger range";
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct BoundRange {
+    pin: usize,
+    offset_bytes: u64,
+    size_bytes: u64,
+}
+
+#[derive(Default)]
+pub(super) struct VertexInput {
+    vertices: [Option<BoundRange>; Limits::VERTEX_BUFFERS],
+    indices: Option<(BoundRange, IndexFormat)>,
+}
+
+/// Consecutive vertices, indices or instances.
+#[derive(Clone, Copy)]
+struct Elements {
+    first: u32,
+    count: u32,
+}
+
+impl Elements {
+    #[inline]
+    fn end(self) -> u64 {
+        u64::from(self.first) + u64::from(self.count)
+    }
+
+    /// The end of the last element's data.
+    #[inline]
+    fn reach_bytes(self, stride_bytes: u64, element_bytes: u64) -> u64 {
+        if self.count == 0 { 0 } else { (self.end() - 1) * stride_bytes + element_bytes }
+    }
+}
+
+impl VertexInput {
+    /// `elements` are indices if the draw is indexed, and then any vertex may be read.
+    #[inline(always)]
+    fn check(
+        &self,
+        pins: &PinTable<kind::Buffer>,
+        reaches: &[VertexReach],
+        (elements, is_indexed): (Elements, bool),
+        instances: Elements,
+    ) -> Result {
+        let too_short = |bound: &BoundRange, what: std::fmt::Arguments, needed: u64| {
+            let error = DRAW_RANGE.on(&pins[bound.pin].object).detail(what);
+            error.expected(format_args!("{needed} bytes"), bound.size_bytes)
+        };
+        require!(!is_indexed || self.indices.is_some(), INDEX_BUFFER_MISSING.error());
+        for (slot, (reach, bound)) in reaches.iter().zip(&self.vertices).enumerate() {
+            let Some(bound) = bound else {
+                let missing = || VERTEX_BUFFER_MISSING.error().detail(format_args!("slot {slot}"));
+                return Err(Error::cold(missing));
+            };
+            if reach.per_instance || !is_indexed {
+                let read = if reach.per_instance { instances } else { elements };
+                let needed =
+                    read.reach_bytes(reach.stride_bytes.into(), reach.element_bytes.into());
+                require!(
+                    needed <= bound.size_bytes,
+                    too_short(bound, format_args!("vertex buffer slot {slot}"), needed)
+                );
+            }
+        }
+        if is_indexed && let Some((bound, format)) = &self.indices {
+            let needed = elements.reach_bytes(format.size_bytes(), format.size_bytes());
+            require!(needed <= bound.size_bytes, too_short(bound, format_args!("indices"), needed));
+        }
+        let end = elements.end().max(instances.end());
+        require!(end <= u32::MAX.into(), {
+            DRAW_RANGE.error().detail("first + count").at_most(u32::MAX, end)
+        });
+        Ok(())
+    }
+}
+
+impl Recorder {
+    /// Chooses the pipeline. Buffers and bind groups stay set.
+    pub fn set_render_pipeline(&mut self, pipeline: RenderPipeline) -> Result {
+        self.command(Scope::RenderPass, |this| {
+            let Self { list, pins, bindings, pass, shared, .. } = this;
+            let position =
+                pins.render_pipelines.pin(&shared.render_pipelines, pipeline, this.budget)?;
+            let pin = &mut pins.render_pipelines[position];
+            if pin.checked_in != bindings.pass {
+                let (capabilities, read_only) = (&shared.capabilities, pass.is_depth_read_only);
+                pipeline::check_pass(capabilities, &pin.object, &pass.formats, read_only)?;
+                pin.checked_in = bindings.pass;
+            }
+            if bindings.set_pipeline(position, &pin.object.layout) {
+                list.ops.push(Op::SetRenderPipeline(pipeline.slot()));
+                pass.raster.changed();
+            }
+            Ok(())
+        })
+    }
+
+    /// Sets the vertex buffer of a slot, whether or not the pipeline has that slot.
+    #[inline]
+    pub fn set_vertex_buffer(&mut self, index: u32, slice: BufferSlice) -> Result {
+        self.command(Scope::RenderPass, |this| {
+            let bound = this.check_input(slice, BufferUsage::VERTEX, 4)?;
+            below("max_vertex_buffers", this.shared.capabilities.limits.max_vertex_buffers, index)?;
+            let Self { list, pins, uses, bindings, pass, .. } = this;
+            let pin = &mut pins.buffers[bound.pin];
+            if pin.checked_in != bindings.pass {
+                uses.add_buffer(list, &pin.object, Access::VERTEX, ShaderStages::empty())?;
+                pin.checked_in = bindings.pass;
+            }
+            if pass.input.vertices[index as usize].replace(bound) != Some(bound) {
+                let (index, buffer) = (index as u8, slice.buffer.slot());
+                let BoundRange { offset_bytes, size_bytes, .. } = bound;
+                list.ops.push(Op::SetVertexBuffer { index, buffer, offset_bytes, size_bytes });
+            }
+            Ok(())
+        })
+    }
+
+    /// Sets the index buffer.
+    #[inline]
+    pub fn set_index_buffer(&mut self, slice: BufferSlice, format: IndexFormat) -> Result {
+        self.command(Scope::RenderPass, |this| {
+            let mut bound = this.check_input(slice, BufferUsage::INDEX, format.size_bytes())?;
+            bound.size_bytes &= !(format.size_bytes() - 1);
+            let Self { list, pins, uses, pass, .. } = this;
+            let object = &pins.buffers[bound.pin].object;
+            uses.add_buffer(list, object, Access::INDEX, ShaderStages::empty())?;
+            let BoundRange { offset_bytes, size_bytes, .. } = bound;
+            if pass.input.indices.replace((bound, format)) != Some((bound, format))
+                && size_bytes > 0
+            {
+                let buffer = object.slot();
+                list.ops.push(Op::SetIndexBuffer { format, buffer, offset_bytes, size_bytes });
+            }
+            Ok(())
+        })
+    }
+
+    #[inline(always)]
+    fn check_input(
+        &mut self,
+        slice: BufferSlice,
+        usage: BufferUsage,
+        alignment: u64,
+    ) -> Result<BoundRange> {
+        let BufferSlice { buffer, offset_bytes, size_bytes } = slice;
+        let pin = self.pins.buffers.pin(&self.shared.buffers, buffer, self.budget)?;
+        let object = &self.pins.buffers[pin].object;
+        let size_bytes = buffer::check_access(object, usage, offset_bytes, size_bytes)?;
+        buffer::check_alignment("the offset", offset_bytes, alignment)
+            .map_err(|error| Error::cold(|| error.about(object)))?;
+        Ok(BoundRange { pin, offset_bytes, size_bytes })
+    }
+
+    /// Draws consecutive vertices.
+    #[inline]
+    pub fn draw(
+        &mut self,
+        vertex_count: u32,
+        instance_count: u32,
+        first_vertex: u32,
+        first_instance: u32,
+    ) -> Result {
+        self.record_draw(
+            (Elements { first: first_vertex, count: vertex_count }, false),
+            Elements { first: first_instance, count: instance_count },
+            Op::Draw { vertex_count, instance_count, first_vertex, first_instance },
+        )
+    }
+
+    /// Draws the vertices that the index buffer names, each moved by `base_vertex`.
+    #[inline]
+    pub fn draw_indexed(
+        &mut self,
+        index_count: u32,
+        instance_count: u32,
+        first_index: u32,
+        base_vertex: i32,
+        first_instance: u32,
+    ) -> Result {
+        self.record_draw(
+            (Elements { first: first_index, count: index_count }, true),
+            Elements { first: first_instance, count: instance_count },
+            Op::DrawIndexed {
+                index_count,
+                instance_count,
+                first_index,
+                base_vertex,
+                first_instance,
+            },
+        )
+    }
+
+    #[inline(always)]
+    fn record_draw(&mut self, elements: (Elements, bool), instances: Elements, op: Op) -> Result {
+        self.command(Scope::RenderPass, |this| {
+            let Self { list, pins, bindings, pass, shared, .. } = this;
+            let pipeline = &*pins.render_pipelines[bindings.pipeline()?].object;
+            (pass.input.check(&pins.buffers, &pipeline.vertex_reach, elements, instances))
+                .and_then(|()| bindings.check(&pins.groups, &pipeline.layout))
+                .map_err(|error| Error::cold(|| error.about(pipeline)))?;
+            if elements.0.count > 0 && instances.count > 0 && pass.raster.flush(list, pipeline) {
+                if bindings.has_changed() {
+                    bindings.flush(list, &pins.groups, &pipeline.layout, &shared.capabilities);
+                }
+                list.ops.push(op);
+            }
+            Ok(())
+        })
+    }
+}

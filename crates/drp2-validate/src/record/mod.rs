@@ -1,0 +1,145 @@
+//! Recording: each command is checked, and added to a [`CommandList`] if it has an effect.
+//!
+//! The hot commands allocate nothing, take no lock and touch no atomic, except when they meet an
+//! object for the first time.
+
+pub mod bindings;
+mod compute;
+mod copy;
+pub mod draw;
+mod pins;
+pub mod raster;
+mod render_pass;
+mod shared;
+mod sparse;
+pub mod uses;
+
+use std::{mem, sync::Arc};
+
+use drp2_core::{
+    AnyHandle, Error, ObjectKind, Result, Serial, Subject,
+    list::{CommandList, Run},
+    require,
+    state::Scope,
+};
+pub(crate) use shared::Shared;
+
+use self::{bindings::Bindings, pins::Pins, render_pass::RenderPassState, uses::UseTracker};
+use crate::Objects;
+
+drp2_core::rules! {
+    NO_PIPELINE: InvalidState, Semantic, "the pass has no pipeline", "set a pipeline first";
+    FOREIGN_COMMAND_BUFFER: InvalidHandle, Semantic, "the command buffer belongs to another device",
+        "submit it to the device that made its encoder";
+    ENCODER_BUDGET: OutOfMemory, Execution, "too much work is recorded and not submitted",
+        "submit it in smaller pieces";
+}
+
+/// The memory of a recording, which the next one reuses.
+#[derive(Default)]
+struct Storage {
+    list: CommandList,
+    pins: Pins,
+    uses: UseTracker,
+}
+
+/// The state behind an encoder, and then behind its command buffer.
+///
+/// It claims each object that a command names until it is dropped. A refused command leaves it as
+/// it was.
+pub struct Recorder {
+    list: CommandList,
+    pins: Pins,
+    uses: UseTracker,
+    scope: Scope,
+    bindings: Bindings,
+    /// Meaningful only in a render pass.
+    pass: RenderPassState,
+    /// How many more commands the limit allows.
+    budget: u32,
+    shared: Arc<Shared>,
+    ticket: shared::Ticket,
+}
+
+impl Recorder {
+    /// An empty recording for the device that owns `objects`.
+    pub fn new(objects: &Objects, label: &str) -> Result<Box<Self>> {
+        let shared = Arc::clone(&objects.shared);
+        let (ticket, Storage { list, pins, uses }) = shared.check_out(label)?;
+        let (scope, bindings, pass) = Default::default();
+        let budget = shared.capabilities.limits.max_recorded_commands;
+        Ok(Box::new(Self { list, pins, uses, scope, bindings, pass, budget, shared, ticket }))
+    }
+
+    /// Which kind of pass is open, if any.
+    #[inline]
+    pub fn scope(&self) -> Scope {
+        self.scope
+    }
+
+    /// The name that it was given.
+    pub fn label(&self) -> String {
+        self.shared.label(self.ticket)
+    }
+
+    /// The recorded work, if every pass has ended and it is for the device that owns `objects`.
+    pub fn list_for(&self, objects: &Objects) -> Result<&CommandList> {
+        require!(Arc::ptr_eq(&self.shared, &objects.shared), {
+            FOREIGN_COMMAND_BUFFER.on(Subject::labelled(ObjectKind::CommandBuffer, &self.label()))
+        });
+        self.scope.require(Scope::Encoder)?;
+        Ok(&self.list)
+    }
+
+    /// The objects that its commands name.
+    pub fn pinned(&self) -> impl Iterator<Item = AnyHandle> {
+        self.pins.handles()
+    }
+
+    /// Notes on each of those objects that a submission uses it.
+    pub fn used_by(&self, serial: Serial) {
+        self.pins.used_by(serial);
+    }
+
+    /// Runs one command that belongs in `scope`, and takes back its claims if it is refused.
+    #[inline(always)]
+    fn command(&mut self, scope: Scope, record: impl FnOnce(&mut Self) -> Result) -> Result {
+        self.scope.require(scope)?;
+        require!(self.budget > 0, self.over_budget());
+        match record(self) {
+            Ok(()) => {
+                self.budget -= 1;
+                Ok(())
+            }
+            Err(error) => {
+                self.pins.release_from(self.budget);
+                Err(error)
+            }
+        }
+    }
+
+    fn over_budget(&self) -> Error {
+        let limit = self.shared.capabilities.limits.max_recorded_commands;
+        let error = ENCODER_BUDGET.on(Subject::labelled(ObjectKind::Encoder, &self.label()));
+        error.detail(format_args!("an encoder holds at most {limit} commands"))
+    }
+
+    fn add_label(&mut self, label: &str) -> Run {
+        // Debuggers show no more, and a run's ends must fit in 32 bits however many passes there are.
+        const MOST_BYTES: usize = 120;
+        let start = self.list.labels.len();
+        let end = (0..=label.len().min(MOST_BYTES)).rfind(|&end| label.is_char_boundary(end));
+        self.list.labels.push_str(&label[..end.unwrap_or(0)]);
+        Run::since(start, self.list.labels.as_bytes())
+    }
+}
+
+impl Drop for Recorder {
+    fn drop(&mut self) {
+        self.list.clear();
+        self.pins.clear();
+        self.uses.clear();
+        let (list, pins) = (mem::take(&mut self.list), mem::take(&mut self.pins));
+        self.shared.check_in(self.ticket, Storage { list, pins, uses: mem::take(&mut self.uses) });
+    }
+}

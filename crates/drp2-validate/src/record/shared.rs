@@ -1,0 +1,74 @@
+//! What a device shares with its encoders, on whatever thread they are.
+
+use std::sync::Arc;
+
+use drp2_core::{Capabilities, Directory, Result, kind, require};
+use parking_lot::Mutex;
+use slotmap::SlotMap;
+
+use super::{ENCODER_BUDGET, Storage};
+use crate::{Objects, objects::Tables};
+
+/// Stands for one recording that has been neither submitted nor dropped.
+pub(super) type Ticket = slotmap::DefaultKey;
+
+pub(crate) struct Shared {
+    pub(crate) capabilities: Capabilities,
+    pub(super) buffers: Arc<Directory<kind::Buffer>>,
+    pub(super) textures: Arc<Directory<kind::Texture>>,
+    pub(super) groups: Arc<Directory<kind::BindGroup>>,
+    pub(super) render_pipelines: Arc<Directory<kind::RenderPipeline>>,
+    pub(super) compute_pipelines: Arc<Directory<kind::ComputePipeline>>,
+    pool: Mutex<Pool>,
+}
+
+#[derive(Default)]
+struct Pool {
+    labels: SlotMap<Ticket, Box<str>>,
+    spare: Vec<Storage>,
+}
+
+impl Shared {
+    /// Enough for a frame that is recorded on many threads.
+    const MOST_SPARE: usize = 64;
+
+    pub(crate) fn new(capabilities: Capabilities, tables: &Tables) -> Self {
+        Self {
+            capabilities,
+            buffers: Arc::clone(tables.buffers.directory()),
+            textures: Arc::clone(tables.textures.directory()),
+            groups: Arc::clone(tables.groups.directory()),
+            render_pipelines: Arc::clone(tables.render_pipelines.directory()),
+            compute_pipelines: Arc::clone(tables.compute_pipelines.directory()),
+            pool: Mutex::default(),
+        }
+    }
+
+    pub(super) fn check_out(&self, label: &str) -> Result<(Ticket, Storage)> {
+        let mut pool = self.pool.lock();
+        let (limit, count) = (self.capabilities.limits.max_unsubmitted_encoders, pool.labels.len());
+        require!(count < limit as usize, {
+            ENCODER_BUDGET.error().detail("max_unsubmitted_encoders").at_most(limit, count + 1)
+        });
+        Ok((pool.labels.insert(label.into()), pool.spare.pop().unwrap_or_default()))
+    }
+
+    pub(super) fn check_in(&self, ticket: Ticket, storage: Storage) {
+        let mut pool = self.pool.lock();
+        pool.labels.remove(ticket);
+        if pool.spare.len() < Self::MOST_SPARE {
+            pool.spare.push(storage);
+        }
+    }
+
+    pub(super) fn label(&self, ticket: Ticket) -> String {
+        self.pool.lock().labels[ticket].to_string()
+    }
+}
+
+impl Objects {
+    /// The labels of up to `most` encoders and command buffers that still hold their claims.
+    pub fn unsubmitted_labels(&self, most: usize) -> Vec<String> {
+        self.shared.pool.lock().labels.values().take(most).map(ToString::to_string).collect()
+    }
+}
