@@ -1,1 +1,154 @@
-//! The raw Vulkan backend of the drp2 GPU runtime.
+//! drp2's backend for Vulkan 1.3, on ash and gpu-allocator.
+//!
+//! Applications reach it through the `vulkan` feature of the `drp2` crate. `docs/vulkan.md` says
+//! how it places barriers and memory.
+
+mod adapter;
+mod backend;
+mod barrier;
+mod binding;
+mod buffer;
+mod capabilities;
+mod conv;
+mod fault;
+mod features;
+mod gpu;
+mod host_copy;
+mod memory;
+mod pass;
+mod pipeline;
+mod pool;
+mod queue;
+mod record;
+mod render_state;
+mod ring;
+mod store;
+mod texture;
+mod transfer;
+mod upload;
+mod writes;
+
+use drp2_core::{AdapterInfo, Capabilities, Result, Table, kind};
+
+use crate::{
+    adapter::Instance,
+    barrier::{Barriers, Step},
+    binding::Bindings,
+    buffer::Buffer,
+    gpu::Gpu,
+    pipeline::Pipelines,
+    queue::Queue,
+    ring::Ring,
+    store::Store,
+    texture::Texture,
+    transfer::Readback,
+    writes::Writes,
+};
+
+/// How to open a [`Vulkan`] backend.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct VulkanOptions {
+    /// Part of an adapter's name, in any case. `None` takes the best adapter.
+    pub adapter: Option<String>,
+}
+
+/// A Vulkan device with one queue.
+pub struct Vulkan {
+    buffers: Table<kind::Buffer, Buffer>,
+    textures: Table<kind::Texture, Texture>,
+    readbacks: Table<kind::Readback, Readback>,
+    bindings: Bindings,
+    pipelines: Pipelines,
+    barriers: Barriers,
+    writes: Writes,
+    ring: Ring,
+    queue: Queue,
+    /// Whether the command buffer that is recording fills a readback.
+    host_will_read: bool,
+    store: Store,
+    /// Last, because the allocator in `store` frees its memory through the device.
+    gpu: Gpu,
+}
+
+const _: () = {
+    const fn is_send<T: Send>() {}
+    is_send::<Vulkan>();
+};
+
+impl Vulkan {
+    /// Opens a device. If no adapter fits, the error lists those that there are.
+    pub fn new(options: &VulkanOptions) -> Result<Self> {
+        let instance = Instance::new()?;
+        let adapter = instance.choose(options.adapter.as_deref())?;
+        let gpu = Gpu::open(instance, adapter)?;
+        let mut vulkan = Self {
+            buffers: Table::default(),
+            textures: Table::default(),
+            readbacks: Table::default(),
+            bindings: Bindings::default(),
+            pipelines: Pipelines::default(),
+            barriers: Barriers::default(),
+            writes: Writes::default(),
+            ring: Ring::default(),
+            queue: Queue::default(),
+            host_will_read: false,
+            store: Store::new(&gpu)?,
+            gpu,
+        };
+        vulkan.queue.connect(&vulkan.gpu)?;
+        vulkan.pipelines.create_cache(&vulkan.gpu)?;
+        Ok(vulkan)
+    }
+
+    /// The adapters that can be opened, best first.
+    pub fn adapters() -> Result<Vec<(AdapterInfo, Capabilities)>> {
+        let (usable, _) = Instance::new()?.adapters()?;
+        Ok(usable.into_iter().map(|adapter| (adapter.info, adapter.capabilities)).collect())
+    }
+
+    /// Records the buffer writes and fills that are queued.
+    #[inline]
+    fn record_writes(&mut self) {
+        if !self.writes.is_empty() {
+            let commands = self.queue.recording().expect("a write is queued only while recording");
+            self.writes.record(&self.gpu.device, commands, &mut self.barriers, &mut self.buffers);
+        }
+    }
+
+    /// Sends all queued work to the GPU.
+    fn send(&mut self) -> Result {
+        self.queue.check()?;
+        self.record_writes();
+        if let Some(commands) = self.queue.recording()
+            && std::mem::take(&mut self.host_will_read)
+        {
+            barrier::show_to_host(&self.gpu.device, commands);
+        }
+        self.ring.mark(self.barriers.step());
+        self.queue.send(&self.gpu, self.barriers.step())
+    }
+}
+
+impl std::fmt::Debug for Vulkan {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Vulkan").field(&self.gpu.adapter.info.name).finish()
+    }
+}
+
+impl Drop for Vulkan {
+    fn drop(&mut self) {
+        let gpu = &self.gpu;
+        self.queue.shut_down(gpu);
+        self.pipelines.destroy_all(gpu);
+        self.bindings.destroy_all(gpu);
+        self.store.purge(gpu);
+        let memory = &mut self.store.memory;
+        self.textures.drain().for_each(|texture| texture.destroy(gpu, memory));
+        self.ring.replace(None, Step::MAX);
+        (self.buffers.drain().map(|buffer| buffer.block))
+            .chain(self.readbacks.drain().map(|readback| readback.block))
+            .chain(self.ring.release(Step::MAX))
+            .for_each(|block| block.destroy(gpu, memory));
+        debug_assert!(memory.allocator.generate_report().allocations.is_empty(), "memory leaked");
+    }
+}

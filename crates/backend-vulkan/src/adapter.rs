@@ -1,0 +1,153 @@
+//! The instance, and the choice of a physical device.
+
+use std::ffi::CStr;
+
+use ash::{ext, vk};
+use drp2_core::{AdapterInfo, AdapterKind, Capabilities, Result, faults};
+
+use crate::{capabilities, conv::Formats, fault, features::Features};
+
+pub(crate) struct Instance {
+    pub raw: ash::Instance,
+    pub has_debug_utils: bool,
+    /// Keeps the loader in memory.
+    _entry: ash::Entry,
+}
+
+/// A physical device that has all that the backend needs.
+pub(crate) struct Adapter {
+    pub raw: vk::PhysicalDevice,
+    pub info: AdapterInfo,
+    pub capabilities: Capabilities,
+    pub features: Features,
+    pub formats: Formats,
+    pub queue_family: u32,
+    pub memory: vk::PhysicalDeviceMemoryProperties,
+    pub max_allocation_bytes: u64,
+}
+
+pub(crate) fn lists(extensions: &[vk::ExtensionProperties], name: &CStr) -> bool {
+    extensions.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name))
+}
+
+fn text<E>(name: Result<&CStr, E>) -> String {
+    name.unwrap_or_default().to_string_lossy().into_owned()
+}
+
+impl Instance {
+    pub(crate) fn new() -> Result<Self> {
+        // SAFETY: this is the system's Vulkan loader, and `Self` keeps it loaded while it is used.
+        let entry = unsafe { ash::Entry::load() }.map_err(|error| {
+            faults::NO_ADAPTER.error().detail(format_args!("no Vulkan loader: {error}"))
+        })?;
+        // SAFETY: no layer is named.
+        let offered = unsafe { entry.enumerate_instance_extension_properties(None) }
+            .map_err(fault::from("vkEnumerateInstanceExtensionProperties"))?;
+        let has_debug_utils = lists(&offered, ext::debug_utils::NAME);
+        let extensions = has_debug_utils.then_some(ext::debug_utils::NAME.as_ptr());
+        let application =
+            vk::ApplicationInfo::default().engine_name(c"drp2").api_version(vk::API_VERSION_1_3);
+        let info = vk::InstanceCreateInfo::default()
+            .application_info(&application)
+            .enabled_extension_names(extensions.as_slice());
+        // SAFETY: the only extension is one that the loader offered.
+        let raw = unsafe { entry.create_instance(&info, None) }
+            .map_err(fault::from("vkCreateInstance"))?;
+        Ok(Self { raw, has_debug_utils, _entry: entry })
+    }
+
+    /// The usable adapters, best first, and for each other one its name and what it lacks.
+    pub(crate) fn adapters(&self) -> Result<(Vec<Adapter>, Vec<String>)> {
+        // SAFETY: the instance is alive.
+        let devices = unsafe { self.raw.enumerate_physical_devices() }
+            .map_err(fault::from("vkEnumeratePhysicalDevices"))?;
+        let (mut usable, mut unusable) = (Vec::new(), Vec::new());
+        for device in devices {
+            match self.examine(device) {
+                Ok(adapter) => usable.push(adapter),
+                Err(reason) => unusable.push(reason),
+            }
+        }
+        usable.sort_by_key(|adapter| adapter.info.kind);
+        Ok((usable, unusable))
+    }
+
+    /// The best adapter whose name contains `wanted`, in any case.
+    pub(crate) fn choose(&self, wanted: Option<&str>) -> Result<Adapter> {
+        let (mut usable, unusable) = self.adapters()?;
+        let part = wanted.unwrap_or_default().to_lowercase();
+        if let Some(best) = usable.iter().position(|a| a.info.name.to_lowercase().contains(&part)) {
+            return Ok(usable.swap_remove(best));
+        }
+        let names = usable.iter().map(|adapter| format!("{:?}", adapter.info.name));
+        let found: Vec<_> = names.chain(unusable).collect();
+        Err(faults::NO_ADAPTER.error().expected(
+            wanted.map_or("a Vulkan 1.3 adapter".into(), |name| format!("a name with {name:?}")),
+            if found.is_empty() { "none".into() } else { found.join(", ") },
+        ))
+    }
+
+    fn examine(&self, raw: vk::PhysicalDevice) -> Result<Adapter, String> {
+        // SAFETY: `raw` came from this instance.
+        let (basics, families, memory) = unsafe {
+            (
+                self.raw.get_physical_device_properties(raw),
+                self.raw.get_physical_device_queue_family_properties(raw),
+                self.raw.get_physical_device_memory_properties(raw),
+            )
+        };
+        let name = text(basics.device_name_as_c_str());
+        let lacks = |what: &str| format!("{name:?} (which lacks {what})");
+        if basics.api_version < vk::API_VERSION_1_3 {
+            return Err(lacks("Vulkan 1.3"));
+        }
+        let general = vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE;
+        let queue_family = families.iter().position(|family| family.queue_flags.contains(general));
+        let queue_family = queue_family.ok_or_else(|| lacks("a graphics queue"))? as u32;
+        let features = Features::of(&self.raw, raw).map_err(lacks)?;
+
+        let mut v11 = vk::PhysicalDeviceVulkan11Properties::default();
+        let mut v12 = vk::PhysicalDeviceVulkan12Properties::default();
+        let mut v13 = vk::PhysicalDeviceVulkan13Properties::default();
+        let mut all = vk::PhysicalDeviceProperties2::default()
+            .push_next(&mut v11)
+            .push_next(&mut v12)
+            .push_next(&mut v13);
+        // SAFETY: a Vulkan 1.3 device knows all three structures.
+        unsafe { self.raw.get_physical_device_properties2(raw, &mut all) };
+
+        let max_allocation_bytes = v11.max_memory_allocation_size.min(v13.max_buffer_size);
+        let limits = capabilities::limits(&basics.limits, &memory, max_allocation_bytes, &features);
+        let formats = capabilities::formats(&self.raw, raw);
+        let integer_samples = v12.framebuffer_integer_color_sample_counts;
+        let mut capabilities = Capabilities::new(limits, |format| {
+            capabilities::support(&self.raw, raw, format, formats.raw(format), integer_samples)
+        });
+        capabilities.supports_fp64 = features.core.shader_float64 == vk::TRUE;
+        let kind = match basics.device_type {
+            vk::PhysicalDeviceType::DISCRETE_GPU => AdapterKind::Discrete,
+            vk::PhysicalDeviceType::INTEGRATED_GPU => AdapterKind::Integrated,
+            vk::PhysicalDeviceType::VIRTUAL_GPU => AdapterKind::Virtual,
+            vk::PhysicalDeviceType::CPU => AdapterKind::Software,
+            _ => AdapterKind::Other,
+        };
+        let driver = [v12.driver_name_as_c_str(), v12.driver_info_as_c_str()].map(text).join(" ");
+        Ok(Adapter {
+            raw,
+            info: AdapterInfo { backend: "vulkan", name, kind, driver },
+            capabilities,
+            features,
+            formats,
+            queue_family,
+            memory,
+            max_allocation_bytes,
+        })
+    }
+}
+
+impl Drop for Instance {
+    fn drop(&mut self) {
+        // SAFETY: `Gpu` destroys its device before it drops its instance.
+        unsafe { self.raw.destroy_instance(None) };
+    }
+}

@@ -1,0 +1,154 @@
+//! The [`Backend`] trait, each method handed to the part that does its work.
+
+use std::time::Duration;
+
+use drp2_core::{
+    AdapterInfo, AnyHandle, Backend, Capabilities, Object, Result, Serial, Slot, TexelLayout, kind,
+    list::{CommandList, TextureBox},
+};
+
+use crate::{Vulkan, buffer::Buffer, memory::Purpose, transfer::Readback};
+
+/// A spare object is destroyed after lying unused for between one and two times this many submits.
+pub(crate) const SUBMITS_PER_SWEEP: u64 = 256;
+
+impl Backend for Vulkan {
+    fn adapter(&self) -> &AdapterInfo {
+        &self.gpu.adapter.info
+    }
+
+    fn capabilities(&self) -> &Capabilities {
+        &self.gpu.adapter.capabilities
+    }
+
+    unsafe fn create_buffer(&mut self, buffer: &Object<kind::Buffer>) -> Result {
+        self.queue.check()?;
+        let block = self.store.block(&self.gpu, Purpose::Buffer, buffer.size_bytes)?;
+        self.gpu.name(block.raw, buffer.label());
+        self.buffers.insert(buffer.slot(), Buffer::new(block, buffer.size_bytes));
+        Ok(())
+    }
+
+    unsafe fn create_texture(&mut self, texture: &Object<kind::Texture>) -> Result {
+        self.queue.check()?;
+        let native = self.store.texture(&self.gpu, texture)?;
+        self.gpu.name(native.raw, texture.label());
+        self.textures.insert(texture.slot(), native);
+        Ok(())
+    }
+
+    unsafe fn create_sampler(&mut self, sampler: &Object<kind::Sampler>) -> Result {
+        self.queue.check()?;
+        self.bindings.create_sampler(&self.gpu, sampler)
+    }
+
+    unsafe fn create_shader_module(&mut self, shader: &Object<kind::ShaderModule>) -> Result {
+        self.queue.check()?;
+        self.pipelines.add_shader(shader.slot());
+        Ok(())
+    }
+
+    unsafe fn create_bind_group_layout(
+        &mut self,
+        layout: &Object<kind::BindGroupLayout>,
+    ) -> Result {
+        self.queue.check()?;
+        self.bindings.create_layout(&self.gpu, layout)
+    }
+
+    unsafe fn create_bind_group(&mut self, group: &Object<kind::BindGroup>) -> Result {
+        self.queue.check()?;
+        self.bindings.create_group(&self.gpu, &self.buffers, &mut self.textures, group)
+    }
+
+    unsafe fn create_render_pipeline(&mut self, pipeline: &Object<kind::RenderPipeline>) -> Result {
+        self.queue.check()?;
+        self.pipelines.create_render(&self.gpu, &self.bindings, pipeline)
+    }
+
+    unsafe fn create_compute_pipeline(
+        &mut self,
+        pipeline: &Object<kind::ComputePipeline>,
+    ) -> Result {
+        self.queue.check()?;
+        self.pipelines.create_compute(&self.gpu, &self.bindings, pipeline)
+    }
+
+    unsafe fn destroy(&mut self, object: AnyHandle) {
+        if let Some(buffer) = self.buffers.remove_any(object) {
+            self.store.recycle_block(&self.gpu, Purpose::Buffer, buffer.block);
+        } else if let Some(readback) = self.readbacks.remove_any(object) {
+            self.store.recycle_block(&self.gpu, Purpose::Readback, readback.block);
+        } else if let Some(texture) = self.textures.remove_any(object) {
+            self.store.recycle_texture(&self.gpu, texture);
+        } else {
+            self.bindings.destroy(&self.gpu, object);
+            self.pipelines.destroy(&self.gpu, object);
+        }
+    }
+
+    #[inline]
+    unsafe fn write_buffer(
+        &mut self,
+        buffer: Slot<kind::Buffer>,
+        offset_bytes: u64,
+        data: &[u8],
+    ) -> Result {
+        self.upload_bytes(buffer, offset_bytes, data)
+    }
+
+    unsafe fn write_texture(
+        &mut self,
+        region: TextureBox,
+        layout: TexelLayout,
+        data: &[u8],
+    ) -> Result {
+        self.upload_texels(region, layout, data)
+    }
+
+    unsafe fn run(&mut self, list: &CommandList) -> Result {
+        self.record(list)
+    }
+
+    unsafe fn read_buffer(
+        &mut self,
+        readback: &Object<kind::Readback>,
+        buffer: Slot<kind::Buffer>,
+        offset_bytes: u64,
+    ) -> Result {
+        self.read_bytes(readback, buffer, offset_bytes)
+    }
+
+    unsafe fn read_texture(
+        &mut self,
+        readback: &Object<kind::Readback>,
+        region: TextureBox,
+    ) -> Result {
+        self.read_texels(readback, &region)
+    }
+
+    unsafe fn readback_bytes(&mut self, readback: Slot<kind::Readback>) -> Result<&[u8]> {
+        self.queue.check()?;
+        let Readback { block, size_bytes } = &mut self.readbacks[readback];
+        // SAFETY: the caller has seen the copy complete, and it wrote every one of these bytes.
+        Ok(unsafe { &*(std::ptr::from_ref(block.bytes(0..*size_bytes)) as *const [u8]) })
+    }
+
+    unsafe fn submit(&mut self, serial: Serial) -> Result {
+        self.send()?;
+        self.queue.close_serial();
+        self.release_ring();
+        if serial.0.is_multiple_of(SUBMITS_PER_SWEEP) {
+            self.store.sweep(&self.gpu);
+        }
+        Ok(())
+    }
+
+    fn poll(&mut self) -> Result<Serial> {
+        self.queue.poll(&self.gpu)
+    }
+
+    unsafe fn wait(&mut self, serial: Serial, timeout: Duration) -> Result<Serial> {
+        self.queue.wait(&self.gpu, serial, timeout)
+    }
+}

@@ -1,0 +1,85 @@
+//! The logical device, and the names that debugging tools show.
+
+use std::ffi::CString;
+
+use ash::{ext, vk};
+use drp2_core::Result;
+
+use crate::{
+    adapter::{Adapter, Instance},
+    fault,
+};
+
+pub(crate) struct Gpu {
+    pub device: ash::Device,
+    pub adapter: Adapter,
+    /// Present only while a tool is attached, so that labels cost nothing otherwise.
+    debug: Option<ext::debug_utils::Device>,
+    pub instance: Instance,
+}
+
+impl Gpu {
+    pub(crate) fn open(instance: Instance, adapter: Adapter) -> Result<Self> {
+        let mut features = adapter.features;
+        let queues = [vk::DeviceQueueCreateInfo::default()
+            .queue_family_index(adapter.queue_family)
+            .queue_priorities(&[1.0])];
+        let robustness = [ext::robustness2::NAME.as_ptr()];
+        let mut info = vk::DeviceCreateInfo::default()
+            .queue_create_infos(&queues)
+            .enabled_features(&features.core)
+            .push_next(&mut features.v12)
+            .push_next(&mut features.v13);
+        if adapter.features.checks_buffer_bounds() {
+            info = info.enabled_extension_names(&robustness).push_next(&mut features.robustness);
+        }
+        // SAFETY: the adapter came from this instance, and offered each feature and extension.
+        let device = unsafe { instance.raw.create_device(adapter.raw, &info, None) }
+            .map_err(fault::from("vkCreateDevice"))?;
+        // SAFETY: the call is part of Vulkan 1.3, which the adapter has.
+        let tools = unsafe { instance.raw.get_physical_device_tool_properties_len(adapter.raw) };
+        let debug = (instance.has_debug_utils && tools.is_ok_and(|count| count > 0))
+            .then(|| ext::debug_utils::Device::new(&instance.raw, &device));
+        Ok(Self { device, adapter, debug, instance })
+    }
+
+    /// An empty label takes away the name that a recycled object had.
+    #[inline]
+    pub(crate) fn name(&self, object: impl vk::Handle, label: &str) {
+        let Some(debug) = &self.debug else { return };
+        let name = c_string(label);
+        let info =
+            vk::DebugUtilsObjectNameInfoEXT::default().object_handle(object).object_name(&name);
+        // SAFETY: the object is of this device. A name that could not be set is no loss.
+        let _ = unsafe { debug.set_debug_utils_object_name(&info) };
+    }
+
+    /// Opens a named span of commands, and says whether there is one to close.
+    #[inline]
+    pub(crate) fn begin_span(&self, commands: vk::CommandBuffer, label: &str) -> bool {
+        let Some(debug) = self.debug.as_ref().filter(|_| !label.is_empty()) else { return false };
+        let name = c_string(label);
+        let label = vk::DebugUtilsLabelEXT::default().label_name(&name);
+        // SAFETY: the command buffer is recording.
+        unsafe { debug.cmd_begin_debug_utils_label(commands, &label) };
+        true
+    }
+
+    pub(crate) fn end_span(&self, commands: vk::CommandBuffer) {
+        if let Some(debug) = &self.debug {
+            // SAFETY: the command buffer is recording, and `begin_span` opened a span in it.
+            unsafe { debug.cmd_end_debug_utils_label(commands) };
+        }
+    }
+}
+
+fn c_string(label: &str) -> CString {
+    CString::new(label.replace('\0', " ")).unwrap_or_default()
+}
+
+impl Drop for Gpu {
+    fn drop(&mut self) {
+        // SAFETY: `Vulkan` has waited for the device and destroyed its objects.
+        unsafe { self.device.destroy_device(None) };
+    }
+}

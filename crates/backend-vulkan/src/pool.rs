@@ -1,0 +1,52 @@
+//! Native objects that nothing uses, kept for the next request of the same shape.
+
+use std::hash::Hash;
+
+use foldhash::HashMap;
+
+struct Spare<T> {
+    item: T,
+    size_bytes: u64,
+    /// Whether the last sweep found it here.
+    stale: bool,
+}
+
+pub(crate) struct Pool<K, T> {
+    /// The most recently returned is last.
+    spares: HashMap<K, Vec<Spare<T>>>,
+    room_bytes: u64,
+}
+
+impl<K: Hash + Eq, T> Pool<K, T> {
+    pub(crate) fn new(capacity_bytes: u64) -> Self {
+        Self { spares: HashMap::default(), room_bytes: capacity_bytes }
+    }
+
+    pub(crate) fn take(&mut self, key: &K) -> Option<T> {
+        let spare = self.spares.get_mut(key)?.pop()?;
+        self.room_bytes += spare.size_bytes;
+        Some(spare.item)
+    }
+
+    /// Keeps `item`, or gives it back if there is no room.
+    #[must_use]
+    pub(crate) fn put(&mut self, key: K, size_bytes: u64, item: T) -> Option<T> {
+        let Some(room_bytes) = self.room_bytes.checked_sub(size_bytes) else { return Some(item) };
+        self.room_bytes = room_bytes;
+        self.spares.entry(key).or_default().push(Spare { item, size_bytes, stale: false });
+        None
+    }
+
+    /// Gives up what has lain here since the last sweep, so two sweeps in a row give up everything.
+    pub(crate) fn sweep(&mut self, mut destroy: impl FnMut(T)) {
+        self.spares.retain(|_, spares| {
+            let stale_count = spares.partition_point(|spare| spare.stale);
+            for spare in spares.drain(..stale_count) {
+                self.room_bytes += spare.size_bytes;
+                destroy(spare.item);
+            }
+            spares.iter_mut().for_each(|spare| spare.stale = true);
+            !spares.is_empty()
+        });
+    }
+}

@@ -1,0 +1,249 @@
+//! Command buffers on their way through the queue, and the timeline that tells when they are done.
+//!
+//! The timeline counts [`Step`]s and not serials, so work can be sent between two submits when the
+//! upload ring is full, and a submit with no work needs no driver call.
+
+use std::{
+    collections::VecDeque,
+    time::{Duration, Instant},
+};
+
+use ash::vk;
+use drp2_core::{AdapterKind, Error, Result, Serial, faults};
+
+use crate::{barrier::Step, fault, gpu::Gpu};
+
+/// Recording waits for the oldest batch when this many are unfinished.
+const BATCHES_IN_FLIGHT: usize = 64;
+
+/// Waking from a blocked wait takes longer than a small submission does.
+const SPIN: Duration = Duration::from_micros(100);
+
+/// A command buffer with a pool of its own, which is the quickest kind to reset.
+struct Batch {
+    pool: vk::CommandPool,
+    commands: vk::CommandBuffer,
+}
+
+#[derive(Default)]
+pub(crate) struct Queue {
+    raw: vk::Queue,
+    timeline: vk::Semaphore,
+    open: Option<Batch>,
+    /// Each with its last step.
+    in_flight: VecDeque<(Step, Batch)>,
+    spare: Vec<Batch>,
+    sent: Step,
+    completed: Step,
+    /// The last step of each serial after `completed_serial`.
+    serials: VecDeque<Step>,
+    completed_serial: Serial,
+    lost: Option<Error>,
+}
+
+impl Queue {
+    pub(crate) fn connect(&mut self, gpu: &Gpu) -> Result {
+        let mut timeline =
+            vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
+        let info = vk::SemaphoreCreateInfo::default().push_next(&mut timeline);
+        // SAFETY: the device was made with this queue and with timeline semaphores.
+        unsafe {
+            self.raw = gpu.device.get_device_queue(gpu.adapter.queue_family, 0);
+            let timeline = gpu.device.create_semaphore(&info, None);
+            self.timeline = timeline.map_err(fault::from("vkCreateSemaphore"))?;
+        }
+        Ok(())
+    }
+
+    /// Fails if the device has been lost.
+    #[inline]
+    pub(crate) fn check(&self) -> Result {
+        self.lost.as_ref().map_or(Ok(()), |error| Err(error.clone()))
+    }
+
+    /// Gives the device up, after a failure that leaves the state of its resources unknown.
+    #[cold]
+    pub(crate) fn lose(&mut self, mut cause: Error) -> Error {
+        cause.rule = faults::DEVICE_LOST;
+        self.lost.get_or_insert(cause).clone()
+    }
+
+    /// The command buffer that is recording, if there is one.
+    #[inline]
+    pub(crate) fn recording(&self) -> Option<vk::CommandBuffer> {
+        self.open.as_ref().map(|batch| batch.commands)
+    }
+
+    /// The command buffer that is recording, begun if need be.
+    #[inline]
+    pub(crate) fn commands(&mut self, gpu: &Gpu) -> Result<vk::CommandBuffer> {
+        self.check()?;
+        self.recording().map_or_else(|| self.begin(gpu), Ok)
+    }
+
+    fn begin(&mut self, gpu: &Gpu) -> Result<vk::CommandBuffer> {
+        if self.in_flight.len() >= BATCHES_IN_FLIGHT {
+            self.wait_for_step(gpu, self.in_flight[0].0, Duration::MAX)?;
+        }
+        let batch = self.spare.pop().map_or_else(|| Batch::new(gpu), Ok)?;
+        let once = vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT;
+        let info = vk::CommandBufferBeginInfo::default().flags(once);
+        // SAFETY: the batch is new, or was reset after its work completed.
+        unsafe { gpu.device.begin_command_buffer(batch.commands, &info) }
+            .map_err(fault::from("vkBeginCommandBuffer"))
+            .inspect_err(|_| batch.destroy(gpu))?;
+        Ok(self.open.insert(batch).commands)
+    }
+
+    /// Sends the command buffer that is recording, unless it has no step.
+    pub(crate) fn send(&mut self, gpu: &Gpu, last_step: Step) -> Result {
+        self.check()?;
+        let Some(batch) = self.open.take_if(|_| last_step > self.sent) else { return Ok(()) };
+        let commands = [vk::CommandBufferSubmitInfo::default().command_buffer(batch.commands)];
+        let signal = [vk::SemaphoreSubmitInfo::default()
+            .semaphore(self.timeline)
+            .value(last_step)
+            .stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS)];
+        let submit = vk::SubmitInfo2::default()
+            .command_buffer_infos(&commands)
+            .signal_semaphore_infos(&signal);
+        // SAFETY: no pass is open, the value is above all earlier ones, and what the commands use
+        // lives until they complete.
+        let sent = unsafe {
+            let ended = gpu.device.end_command_buffer(batch.commands);
+            ended.map_err(fault::from("vkEndCommandBuffer")).and_then(|()| {
+                let sent = gpu.device.queue_submit2(self.raw, &[submit], vk::Fence::null());
+                sent.map_err(fault::from("vkQueueSubmit2"))
+            })
+        };
+        self.in_flight.push_back((last_step, batch));
+        self.sent = last_step;
+        sent.map_err(|error| self.lose(error))
+    }
+
+    /// Gives the next serial to all that has been sent.
+    pub(crate) fn close_serial(&mut self) {
+        self.serials.push_back(self.sent);
+    }
+
+    /// The last step that has been sent.
+    pub(crate) fn sent(&self) -> Step {
+        self.sent
+    }
+
+    /// The last step known to have completed.
+    pub(crate) fn completed(&self) -> Step {
+        self.completed
+    }
+
+    /// Whether `step` has completed. Asks the driver only if the answer could have changed.
+    #[inline]
+    pub(crate) fn has_completed(&mut self, gpu: &Gpu, step: Step) -> Result<bool> {
+        if step > self.completed && step <= self.sent {
+            self.poll(gpu)?;
+        }
+        Ok(step <= self.completed)
+    }
+
+    /// Learns what has completed, and takes back its command buffers.
+    pub(crate) fn poll(&mut self, gpu: &Gpu) -> Result<Serial> {
+        self.check()?;
+        if self.completed < self.sent {
+            // SAFETY: the semaphore is a timeline of this device.
+            let value = unsafe { gpu.device.get_semaphore_counter_value(self.timeline) }
+                .map_err(|result| self.lose(fault::from("vkGetSemaphoreCounterValue")(result)))?;
+            // Some drivers report a loss only by moving every timeline to its largest value.
+            if value > self.sent {
+                return Err(self.lose(faults::DEVICE_LOST.error()));
+            }
+            self.completed = value;
+        }
+        while self.in_flight.front().is_some_and(|(step, _)| *step <= self.completed)
+            && let Some((_, batch)) = self.in_flight.pop_front()
+        {
+            // SAFETY: the pool's one command buffer has completed.
+            match unsafe { gpu.device.reset_command_pool(batch.pool, Default::default()) } {
+                Ok(()) => self.spare.push(batch),
+                Err(_) => batch.destroy(gpu),
+            }
+        }
+        let count = self.serials.partition_point(|&step| step <= self.completed);
+        self.serials.drain(..count);
+        self.completed_serial.0 += count as u64;
+        Ok(self.completed_serial)
+    }
+
+    pub(crate) fn wait(&mut self, gpu: &Gpu, serial: Serial, timeout: Duration) -> Result<Serial> {
+        let position = serial.0.checked_sub(self.completed_serial.next().0);
+        let step = position.map_or(0, |position| self.serials[position as usize]);
+        self.wait_for_step(gpu, step, timeout)
+    }
+
+    /// Blocks until `step`, which has been sent, completes or `timeout` passes.
+    pub(crate) fn wait_for_step(
+        &mut self,
+        gpu: &Gpu,
+        step: Step,
+        timeout: Duration,
+    ) -> Result<Serial> {
+        self.check()?;
+        let start = Instant::now();
+        // A software driver needs the core that spinning would take.
+        if gpu.adapter.info.kind != AdapterKind::Software {
+            while start.elapsed() < SPIN.min(timeout) && !self.has_completed(gpu, step)? {
+                std::hint::spin_loop();
+            }
+        }
+        if step > self.completed {
+            let (timelines, values) = ([self.timeline], [step]);
+            let info = vk::SemaphoreWaitInfo::default().semaphores(&timelines).values(&values);
+            let left = timeout.saturating_sub(start.elapsed()).as_nanos();
+            // SAFETY: the semaphore is a timeline of this device.
+            match unsafe { gpu.device.wait_semaphores(&info, left.try_into().unwrap_or(u64::MAX)) }
+            {
+                Ok(()) | Err(vk::Result::TIMEOUT) => {}
+                Err(result) => return Err(self.lose(fault::from("vkWaitSemaphores")(result))),
+            }
+        }
+        self.poll(gpu)
+    }
+
+    /// Waits for all that was sent, and drops what was not.
+    pub(crate) fn shut_down(&mut self, gpu: &Gpu) {
+        // SAFETY: the backend is the queue's only user. If the wait fails the device is lost, and
+        // its work counts as complete.
+        unsafe {
+            let _ = gpu.device.device_wait_idle();
+            gpu.device.destroy_semaphore(self.timeline, None);
+        }
+        let in_flight = self.in_flight.drain(..).map(|(_, batch)| batch);
+        for batch in in_flight.chain(self.spare.drain(..)).chain(self.open.take()) {
+            batch.destroy(gpu);
+        }
+    }
+}
+
+impl Batch {
+    #[cold]
+    fn new(gpu: &Gpu) -> Result<Self> {
+        let info = vk::CommandPoolCreateInfo::default()
+            .flags(vk::CommandPoolCreateFlags::TRANSIENT)
+            .queue_family_index(gpu.adapter.queue_family);
+        // SAFETY: the device has a queue of this family.
+        let pool = unsafe { gpu.device.create_command_pool(&info, None) }
+            .map_err(fault::from("vkCreateCommandPool"))?;
+        let mut batch = Self { pool, commands: vk::CommandBuffer::null() };
+        let info =
+            vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
+        // SAFETY: the pool is new.
+        batch.commands = unsafe { gpu.device.allocate_command_buffers(&info) }
+            .map_err(fault::from("vkAllocateCommandBuffers"))
+            .inspect_err(|_| batch.destroy(gpu))?[0];
+        Ok(batch)
+    }
+
+    fn destroy(&self, gpu: &Gpu) {
+        // SAFETY: the batch was never sent, or has completed.
+        unsafe { gpu.device.destroy_command_pool(self.pool, None) };
+    }
+}

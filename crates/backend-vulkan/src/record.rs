@@ -1,0 +1,222 @@
+//! Turns a command list into Vulkan commands. This is the hot loop: a draw costs table look-ups by
+//! index and the driver's own calls, and nothing else.
+
+use ash::vk;
+use drp2_core::{
+    Rect, Result, Viewport,
+    list::{AttachmentFormats, CommandList, Op, Run},
+};
+
+use crate::{Vulkan, conv, pipeline::Pipeline};
+
+/// What the command buffer has bound. Vulkan keeps it from pass to pass, though a list does not.
+#[derive(Default)]
+struct Bound {
+    graphics: vk::Pipeline,
+    compute: vk::Pipeline,
+    viewport: Option<Viewport>,
+    scissor: Option<Rect>,
+}
+
+/// Sets `known` to `value`, and says whether that changed it.
+#[inline]
+fn change<T: PartialEq + Copy>(known: &mut T, value: T) -> bool {
+    std::mem::replace(known, value) != value
+}
+
+impl Vulkan {
+    pub(crate) fn record(&mut self, list: &CommandList) -> Result {
+        self.prepare_variants(list)?;
+        let commands = self.queue.commands(&self.gpu)?;
+        let label = |run: Run| &list.labels[run.range()];
+        let mut bound = Bound::default();
+        let mut ops = list.ops.iter();
+        while let Some(op) = ops.next() {
+            let span_is_open = match *op {
+                Op::BeginRenderPass(index) => {
+                    let pass = &list.render_passes[index as usize];
+                    let span_is_open = self.gpu.begin_span(commands, label(pass.label));
+                    self.begin_rendering(commands, list, pass);
+                    self.record_draws(commands, list, &pass.formats, &mut ops, &mut bound);
+                    span_is_open
+                }
+                Op::BeginComputePass { label: name } => {
+                    let span_is_open = self.gpu.begin_span(commands, label(name));
+                    self.record_dispatches(commands, list, &mut ops, &mut bound);
+                    span_is_open
+                }
+                Op::Transfer(index) => {
+                    self.transfer(commands, &list.transfers[index as usize]);
+                    false
+                }
+                _ => unreachable!("{op:?} is recorded only inside a pass"),
+            };
+            if span_is_open {
+                self.gpu.end_span(commands);
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes whatever the list needs that can fail, so that it is recorded whole or not at all.
+    fn prepare_variants(&mut self, list: &CommandList) -> Result {
+        let mut formats = &AttachmentFormats::default();
+        for op in &list.ops {
+            match *op {
+                Op::BeginRenderPass(index) => formats = &list.render_passes[index as usize].formats,
+                Op::SetRenderPipeline(pipeline) => {
+                    self.pipelines.prepare(&self.gpu, pipeline, formats)?;
+                }
+                Op::SetBindGroup { group, nearest_samplers: nearest @ 1.., .. } => {
+                    self.bindings.prepare(&self.gpu, group, nearest)?;
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Records up to the end of the render pass.
+    fn record_draws(
+        &self,
+        commands: vk::CommandBuffer,
+        list: &CommandList,
+        formats: &AttachmentFormats,
+        ops: &mut std::slice::Iter<Op>,
+        bound: &mut Bound,
+    ) {
+        const GRAPHICS: vk::PipelineBindPoint = vk::PipelineBindPoint::GRAPHICS;
+        let device = &self.gpu.device;
+        let mut pipeline = Pipeline::default();
+        for op in ops {
+            // SAFETY: the list is valid as `drp2_core::list` describes, and its pass has begun.
+            unsafe {
+                match *op {
+                    Op::SetBindGroup { .. } => self.bind(commands, list, GRAPHICS, pipeline, op),
+                    Op::SetVertexBuffer { index, buffer, offset_bytes, size_bytes } => {
+                        let buffer = &self.buffers[buffer];
+                        let (first, raw) = (index.into(), [buffer.block.raw]);
+                        if size_bytes > 0 && offset_bytes + size_bytes == buffer.size_bytes {
+                            device.cmd_bind_vertex_buffers(commands, first, &raw, &[offset_bytes]);
+                        } else {
+                            // Vulkan wants even an empty range to start inside the buffer.
+                            let offset = [if size_bytes == 0 { 0 } else { offset_bytes }];
+                            let size = Some(&[size_bytes][..]);
+                            device.cmd_bind_vertex_buffers2(
+                                commands, first, &raw, &offset, size, None,
+                            );
+                        }
+                    }
+                    Op::SetIndexBuffer { format, buffer, offset_bytes, .. } => {
+                        let (raw, format) =
+                            (self.buffers[buffer].block.raw, conv::index_type(format));
+                        device.cmd_bind_index_buffer(commands, raw, offset_bytes, format);
+                    }
+                    Op::Draw { vertex_count, instance_count, first_vertex, first_instance } => {
+                        device.cmd_draw(
+                            commands,
+                            vertex_count,
+                            instance_count,
+                            first_vertex,
+                            first_instance,
+                        )
+                    }
+                    Op::DrawIndexed {
+                        index_count,
+                        instance_count,
+                        first_index,
+                        base_vertex,
+                        first_instance,
+                    } => device.cmd_draw_indexed(
+                        commands,
+                        index_count,
+                        instance_count,
+                        first_index,
+                        base_vertex,
+                        first_instance,
+                    ),
+                    Op::SetRenderPipeline(slot) => {
+                        pipeline = self.pipelines.render(slot, formats);
+                        if change(&mut bound.graphics, pipeline.raw) {
+                            device.cmd_bind_pipeline(commands, GRAPHICS, pipeline.raw);
+                        }
+                    }
+                    Op::SetViewport(index) => {
+                        let viewport = list.viewports[index as usize];
+                        if change(&mut bound.viewport, Some(viewport)) {
+                            device.cmd_set_viewport(commands, 0, &[conv::viewport(viewport)]);
+                        }
+                    }
+                    Op::SetScissor(scissor) => {
+                        if change(&mut bound.scissor, Some(scissor)) {
+                            device.cmd_set_scissor(commands, 0, &[conv::rect(scissor)]);
+                        }
+                    }
+                    Op::SetBlendConstant(color) => device.cmd_set_blend_constants(commands, &color),
+                    Op::SetStencilReference(reference) => {
+                        let faces = vk::StencilFaceFlags::FRONT_AND_BACK;
+                        device.cmd_set_stencil_reference(commands, faces, reference);
+                    }
+                    Op::EndRenderPass => return device.cmd_end_rendering(commands),
+                    _ => unreachable!("{op:?} is never recorded in a render pass"),
+                }
+            }
+        }
+    }
+
+    /// Records up to the end of the compute pass.
+    fn record_dispatches(
+        &mut self,
+        commands: vk::CommandBuffer,
+        list: &CommandList,
+        ops: &mut std::slice::Iter<Op>,
+        bound: &mut Bound,
+    ) {
+        const COMPUTE: vk::PipelineBindPoint = vk::PipelineBindPoint::COMPUTE;
+        let mut pipeline = Pipeline::default();
+        for op in ops {
+            match *op {
+                Op::SetBindGroup { .. } => self.bind(commands, list, COMPUTE, pipeline, op),
+                Op::SetComputePipeline(slot) => {
+                    pipeline = self.pipelines.compute(slot);
+                    if change(&mut bound.compute, pipeline.raw) {
+                        // SAFETY: the list holds the pipeline alive.
+                        unsafe {
+                            self.gpu.device.cmd_bind_pipeline(commands, COMPUTE, pipeline.raw)
+                        };
+                    }
+                }
+                Op::Dispatch { workgroups: [x, y, z], uses } => {
+                    self.begin_dispatch(commands, list, list.dispatch_uses[uses as usize]);
+                    // SAFETY: the list has set the pipeline and its groups, and the counts are checked.
+                    unsafe { self.gpu.device.cmd_dispatch(commands, x, y, z) };
+                }
+                Op::EndComputePass => return,
+                _ => unreachable!("{op:?} is never recorded in a compute pass"),
+            }
+        }
+    }
+
+    /// Records an [`Op::SetBindGroup`].
+    #[inline(always)]
+    fn bind(
+        &self,
+        commands: vk::CommandBuffer,
+        list: &CommandList,
+        point: vk::PipelineBindPoint,
+        pipeline: Pipeline,
+        op: &Op,
+    ) {
+        let Op::SetBindGroup { index, group, offset_count, first_offset, nearest_samplers } = *op
+        else {
+            return;
+        };
+        let sets = [self.bindings.set(group, nearest_samplers)];
+        let offsets = &list.dynamic_offsets[first_offset as usize..][..offset_count.into()];
+        let (device, layout) = (&self.gpu.device, pipeline.layout);
+        // SAFETY: the list sets a group only after a pipeline that has its layout in this slot.
+        unsafe {
+            device.cmd_bind_descriptor_sets(commands, point, layout, index.into(), &sets, offsets)
+        };
+    }
+}
