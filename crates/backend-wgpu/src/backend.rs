@@ -1,0 +1,207 @@
+//! The [`Backend`] trait. wgpu checks everything again, so no call here can be unsound; whatever it
+//! refuses is a bug of ours, and is reported as one.
+
+use std::time::Duration;
+
+use drp2_core::{
+    AdapterInfo, AnyHandle, Backend, BufferUsage, Capabilities, Object, Result, Serial, Slot,
+    TexelLayout, kind,
+    list::{CommandList, TextureBox},
+    require,
+};
+
+use crate::{
+    Wgpu, conv,
+    objects::{BindGroup, Sampler, Texture},
+    pipeline::{ComputePipeline, RenderPipeline},
+    record::{Recorder, is_whole_words, linear_layout},
+    rules,
+};
+
+impl Wgpu {
+    /// Holds what `work` records for the next submission, or drops it all if any of it fails.
+    fn record<T>(
+        &mut self,
+        work: impl FnOnce(&mut Recorder, &mut wgpu::CommandEncoder) -> Result<T>,
+    ) -> Result<T> {
+        let Self { gpu, objects, helpers, queue, .. } = self;
+        let (value, commands) = gpu.checked(|| {
+            let mut encoder = gpu.device.create_command_encoder(&Default::default());
+            let value = work(&mut Recorder { gpu, objects, helpers }, &mut encoder)?;
+            Ok((value, encoder.finish()))
+        })?;
+        queue.held.push(commands);
+        Ok(value)
+    }
+
+    fn send(&mut self) -> Result<wgpu::SubmissionIndex> {
+        self.helpers.upload_constants(&self.gpu, &self.queue.native)?;
+        self.queue.send(&self.gpu)
+    }
+
+    /// wgpu puts a write ahead of the whole next submission, so earlier work has to go first.
+    fn write(&mut self, write: impl FnOnce(&Self)) -> Result {
+        if !self.queue.held.is_empty() {
+            self.send()?;
+        }
+        self.gpu.checked(|| {
+            write(self);
+            Ok(())
+        })
+    }
+}
+
+impl Backend for Wgpu {
+    fn adapter(&self) -> &AdapterInfo {
+        &self.adapter
+    }
+
+    fn capabilities(&self) -> &Capabilities {
+        &self.capabilities
+    }
+
+    unsafe fn create_buffer(&mut self, buffer: &Object<kind::Buffer>) -> Result {
+        let (label, usage) = (conv::label(buffer.label()), conv::buffer_usage(buffer.usage));
+        let native = self.gpu.checked(|| self.gpu.buffer(label, buffer.size_bytes, usage))?;
+        self.objects.buffers.insert(buffer.slot(), native);
+        Ok(())
+    }
+
+    unsafe fn create_texture(&mut self, texture: &Object<kind::Texture>) -> Result {
+        let native = self.gpu.checked(|| Ok(Texture::new(&self.gpu, texture)))?;
+        self.objects.textures.insert(texture.slot(), native);
+        Ok(())
+    }
+
+    unsafe fn create_sampler(&mut self, sampler: &Object<kind::Sampler>) -> Result {
+        let native = self.gpu.checked(|| Ok(Sampler::new(&self.gpu, sampler)))?;
+        self.objects.samplers.insert(sampler.slot(), native);
+        Ok(())
+    }
+
+    /// Each pipeline rewrites its own copy.
+    unsafe fn create_shader_module(&mut self, _: &Object<kind::ShaderModule>) -> Result {
+        Ok(())
+    }
+
+    /// Each pipeline derives its own.
+    unsafe fn create_bind_group_layout(&mut self, _: &Object<kind::BindGroupLayout>) -> Result {
+        Ok(())
+    }
+
+    unsafe fn create_bind_group(&mut self, group: &Object<kind::BindGroup>) -> Result {
+        let native = self.gpu.checked(|| Ok(BindGroup::new(&self.objects, group)))?;
+        self.objects.bind_groups.insert(group.slot(), native);
+        Ok(())
+    }
+
+    unsafe fn create_render_pipeline(&mut self, pipeline: &Object<kind::RenderPipeline>) -> Result {
+        let native = RenderPipeline::new(&self.gpu, pipeline)?;
+        self.objects.render_pipelines.insert(pipeline.slot(), native);
+        Ok(())
+    }
+
+    unsafe fn create_compute_pipeline(
+        &mut self,
+        pipeline: &Object<kind::ComputePipeline>,
+    ) -> Result {
+        let native = ComputePipeline::new(&self.gpu, pipeline)?;
+        self.objects.compute_pipelines.insert(pipeline.slot(), native);
+        Ok(())
+    }
+
+    unsafe fn destroy(&mut self, object: AnyHandle) {
+        self.objects.remove(object);
+    }
+
+    unsafe fn write_buffer(
+        &mut self,
+        buffer: Slot<kind::Buffer>,
+        offset_bytes: u64,
+        data: &[u8],
+    ) -> Result {
+        let (buffer, size_bytes) = (self.objects.buffers[buffer].clone(), data.len() as u64);
+        if is_whole_words([offset_bytes, size_bytes]) {
+            return self.write(|this| this.queue.native.write_buffer(&buffer, offset_bytes, data));
+        }
+        // Nothing earlier uses the fresh buffer, so its write may jump the queue.
+        let queue = self.queue.native.clone();
+        self.record(|recorder, encoder| {
+            let usage = conv::buffer_usage(BufferUsage::empty());
+            let staging = recorder.gpu.buffer(Some("an unaligned write"), size_bytes, usage)?;
+            let mut words = data.to_vec();
+            words.resize(staging.size() as usize, 0);
+            queue.write_buffer(&staging, 0, &words);
+            recorder.copy_bytes(encoder, (&staging, 0), (&buffer, offset_bytes), size_bytes)
+        })
+    }
+
+    unsafe fn write_texture(
+        &mut self,
+        region: TextureBox,
+        layout: TexelLayout,
+        data: &[u8],
+    ) -> Result {
+        let (layout, size) = (linear_layout(layout, region.size), conv::extent(region.size));
+        self.write(|this| {
+            this.queue.native.write_texture(this.objects.texels(&region), data, layout, size);
+        })
+    }
+
+    unsafe fn run(&mut self, list: &CommandList) -> Result {
+        self.record(|recorder, encoder| recorder.list(encoder, list))
+    }
+
+    unsafe fn read_buffer(
+        &mut self,
+        readback: &Object<kind::Readback>,
+        buffer: Slot<kind::Buffer>,
+        offset_bytes: u64,
+    ) -> Result {
+        let range = offset_bytes..offset_bytes + readback.size_bytes;
+        let native =
+            self.record(|recorder, encoder| recorder.read_buffer(encoder, buffer, range))?;
+        self.objects.readbacks.insert(readback.slot(), native);
+        Ok(())
+    }
+
+    unsafe fn read_texture(
+        &mut self,
+        readback: &Object<kind::Readback>,
+        region: TextureBox,
+    ) -> Result {
+        let usage = self.objects.textures[region.texture].native.usage();
+        require!(
+            usage.contains(wgpu::TextureUsages::COPY_SRC),
+            rules::ADOPTED_TEXTURE_READ.error()
+        );
+        let native = self.record(|recorder, encoder| recorder.read_texture(encoder, &region))?;
+        self.objects.readbacks.insert(readback.slot(), native);
+        Ok(())
+    }
+
+    unsafe fn readback_bytes(&mut self, readback: Slot<kind::Readback>) -> Result<&[u8]> {
+        self.objects.readbacks[readback].bytes()
+    }
+
+    unsafe fn submit(&mut self, serial: Serial) -> Result {
+        let index = self.send()?;
+        self.queue.sent(serial, index);
+        Ok(())
+    }
+
+    fn poll(&mut self) -> Result<Serial> {
+        self.queue.poll(&self.gpu)
+    }
+
+    unsafe fn wait(&mut self, serial: Serial, timeout: Duration) -> Result<Serial> {
+        self.queue.wait(&self.gpu, serial, timeout)
+    }
+}
+
+impl Drop for Wgpu {
+    fn drop(&mut self) {
+        // A lost device has nothing left to wait for.
+        let _ = self.queue.wait_for_all(&self.gpu);
+    }
+}

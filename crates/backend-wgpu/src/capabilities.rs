@@ -1,0 +1,154 @@
+//! What a wgpu device offers, less what the emulations keep for themselves.
+
+use drp2_core::{Capabilities, FormatFeatures, FormatSupport, Limits, ScalarKind, TextureFormat};
+use wgpu::{DownlevelFlags, Features, TextureFormatFeatureFlags as Flags, TextureUsages};
+
+use crate::conv;
+
+pub(crate) const USEFUL_FEATURES: Features = Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES
+    .union(Features::TEXTURE_FORMAT_16BIT_NORM)
+    .union(Features::BGRA8UNORM_STORAGE)
+    .union(Features::FLOAT32_FILTERABLE)
+    .union(Features::FLOAT32_BLENDABLE)
+    .union(Features::SHADER_F64)
+    .union(Features::VERTEX_WRITABLE_STORAGE)
+    .union(Features::UNRESTRICTED_BYTES_PER_ROW);
+
+/// A point sprite's coordinate, and the three built-in inputs that wgpu counts as varyings.
+const RESERVED_VARYINGS: u32 = 4;
+/// What the widest format costs against `max_color_attachment_bytes_per_sample`.
+const WIDEST_TEXEL_BYTES: u32 = 16;
+
+/// What DRP2 takes for granted and `adapter` cannot do.
+pub(crate) fn lacking(adapter: &wgpu::Adapter) -> DownlevelFlags {
+    let needed = DownlevelFlags::COMPUTE_SHADERS
+        | DownlevelFlags::FRAGMENT_WRITABLE_STORAGE
+        | DownlevelFlags::VERTEX_STORAGE
+        | DownlevelFlags::BASE_VERTEX
+        | DownlevelFlags::READ_ONLY_DEPTH_STENCIL
+        | DownlevelFlags::CUBE_ARRAY_TEXTURES
+        | DownlevelFlags::COMPARISON_SAMPLERS
+        | DownlevelFlags::INDEPENDENT_BLEND
+        | DownlevelFlags::MULTISAMPLED_SHADING
+        | DownlevelFlags::LINEAR_INTERPOLATION
+        | DownlevelFlags::DEPTH_TEXTURE_AND_BUFFER_COPIES
+        | DownlevelFlags::BUFFER_BINDINGS_NOT_16_BYTE_ALIGNED
+        | DownlevelFlags::UNRESTRICTED_INDEX_BUFFER
+        | DownlevelFlags::VIEW_FORMATS
+        | DownlevelFlags::ARBITRARY_BINDING_VIEW_DIMENSIONS;
+    needed - adapter.get_downlevel_capabilities().flags
+}
+
+pub(crate) fn of(
+    adapter: &wgpu::Adapter,
+    features: Features,
+    native: &wgpu::Limits,
+) -> Capabilities {
+    let mut capabilities =
+        Capabilities::new(limits(native), |format| format_support(adapter, features, format));
+    capabilities.supports_fp64 = features.contains(Features::SHADER_F64);
+    capabilities
+}
+
+fn limits(native: &wgpu::Limits) -> Limits {
+    // Metal has one table for a stage's vertex, uniform and storage buffers.
+    let buffer_share = native.max_buffers_and_acceleration_structures_per_shader_stage / 3;
+    let bind_groups = native.max_bind_groups.min(Limits::BIND_GROUPS as u32);
+    let beside_groups = native.max_bind_groups_plus_vertex_buffers.saturating_sub(bind_groups);
+    let vertex_buffers = native.max_vertex_buffers.min(beside_groups).min(buffer_share);
+
+    let mut limits = Limits::default();
+    macro_rules! at_most {
+        ($($field:ident $([$index:literal])?: $value:expr,)*) => {$(
+            limits.$field$([$index])? = limits.$field$([$index])?.min($value);
+        )*};
+    }
+    at_most! {
+        max_buffer_size: native.max_buffer_size & !(wgpu::COPY_BUFFER_ALIGNMENT - 1),
+        max_texture_dimension_1d: native.max_texture_dimension_1d,
+        max_texture_dimension_2d: native.max_texture_dimension_2d,
+        max_texture_dimension_3d: native.max_texture_dimension_3d,
+        max_texture_array_layers: native.max_texture_array_layers,
+        max_bind_groups: bind_groups,
+        max_dynamic_uniform_buffers_per_pipeline:
+            native.max_dynamic_uniform_buffers_per_pipeline_layout,
+        max_dynamic_storage_buffers_per_pipeline:
+            native.max_dynamic_storage_buffers_per_pipeline_layout,
+        max_uniform_buffers_per_stage:
+            native.max_uniform_buffers_per_shader_stage.min(buffer_share),
+        max_storage_buffers_per_stage: (native.max_storage_buffers_per_shader_stage)
+            .min(native.max_storage_buffers_in_vertex_stage)
+            .min(native.max_storage_buffers_in_fragment_stage)
+            .min(buffer_share),
+        max_sampled_textures_per_stage: native.max_sampled_textures_per_shader_stage,
+        max_storage_textures_per_stage: (native.max_storage_textures_per_shader_stage)
+            .min(native.max_storage_textures_in_vertex_stage)
+            .min(native.max_storage_textures_in_fragment_stage),
+        max_samplers_per_stage: native.max_samplers_per_shader_stage,
+        max_uniform_buffer_binding_size: native.max_uniform_buffer_binding_size,
+        max_storage_buffer_binding_size: native.max_storage_buffer_binding_size,
+        // Point sprites take one more buffer, with one attribute.
+        max_vertex_buffers: vertex_buffers.saturating_sub(1),
+        max_vertex_attributes: native.max_vertex_attributes.saturating_sub(1),
+        max_vertex_buffer_array_stride: native.max_vertex_buffer_array_stride,
+        max_inter_stage_variables:
+            native.max_inter_stage_shader_variables.saturating_sub(RESERVED_VARYINGS),
+        max_color_attachments: (native.max_color_attachments)
+            .min(native.max_color_attachment_bytes_per_sample / WIDEST_TEXEL_BYTES),
+        max_compute_workgroup_size[0]: native.max_compute_workgroup_size_x,
+        max_compute_workgroup_size[1]: native.max_compute_workgroup_size_y,
+        max_compute_workgroup_size[2]: native.max_compute_workgroup_size_z,
+        max_compute_invocations_per_workgroup: native.max_compute_invocations_per_workgroup,
+        max_compute_workgroup_storage_size: native.max_compute_workgroup_storage_size,
+        max_compute_workgroups_per_dimension: native.max_compute_workgroups_per_dimension,
+    }
+    limits
+}
+
+fn format_support(
+    adapter: &wgpu::Adapter,
+    features: Features,
+    format: TextureFormat,
+) -> FormatSupport {
+    let native = conv::texture_format(format);
+    if !features.contains(native.required_features()) {
+        return FormatSupport::default();
+    }
+    // The same choice as the device makes.
+    let downlevel = adapter.get_downlevel_capabilities().flags;
+    let wgpu::TextureFormatFeatures { allowed_usages: usages, flags } = if features
+        .contains(Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES)
+        || !downlevel.contains(DownlevelFlags::WEBGPU_TEXTURE_FORMAT_SUPPORT)
+    {
+        adapter.get_texture_format_features(native)
+    } else {
+        native.guaranteed_format_features(features)
+    };
+    if !usages.contains(TextureUsages::TEXTURE_BINDING | conv::copy_usages(format)) {
+        return FormatSupport::default();
+    }
+
+    // wgpu binds depth as a float texture only if it is not filtered.
+    let filterable = Some(wgpu::TextureSampleType::Float { filterable: true });
+    let filters =
+        flags.contains(Flags::FILTERABLE) && native.sample_type(None, Some(features)) == filterable;
+    let attaches = usages.contains(TextureUsages::RENDER_ATTACHMENT);
+    let stores = usages.contains(TextureUsages::STORAGE_BINDING)
+        && flags.contains(Flags::STORAGE_READ_ONLY | Flags::STORAGE_WRITE_ONLY)
+        && (!format.is_bgra() || features.contains(Features::BGRA8UNORM_STORAGE));
+    let mut offered = FormatFeatures::TEXTURE;
+    offered.set(FormatFeatures::FILTER, filters);
+    offered.set(FormatFeatures::ATTACHMENT, attaches);
+    offered.set(FormatFeatures::BLEND, attaches && flags.contains(Flags::BLENDABLE));
+    offered.set(FormatFeatures::STORAGE, stores);
+    offered.set(
+        FormatFeatures::STORAGE_READ_WRITE,
+        stores && flags.contains(Flags::STORAGE_READ_WRITE),
+    );
+
+    // DRP2 can resolve every multisampled float colour.
+    let needs_resolve = format.scalar_kind() == ScalarKind::Float && !format.has_depth();
+    let multisamples = attaches && (!needs_resolve || flags.contains(Flags::MULTISAMPLE_RESOLVE));
+    let counts = flags.supported_sample_counts().into_iter().filter(|_| multisamples);
+    FormatSupport { features: offered, sample_counts: counts.fold(1, |all, count| all | count) }
+}

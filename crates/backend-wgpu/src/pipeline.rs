@@ -1,0 +1,289 @@
+//! Pipelines. wgpu fixes more in a pipeline than DRP2 does, so each has a native variant for every
+//! way that it is used. The likeliest is built at creation, and any other at its first use.
+
+use std::{borrow::Cow, sync::Arc};
+
+use drp2_core::{
+    IndexFormat, Object, RenderState, Result, StepMode, Topology, kind, list::AttachmentFormats,
+    shader::Shader,
+};
+use drp2_shader::{Ir, contain, naga::Module};
+
+use crate::{
+    conv,
+    gpu::Gpu,
+    layout::{GroupLayouts, NearestSamplers, Program},
+    rewrite::{self, Link, Sprites},
+};
+
+pub(crate) struct Variant<P> {
+    pub(crate) native: P,
+    pub(crate) groups: GroupLayouts,
+}
+
+struct Variants<K, P>(Vec<(K, Arc<Variant<P>>)>);
+
+impl<K: Copy + PartialEq, P: Send> Variants<K, P> {
+    fn find(&self, key: &K) -> Option<Arc<Variant<P>>> {
+        self.0.iter().find(|(known, _)| known == key).map(|(_, variant)| Arc::clone(variant))
+    }
+
+    fn add(&mut self, key: &K, variant: Variant<P>) -> Arc<Variant<P>> {
+        let variant = Arc::new(variant);
+        self.0.push((*key, Arc::clone(&variant)));
+        variant
+    }
+}
+
+/// wgpu runs naga, which needs a deep stack.
+fn compile<T: Send>(gpu: &Gpu, build: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    contain(|| gpu.checked(build))
+}
+
+fn shader_module(
+    gpu: &Gpu,
+    program: &Program,
+    groups: &GroupLayouts,
+    shader: &Shader,
+    adapt: impl FnOnce(&mut Module),
+) -> Result<wgpu::ShaderModule> {
+    let mut module = Ir::of(shader)?.module.clone();
+    rewrite::bindings(&mut module, |point| program.find(groups, shader.stage, point));
+    adapt(&mut module);
+    let source = wgpu::ShaderSource::Naga(Cow::Owned(module));
+    Ok(gpu.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }))
+}
+
+pub(crate) struct ComputePipeline {
+    label: Box<str>,
+    pub(crate) program: Program,
+    variants: Variants<NearestSamplers, wgpu::ComputePipeline>,
+}
+
+impl ComputePipeline {
+    pub(crate) fn new(gpu: &Gpu, info: &Object<kind::ComputePipeline>) -> Result<Self> {
+        let program = Program::new(vec![Shader::clone(&info.shader)], &info.layout);
+        let mut pipeline = Self { label: info.label().into(), program, variants: Variants(vec![]) };
+        pipeline.variant(gpu, &NearestSamplers::default())?;
+        Ok(pipeline)
+    }
+
+    pub(crate) fn variant(
+        &mut self,
+        gpu: &Gpu,
+        nearest: &NearestSamplers,
+    ) -> Result<Arc<Variant<wgpu::ComputePipeline>>> {
+        if let Some(variant) = self.variants.find(nearest) {
+            return Ok(variant);
+        }
+        let program = &self.program;
+        let variant = compile(gpu, || {
+            let (layout, groups) = program.layouts(gpu, nearest);
+            let native = gpu.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+                label: conv::label(&self.label),
+                layout: Some(&layout),
+                module: &shader_module(gpu, program, &groups, &program.shaders[0], |_| {})?,
+                entry_point: None,
+                compilation_options: Default::default(),
+                cache: None,
+            });
+            Ok(Variant { native, groups })
+        })?;
+        Ok(self.variants.add(nearest, variant))
+    }
+}
+
+/// How a draw's vertices become primitives.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Assembly {
+    /// As the topology says.
+    Plain,
+    /// An indexed strip, whose restart value depends on the format.
+    Strip(IndexFormat),
+    Sprites(Sprites),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct RenderKey {
+    pub(crate) formats: AttachmentFormats,
+    pub(crate) assembly: Assembly,
+    pub(crate) nearest: NearestSamplers,
+}
+
+pub(crate) struct RenderPipeline {
+    label: Box<str>,
+    pub(crate) program: Program,
+    pub(crate) state: RenderState,
+    /// Its points have a size or a coordinate, and so are drawn as quads.
+    pub(crate) has_sprites: bool,
+    variants: Variants<RenderKey, wgpu::RenderPipeline>,
+}
+
+impl RenderPipeline {
+    pub(crate) fn new(gpu: &Gpu, info: &Object<kind::RenderPipeline>) -> Result<Self> {
+        let shaders = vec![Shader::clone(&info.vertex), Shader::clone(&info.fragment)];
+        let modules = [&Ir::of(&info.vertex)?.module, &Ir::of(&info.fragment)?.module];
+        let mut pipeline = Self {
+            label: info.label().into(),
+            program: Program::new(shaders, &info.layout),
+            state: info.state.clone(),
+            has_sprites: info.state.topology == Topology::PointList
+                && modules.into_iter().any(rewrite::shapes_points),
+            variants: Variants(vec![]),
+        };
+        if let Some(formats) = declared_formats(&info.state) {
+            let assembly = pipeline.assembly(None, 1);
+            pipeline.variant(gpu, &RenderKey { formats, assembly, nearest: Default::default() })?;
+        }
+        Ok(pipeline)
+    }
+
+    /// `indices` is `None` for a draw that is not indexed.
+    pub(crate) fn assembly(&self, indices: Option<IndexFormat>, instance_count: u32) -> Assembly {
+        let is_strip = matches!(self.state.topology, Topology::LineStrip | Topology::TriangleStrip);
+        match (indices, instance_count) {
+            (None, 1) if self.has_sprites => Assembly::Sprites(Sprites::Instanced),
+            _ if self.has_sprites => Assembly::Sprites(Sprites::Unrolled),
+            (Some(format), _) if is_strip => Assembly::Strip(format),
+            _ => Assembly::Plain,
+        }
+    }
+
+    pub(crate) fn variant(
+        &mut self,
+        gpu: &Gpu,
+        key: &RenderKey,
+    ) -> Result<Arc<Variant<wgpu::RenderPipeline>>> {
+        if let Some(variant) = self.variants.find(key) {
+            return Ok(variant);
+        }
+        let variant = compile(gpu, || self.build(gpu, key))?;
+        Ok(self.variants.add(key, variant))
+    }
+
+    fn build(&self, gpu: &Gpu, key: &RenderKey) -> Result<Variant<wgpu::RenderPipeline>> {
+        let (program, state, formats) = (&self.program, &self.state, &key.formats);
+        let (vertex, fragment) = (&program.shaders[0], &program.shaders[1]);
+        let sprites = match key.assembly {
+            Assembly::Sprites(sprites) => Some(sprites),
+            _ => None,
+        };
+        let link = Link::new(vertex, fragment, state, formats, sprites)?;
+        let (layout, groups) = program.layouts(gpu, &key.nearest);
+        let vertex = shader_module(gpu, program, &groups, vertex, |m| link.adapt_vertex(m))?;
+        let fragment = shader_module(gpu, program, &groups, fragment, |m| link.adapt_fragment(m))?;
+
+        let inputs = vertex_inputs(state, sprites, link.sprite_location);
+        let targets = state.color_targets.iter().zip(formats.colors());
+        let targets = targets.map(|(target, format)| Some(conv::color_target(target, format)));
+        let native = gpu.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
+            label: conv::label(&self.label),
+            layout: Some(&layout),
+            vertex: wgpu::VertexState {
+                module: &vertex,
+                entry_point: None,
+                compilation_options: Default::default(),
+                buffers: &inputs.iter().map(VertexInput::native).collect::<Vec<_>>(),
+            },
+            primitive: primitive(state, key.assembly),
+            depth_stencil: (formats.depth_stencil)
+                .map(|format| conv::depth_stencil(state.depth_stencil, format)),
+            multisample: wgpu::MultisampleState {
+                count: formats.sample_count,
+                mask: !0,
+                alpha_to_coverage_enabled: state.alpha_to_coverage,
+            },
+            fragment: Some(wgpu::FragmentState {
+                module: &fragment,
+                entry_point: None,
+                compilation_options: Default::default(),
+                targets: &targets.collect::<Vec<_>>(),
+            }),
+            multiview_mask: None,
+            cache: None,
+        });
+        Ok(Variant { native, groups })
+    }
+}
+
+/// `None` if a target leaves its format to the pass.
+fn declared_formats(state: &RenderState) -> Option<AttachmentFormats> {
+    let mut formats = AttachmentFormats {
+        depth_stencil: state.depth_stencil.map(|depth| depth.format),
+        sample_count: state.sample_count,
+        ..Default::default()
+    };
+    for (format, target) in formats.colors.iter_mut().zip(&state.color_targets) {
+        *format = Some(target.format?);
+    }
+    (formats.colors[0].is_some() || formats.depth_stencil.is_some()).then_some(formats)
+}
+
+fn primitive(state: &RenderState, assembly: Assembly) -> wgpu::PrimitiveState {
+    let plain = wgpu::PrimitiveState {
+        topology: conv::topology(state.topology),
+        front_face: conv::front_face(state.front_face),
+        cull_mode: conv::cull_mode(state.cull_mode),
+        ..Default::default()
+    };
+    match assembly {
+        Assembly::Plain => plain,
+        Assembly::Strip(format) => {
+            wgpu::PrimitiveState { strip_index_format: Some(conv::index_format(format)), ..plain }
+        }
+        // Points always face the front, and their quads are wound clockwise.
+        Assembly::Sprites(sprites) => wgpu::PrimitiveState {
+            topology: match sprites {
+                Sprites::Instanced => wgpu::PrimitiveTopology::TriangleStrip,
+                Sprites::Unrolled => wgpu::PrimitiveTopology::TriangleList,
+            },
+            front_face: wgpu::FrontFace::Cw,
+            ..Default::default()
+        },
+    }
+}
+
+struct VertexInput {
+    array_stride: u64,
+    step_mode: StepMode,
+    attributes: Vec<wgpu::VertexAttribute>,
+}
+
+impl VertexInput {
+    fn native(&self) -> Option<wgpu::VertexBufferLayout<'_>> {
+        (!self.attributes.is_empty()).then(|| wgpu::VertexBufferLayout {
+            array_stride: self.array_stride,
+            step_mode: conv::step_mode(self.step_mode),
+            attributes: &self.attributes,
+        })
+    }
+}
+
+/// The pipeline's vertex buffers, and after them the one that sprites add.
+fn vertex_inputs(
+    state: &RenderState,
+    sprites: Option<Sprites>,
+    sprite_location: u32,
+) -> Vec<VertexInput> {
+    let declared = state.vertex_buffers.iter().map(|buffer| {
+        let (array_stride, step_mode) = match (sprites, buffer.step_mode) {
+            (Some(Sprites::Instanced), StepMode::Vertex) => {
+                (buffer.array_stride, StepMode::Instance)
+            }
+            (Some(Sprites::Instanced), StepMode::Instance) => (0, StepMode::Instance),
+            _ => (buffer.array_stride, buffer.step_mode),
+        };
+        let attributes = buffer.attributes.iter().map(|attribute| wgpu::VertexAttribute {
+            format: conv::vertex_format(attribute.format),
+            offset: attribute.offset,
+            shader_location: attribute.shader_location,
+        });
+        VertexInput { array_stride, step_mode, attributes: attributes.collect() }
+    });
+    let added = sprites.map(|sprites| VertexInput {
+        array_stride: if sprites == Sprites::Instanced { 0 } else { Sprites::RECORD_BYTES },
+        step_mode: StepMode::Vertex,
+        attributes: wgpu::vertex_attr_array![sprite_location => Uint32x4].to_vec(),
+    });
+    declared.chain(added).collect()
+}

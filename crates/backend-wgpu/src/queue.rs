@@ -1,0 +1,109 @@
+//! Submissions and their completion.
+
+use std::{
+    collections::VecDeque,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicU64, Ordering},
+    },
+    time::Duration,
+};
+
+use drp2_core::{Result, Serial, faults};
+use wgpu::{PollError, PollType};
+
+use crate::gpu::Gpu;
+
+/// What wgpu's callbacks report, from whichever thread polls the device.
+#[derive(Default)]
+struct Progress {
+    completed: AtomicU64,
+    loss: OnceLock<String>,
+}
+
+pub(crate) struct Queue {
+    pub(crate) native: wgpu::Queue,
+    /// Recorded and not yet sent.
+    pub(crate) held: Vec<wgpu::CommandBuffer>,
+    in_flight: VecDeque<(Serial, wgpu::SubmissionIndex)>,
+    progress: Arc<Progress>,
+}
+
+impl Queue {
+    pub(crate) fn new(native: wgpu::Queue) -> Self {
+        Self { native, held: Vec::new(), in_flight: VecDeque::new(), progress: Arc::default() }
+    }
+
+    /// Takes the device's one callback for this. Otherwise a loss shows at the next submission.
+    pub(crate) fn watch_for_loss(&self, gpu: &Gpu) {
+        let progress = Arc::clone(&self.progress);
+        gpu.device.set_device_lost_callback(move |_, why| drop(progress.loss.set(why)));
+    }
+
+    /// Sends what is held, after wgpu's own pending writes.
+    pub(crate) fn send(&mut self, gpu: &Gpu) -> Result<wgpu::SubmissionIndex> {
+        let index = gpu.checked(|| Ok(self.native.submit(self.held.drain(..))))?;
+        index.ok_or_else(|| self.lose("it refused a submission"))
+    }
+
+    /// Marks the end of a serial.
+    pub(crate) fn sent(&mut self, serial: Serial, index: wgpu::SubmissionIndex) {
+        self.in_flight.push_back((serial, index));
+        let progress = Arc::clone(&self.progress);
+        self.native.on_submitted_work_done(move || {
+            progress.completed.fetch_max(serial.0, Ordering::Release);
+        });
+    }
+
+    pub(crate) fn poll(&mut self, gpu: &Gpu) -> Result<Serial> {
+        if !self.in_flight.is_empty() {
+            self.drive(gpu, PollType::Poll)?;
+        }
+        self.completed()
+    }
+
+    pub(crate) fn wait(&mut self, gpu: &Gpu, serial: Serial, timeout: Duration) -> Result<Serial> {
+        if let Some((_, index)) = self.in_flight.iter().find(|(sent, _)| *sent == serial) {
+            // Drivers count nanoseconds in 64 bits.
+            let timeout = Some(timeout).filter(|timeout| timeout.as_nanos() < i64::MAX as u128);
+            if self.drive(gpu, PollType::Wait { submission_index: Some(index.clone()), timeout })? {
+                // Another thread that polls may have taken the callback and not yet run it.
+                self.progress.completed.fetch_max(serial.0, Ordering::Release);
+            }
+        }
+        self.completed()
+    }
+
+    pub(crate) fn wait_for_all(&mut self, gpu: &Gpu) -> Result<Serial> {
+        let last = self.in_flight.back().map_or(Serial::ZERO, |(serial, _)| *serial);
+        self.wait(gpu, last, Duration::MAX)
+    }
+
+    /// False if it timed out.
+    fn drive(&self, gpu: &Gpu, how: PollType) -> Result<bool> {
+        self.require_alive()?;
+        // wgpu has no error for a device that fails while it is polled, and panics.
+        match catch_unwind(AssertUnwindSafe(|| gpu.device.poll(how))) {
+            Ok(Ok(_)) => Ok(true),
+            Ok(Err(PollError::Timeout)) => Ok(false),
+            Ok(Err(error)) => Err(faults::INTERNAL.error().detail(error)),
+            Err(_) => Err(self.lose("it failed while it was polled")),
+        }
+    }
+
+    fn completed(&mut self) -> Result<Serial> {
+        self.require_alive()?;
+        let completed = Serial(self.progress.completed.load(Ordering::Acquire));
+        self.in_flight.drain(..self.in_flight.partition_point(|(sent, _)| *sent <= completed));
+        Ok(completed)
+    }
+
+    fn require_alive(&self) -> Result {
+        self.progress.loss.get().map_or(Ok(()), |why| Err(self.lose(why)))
+    }
+
+    fn lose(&self, why: &str) -> drp2_core::Error {
+        faults::DEVICE_LOST.error().detail(self.progress.loss.get_or_init(|| why.to_owned()))
+    }
+}

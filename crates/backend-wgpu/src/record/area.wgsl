@@ -1,0 +1,27 @@
+// One triangle over the whole viewport. `TARGET` and `Color` are declared ahead of this text.
+
+struct Fragment {
+    @builtin(position) position: vec4f,
+    @location(0) @interpolate(flat) bits: vec4u,
+}
+
+@group(0) @binding(0) var source: texture_2d<f32>;
+
+@vertex
+fn cover(@builtin(vertex_index) index: u32, @location(0) bits: vec4u) -> Fragment {
+    let corner = vec2f(vec2u(index & 1u, index >> 1u));
+    return Fragment(vec4f(corner * 4.0 - 1.0, 0.0, 1.0), bits);
+}
+
+@fragment
+fn fill(in: Fragment) -> @location(TARGET) Color {
+    return bitcast<Color>(in.bits);
+}
+
+@fragment
+fn copy(in: Fragment) -> @location(0) vec4f {
+    return textureLoad(source, vec2u(in.position.xy), 0);
+}
+
+@fragment
+fn no_color() {}

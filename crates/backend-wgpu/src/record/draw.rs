@@ -1,0 +1,264 @@
+//! Draws, and the state that decides how each is made.
+
+use std::{collections::VecDeque, sync::Arc};
+
+use drp2_core::{
+    IndexFormat, Limits, Result, Slot, StepMode, Viewport, kind,
+    list::{AttachmentFormats, CommandList, Op},
+};
+
+use super::{Recorder, bindings::Bindings, unroll::Unrolled};
+use crate::{
+    conv,
+    pipeline::{Assembly, RenderKey, RenderPipeline, Variant},
+    rewrite::Sprites,
+};
+
+/// Part of a vertex or index buffer.
+#[derive(Clone, Copy)]
+pub(super) struct Range {
+    pub(super) buffer: Slot<kind::Buffer>,
+    offset_bytes: u64,
+    size_bytes: u64,
+}
+
+impl Range {
+    pub(super) fn bytes(self) -> std::ops::Range<u64> {
+        self.offset_bytes..self.offset_bytes + self.size_bytes
+    }
+}
+
+pub(super) struct Draw {
+    /// Vertices, or indices if there are any.
+    pub(super) first: u32,
+    pub(super) count: u32,
+    pub(super) indices: Option<(Range, IndexFormat)>,
+    pub(super) base_vertex: i32,
+    first_instance: u32,
+    instance_count: u32,
+}
+
+impl Draw {
+    pub(super) fn assembly(&self, pipeline: &RenderPipeline) -> Assembly {
+        pipeline.assembly(self.indices.map(|(_, format)| format), self.instance_count)
+    }
+}
+
+/// Where a pass's vertices come from and where they land.
+#[derive(Default)]
+pub(super) struct Geometry {
+    pub(super) pipeline: Option<Slot<kind::RenderPipeline>>,
+    pub(super) vertex_buffers: [Option<Range>; Limits::VERTEX_BUFFERS],
+    indices: Option<(Range, IndexFormat)>,
+    pub(super) viewport: Viewport,
+}
+
+impl Geometry {
+    pub(super) fn update(&mut self, list: &CommandList, op: &Op) {
+        match *op {
+            Op::SetRenderPipeline(pipeline) => self.pipeline = Some(pipeline),
+            Op::SetVertexBuffer { index, buffer, offset_bytes, size_bytes } => {
+                self.vertex_buffers[usize::from(index)] =
+                    Some(Range { buffer, offset_bytes, size_bytes });
+            }
+            Op::SetIndexBuffer { format, buffer, offset_bytes, size_bytes } => {
+                self.indices = Some((Range { buffer, offset_bytes, size_bytes }, format));
+            }
+            Op::SetViewport(index) => self.viewport = list.viewports[index as usize],
+            _ => {}
+        }
+    }
+
+    pub(super) fn draw(&self, op: &Op) -> Option<Draw> {
+        let (first, count, indices, base_vertex, first_instance, instance_count) = match *op {
+            Op::Draw { vertex_count, instance_count, first_vertex, first_instance } => {
+                (first_vertex, vertex_count, None, 0, first_instance, instance_count)
+            }
+            Op::DrawIndexed {
+                index_count,
+                instance_count,
+                first_index,
+                base_vertex,
+                first_instance,
+            } => (
+                first_index,
+                index_count,
+                self.indices,
+                base_vertex,
+                first_instance,
+                instance_count,
+            ),
+            _ => return None,
+        };
+        Some(Draw { first, count, indices, base_vertex, first_instance, instance_count })
+    }
+}
+
+/// An open render pass.
+pub(super) struct Drawing<'a> {
+    list: &'a CommandList,
+    pass: wgpu::RenderPass<'a>,
+    formats: AttachmentFormats,
+    unrolled: VecDeque<Unrolled>,
+    geometry: Geometry,
+    bindings: Bindings,
+    variant: Option<(Assembly, Arc<Variant<wgpu::RenderPipeline>>)>,
+    /// A bit for each slot in which the native pass has the buffer that the list asked for.
+    bound_vertex_buffers: u32,
+}
+
+impl<'a> Drawing<'a> {
+    pub(super) fn new(
+        list: &'a CommandList,
+        pass: wgpu::RenderPass<'a>,
+        formats: AttachmentFormats,
+        unrolled: VecDeque<Unrolled>,
+    ) -> Self {
+        let (geometry, bindings, variant, bound_vertex_buffers) = Default::default();
+        Self { list, pass, formats, unrolled, geometry, bindings, variant, bound_vertex_buffers }
+    }
+
+    pub(super) fn step(&mut self, recorder: &mut Recorder, op: &Op) -> Result {
+        self.geometry.update(self.list, op);
+        match *op {
+            Op::SetRenderPipeline(_) => self.variant = None,
+            Op::SetBindGroup { index, group, first_offset, nearest_samplers, .. } => {
+                let changed = self.bindings.set(index, group, first_offset, nearest_samplers);
+                self.variant.take_if(|_| changed);
+            }
+            Op::SetVertexBuffer { index, .. } => self.bound_vertex_buffers &= !(1 << index),
+            Op::SetIndexBuffer { format, buffer, offset_bytes, size_bytes } => {
+                let slice =
+                    recorder.objects.buffers[buffer].slice(offset_bytes..offset_bytes + size_bytes);
+                self.pass.set_index_buffer(slice, conv::index_format(format));
+            }
+            Op::SetViewport(_) => {
+                let Viewport { x, y, width, height, min_depth, max_depth } = self.geometry.viewport;
+                self.pass.set_viewport(x, y, width, height, min_depth, max_depth);
+            }
+            Op::SetScissor(to) => self.pass.set_scissor_rect(to.x, to.y, to.width, to.height),
+            Op::SetBlendConstant(to) => {
+                self.pass.set_blend_constant(conv::color(to.map(f64::from)))
+            }
+            Op::SetStencilReference(to) => self.pass.set_stencil_reference(to),
+            _ => {
+                if let (Some(draw), Some(pipeline)) =
+                    (self.geometry.draw(op), self.geometry.pipeline)
+                {
+                    self.draw(recorder, pipeline, &draw)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn draw(
+        &mut self,
+        recorder: &mut Recorder,
+        slot: Slot<kind::RenderPipeline>,
+        draw: &Draw,
+    ) -> Result {
+        let assembly = self.bind_pipeline(recorder, slot, draw)?;
+        self.bind_vertex_buffers(recorder, slot, draw, assembly)?;
+        let span = |first: u32, count| first..first.saturating_add(count);
+        let vertices = span(draw.first, draw.count);
+        let instances = span(draw.first_instance, draw.instance_count);
+        match assembly {
+            Assembly::Sprites(sprites @ Sprites::Instanced) => {
+                self.pass.draw(0..sprites.vertices_per_point(), vertices);
+            }
+            Assembly::Sprites(sprites @ Sprites::Unrolled) => {
+                self.pass
+                    .draw(0..draw.count.saturating_mul(sprites.vertices_per_point()), instances);
+            }
+            _ if draw.indices.is_some() => {
+                self.pass.draw_indexed(vertices, draw.base_vertex, instances)
+            }
+            _ => self.pass.draw(vertices, instances),
+        }
+        Ok(())
+    }
+
+    fn bind_pipeline(
+        &mut self,
+        recorder: &mut Recorder,
+        slot: Slot<kind::RenderPipeline>,
+        draw: &Draw,
+    ) -> Result<Assembly> {
+        let pipeline = &mut recorder.objects.render_pipelines[slot];
+        let assembly = draw.assembly(pipeline);
+        let (_, variant) = match &mut self.variant {
+            Some(known) if known.0 == assembly => known,
+            unknown => {
+                let nearest = self.bindings.change_variant(pipeline.program.group_count());
+                let key = RenderKey { formats: self.formats, assembly, nearest };
+                let variant = pipeline.variant(recorder.gpu, &key)?;
+                self.pass.set_pipeline(&variant.native);
+                unknown.insert((assembly, variant))
+            }
+        };
+        let groups = &mut recorder.objects.bind_groups;
+        self.bindings.flush(
+            recorder.gpu,
+            groups,
+            self.list,
+            &variant.groups,
+            |at, group, offsets| {
+                self.pass.set_bind_group(at, group, offsets);
+            },
+        )?;
+        Ok(assembly)
+    }
+
+    fn bind_vertex_buffers(
+        &mut self,
+        recorder: &mut Recorder,
+        slot: Slot<kind::RenderPipeline>,
+        draw: &Draw,
+        assembly: Assembly,
+    ) -> Result {
+        let Recorder { gpu, objects, helpers } = recorder;
+        let layouts = &objects.render_pipelines[slot].state.vertex_buffers;
+        let is_instanced = assembly == Assembly::Sprites(Sprites::Instanced);
+        for (index, (layout, range)) in (0..).zip(layouts.iter().zip(&self.geometry.vertex_buffers))
+        {
+            // The quads have taken over instancing, so the draw's one instance is found by offset.
+            let skipped_bytes = match layout.step_mode {
+                StepMode::Instance if is_instanced => {
+                    u64::from(draw.first_instance) * layout.array_stride
+                }
+                _ => 0,
+            };
+            let is_bound = self.bound_vertex_buffers >> index & 1 != 0 && skipped_bytes == 0;
+            let Some(range) = range.filter(|_| !is_bound && !layout.attributes.is_empty()) else {
+                continue;
+            };
+            if range.size_bytes == 0 {
+                self.pass.set_vertex_buffer(index, helpers.constants.zeros(gpu)?.slice(..));
+            } else {
+                let bytes = range.offset_bytes + skipped_bytes..range.bytes().end;
+                self.pass.set_vertex_buffer(index, objects.buffers[range.buffer].slice(bytes));
+            }
+            self.bound_vertex_buffers &= !(1 << index);
+            self.bound_vertex_buffers |= u32::from(skipped_bytes == 0) << index;
+        }
+
+        let mut replace = |index: u32, slice: wgpu::BufferSlice| {
+            self.pass.set_vertex_buffer(index, slice);
+            self.bound_vertex_buffers &= !(1 << index);
+        };
+        match assembly {
+            Assembly::Sprites(Sprites::Instanced) => {
+                let record = Sprites::record(&self.geometry.viewport, draw.first_instance);
+                replace(layouts.len() as u32, helpers.constants.vertex(gpu, record)?);
+            }
+            Assembly::Sprites(Sprites::Unrolled) => {
+                for (index, buffer) in (0..).zip(self.unrolled.pop_front().unwrap_or_default()) {
+                    buffer.inspect(|buffer| replace(index, buffer.slice(..)));
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,229 @@
+//! Copies. wgpu moves whole words between two different buffers, and may want rows 256 bytes apart.
+//! Anything else goes through a scratch buffer or a shader.
+
+use std::ops::Range;
+
+use drp2_core::{
+    BufferUsage, Extent3d, Result, Slot, TexelLayout, kind,
+    list::{TextureBox, Transfer},
+};
+use wgpu::{COPY_BUFFER_ALIGNMENT as WORD_BYTES, CommandEncoder};
+
+use super::{
+    Recorder,
+    kernel::{BATCH_BYTES, Kernel, Window},
+};
+use crate::{
+    conv,
+    readback::{Margins, Readback},
+};
+
+/// A buffer and an offset in bytes.
+type Place<'a> = (&'a wgpu::Buffer, u64);
+
+pub(crate) fn is_whole_words<const N: usize>(lengths_bytes: [u64; N]) -> bool {
+    lengths_bytes.iter().all(|length| length % WORD_BYTES == 0)
+}
+
+/// Leaves out a stride that is never taken, since it may be too large for wgpu.
+pub(crate) fn linear_layout(layout: TexelLayout, size: Extent3d) -> wgpu::TexelCopyBufferLayout {
+    let has_rows = size.height > 1 || size.depth > 1;
+    wgpu::TexelCopyBufferLayout {
+        offset: layout.offset_bytes,
+        bytes_per_row: layout.bytes_per_row.try_into().ok().filter(|_| has_rows),
+        rows_per_image: Some(layout.rows_per_image).filter(|_| size.depth > 1),
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Direction {
+    ToTexture,
+    ToBuffer,
+}
+
+impl Recorder<'_> {
+    pub(super) fn transfer(&mut self, encoder: &mut CommandEncoder, transfer: &Transfer) -> Result {
+        let native = |buffer: Slot<kind::Buffer>| self.objects.buffers[buffer].clone();
+        match *transfer {
+            Transfer::BufferToBuffer {
+                source,
+                source_offset_bytes,
+                destination,
+                destination_offset_bytes,
+                size_bytes,
+            } => {
+                let source = (&native(source), source_offset_bytes);
+                let destination = (&native(destination), destination_offset_bytes);
+                self.copy_bytes(encoder, source, destination, size_bytes)
+            }
+            Transfer::BufferToTexture { source, layout, destination } => self.copy_texels(
+                encoder,
+                &native(source),
+                layout,
+                &destination,
+                Direction::ToTexture,
+            ),
+            Transfer::TextureToBuffer { source, destination, layout } => self.copy_texels(
+                encoder,
+                &native(destination),
+                layout,
+                &source,
+                Direction::ToBuffer,
+            ),
+            Transfer::TextureToTexture { source, destination } => {
+                self.copy_between_textures(encoder, &source, &destination);
+                Ok(())
+            }
+        }
+    }
+
+    pub(crate) fn copy_bytes(
+        &mut self,
+        encoder: &mut CommandEncoder,
+        (source, from): Place,
+        (destination, to): Place,
+        size_bytes: u64,
+    ) -> Result {
+        if source == destination {
+            let words = whole_words(from..from + size_bytes);
+            let scratch = self.scratch(words.end - words.start)?;
+            encoder.copy_buffer_to_buffer(source, words.start, &scratch, 0, scratch.size());
+            let source = (&scratch, from - words.start);
+            return self.copy_bytes(encoder, source, (destination, to), size_bytes);
+        }
+        if is_whole_words([from, to, size_bytes]) {
+            encoder.copy_buffer_to_buffer(source, from, destination, to, size_bytes);
+            return Ok(());
+        }
+        for start in (0..size_bytes).step_by(BATCH_BYTES as usize) {
+            let end = size_bytes.min(start + BATCH_BYTES);
+            let source = Window::around(source, from + start..from + end);
+            let destination = Window::around(destination, to + start..to + end);
+            let job = [source.start_bytes, destination.start_bytes, (end - start) as u32, 0];
+            self.run_kernel(encoder, Kernel::CopyBytes, &job, &destination, &[&source])?;
+        }
+        Ok(())
+    }
+
+    fn copy_texels(
+        &mut self,
+        encoder: &mut CommandEncoder,
+        buffer: &wgpu::Buffer,
+        layout: TexelLayout,
+        region: &TextureBox,
+        direction: Direction,
+    ) -> Result {
+        let (format, size) = (self.objects.textures[region.texture].format, region.size);
+        let pitch_fits = layout.bytes_per_row.is_multiple_of(self.gpu.pitch_alignment())
+            && i32::try_from(layout.bytes_per_row).is_ok();
+        if (pitch_fits || size.height == 1 && size.depth == 1)
+            && (!format.has_depth() || is_whole_words([layout.offset_bytes]))
+        {
+            self.copy_aligned_texels(encoder, buffer, layout, region, direction);
+            return Ok(());
+        }
+
+        let padded = self.padded_layout(region);
+        let scratch = self.scratch(padded.footprint_bytes(format, size))?;
+        if let Direction::ToBuffer = direction {
+            self.copy_aligned_texels(encoder, &scratch, padded, region, direction);
+        }
+        for (row, padded_row) in layout.rows(format, size).zip(padded.rows(format, size)) {
+            let (theirs, ours) = ((buffer, row.start), (&scratch, padded_row.start));
+            let (source, destination) = match direction {
+                Direction::ToTexture => (theirs, ours),
+                Direction::ToBuffer => (ours, theirs),
+            };
+            self.copy_bytes(encoder, source, destination, row.end - row.start)?;
+        }
+        if let Direction::ToTexture = direction {
+            self.copy_aligned_texels(encoder, &scratch, padded, region, direction);
+        }
+        Ok(())
+    }
+
+    fn copy_aligned_texels(
+        &self,
+        encoder: &mut CommandEncoder,
+        buffer: &wgpu::Buffer,
+        layout: TexelLayout,
+        region: &TextureBox,
+        direction: Direction,
+    ) {
+        let linear =
+            wgpu::TexelCopyBufferInfo { buffer, layout: linear_layout(layout, region.size) };
+        let (texels, size) = (self.objects.texels(region), conv::extent(region.size));
+        match direction {
+            Direction::ToTexture => encoder.copy_buffer_to_texture(linear, texels, size),
+            Direction::ToBuffer => encoder.copy_texture_to_buffer(texels, linear, size),
+        }
+    }
+
+    fn copy_between_textures(
+        &self,
+        encoder: &mut CommandEncoder,
+        source: &TextureBox,
+        destination: &TextureBox,
+    ) {
+        let (mut from, mut to) = (self.objects.texels(source), self.objects.texels(destination));
+        // Between layers and slices, wgpu copies only the first correctly.
+        let is_alike = from.texture.dimension() == to.texture.dimension();
+        let depth = if is_alike { source.size.depth } else { 1 };
+        let size = conv::extent(Extent3d { depth, ..source.size });
+        for _ in 0..source.size.depth / depth {
+            encoder.copy_texture_to_texture(from, to, size);
+            from.origin.z += 1;
+            to.origin.z += 1;
+        }
+    }
+
+    pub(crate) fn read_buffer(
+        &self,
+        encoder: &mut CommandEncoder,
+        buffer: Slot<kind::Buffer>,
+        bytes: Range<u64>,
+    ) -> Result<Readback> {
+        let words = whole_words(bytes.clone());
+        let wanted = (bytes.start - words.start) as usize..(bytes.end - words.start) as usize;
+        let size_bytes = words.end - words.start;
+        let readback = Readback::new(self.gpu, encoder, size_bytes, Margins::Around(wanted))?;
+        let source = &self.objects.buffers[buffer];
+        encoder.copy_buffer_to_buffer(source, words.start, &readback.buffer, 0, size_bytes);
+        Ok(readback)
+    }
+
+    pub(crate) fn read_texture(
+        &self,
+        encoder: &mut CommandEncoder,
+        region: &TextureBox,
+    ) -> Result<Readback> {
+        let (format, padded) =
+            (self.objects.textures[region.texture].format, self.padded_layout(region));
+        let size_bytes = padded.footprint_bytes(format, region.size);
+        let row_bytes = format.row_bytes(region.size.width) as usize;
+        let margins = match padded.bytes_per_row as usize {
+            pitch_bytes if pitch_bytes == row_bytes => Margins::Around(0..size_bytes as usize),
+            pitch_bytes => Margins::AfterRows { row_bytes, pitch_bytes },
+        };
+        let readback = Readback::new(self.gpu, encoder, size_bytes, margins)?;
+        self.copy_aligned_texels(encoder, &readback.buffer, padded, region, Direction::ToBuffer);
+        Ok(readback)
+    }
+
+    /// The tightest layout that the device can copy.
+    fn padded_layout(&self, region: &TextureBox) -> TexelLayout {
+        let tight = TexelLayout::tight(self.objects.textures[region.texture].format, region.size);
+        let bytes_per_row = tight.bytes_per_row.next_multiple_of(self.gpu.pitch_alignment());
+        TexelLayout { bytes_per_row, ..tight }
+    }
+
+    fn scratch(&self, size_bytes: u64) -> Result<wgpu::Buffer> {
+        let usage = conv::buffer_usage(BufferUsage::empty());
+        self.gpu.buffer(Some("scratch for a copy"), size_bytes, usage)
+    }
+}
+
+/// Every buffer ends on a word, so this stays inside it.
+fn whole_words(bytes: Range<u64>) -> Range<u64> {
+    bytes.start - bytes.start % WORD_BYTES..bytes.end.next_multiple_of(WORD_BYTES)
+}

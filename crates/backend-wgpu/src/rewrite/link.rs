@@ -1,0 +1,173 @@
+//! Fits a vertex and a fragment shader to each other, to their attachments and to WebGPU's clip
+//! space. wgpu wants the two sides of each varying declared alike, where Vulkan lets the fragment
+//! shader decide.
+
+use drp2_core::{
+    RenderState, Result, ScalarKind, ShaderFormat, list::AttachmentFormats, shader::Shader,
+};
+use drp2_shader::{
+    Ir,
+    naga::{self, BinaryOperator, Binding, BuiltIn, Interpolation, Module, Sampling, Scalar},
+};
+
+use super::{
+    sprite::{Corner, Sprites},
+    wrapper::{self, Port, Shape, Value, Wrapper},
+};
+
+pub(crate) struct Link {
+    y_is_down: bool,
+    formats: AttachmentFormats,
+    sprites: Option<Sprites>,
+    /// The fragment shader's inputs, as both stages will declare them.
+    varyings: Vec<Port>,
+    /// The varying that stands for `PointCoord`.
+    point_coord: Option<Port>,
+    /// The attribute that holds a sprite's record.
+    pub(crate) sprite_location: u32,
+}
+
+impl Link {
+    pub(crate) fn new(
+        vertex: &Shader,
+        fragment: &Shader,
+        state: &RenderState,
+        formats: &AttachmentFormats,
+        sprites: Option<Sprites>,
+    ) -> Result<Self> {
+        let inputs: Vec<_> = wrapper::inputs(&Ir::of(fragment)?.module).collect();
+        let varyings = inputs.iter().filter(|port| port.location().is_some()).cloned();
+        let varyings: Vec<_> = match sprites {
+            Some(_) => varyings.map(flattened).collect(),
+            None => varyings.collect(),
+        };
+        let has_coord = sprites.is_some() && inputs.iter().any(|port| port.is(BuiltIn::PointCoord));
+        let point_coord = has_coord.then(|| Port {
+            binding: location(
+                first_free(varyings.iter().filter_map(Port::location)),
+                Some((Interpolation::Linear, Sampling::Center)),
+            ),
+            shape: Shape::floats(2),
+        });
+        let attributes = state.vertex_buffers.iter().flat_map(|buffer| &buffer.attributes);
+        Ok(Self {
+            y_is_down: vertex.format != ShaderFormat::Wgsl,
+            formats: *formats,
+            sprites,
+            sprite_location: first_free(attributes.map(|attribute| attribute.shader_location)),
+            varyings,
+            point_coord,
+        })
+    }
+
+    pub(crate) fn adapt_vertex(&self, module: &mut Module) {
+        let mut code = Wrapper::new(module);
+        let record = Port { binding: location(self.sprite_location, None), shape: Shape::uints(4) };
+        let corner = self.sprites.map(|sprites| Corner::new(&mut code, sprites, record));
+        let outputs = code.call(|code, port| match &corner {
+            Some(corner) if port.is(BuiltIn::VertexIndex) => corner.vertex_index,
+            Some(corner) if port.is(BuiltIn::InstanceIndex) => corner.instance_index,
+            _ => code.input(port),
+        });
+
+        // Direct3D matches varyings by order, and wgpu sorts them by location.
+        for varying in &self.varyings {
+            let value = match outputs.iter().find(|(port, _)| port.location() == varying.location())
+            {
+                Some((port, value)) => code.resize(*value, port.shape, varying.shape.components),
+                None => code.zero(varying.shape),
+            };
+            code.output(varying.clone(), value);
+        }
+        if let (Some(port), Some(corner)) = (&self.point_coord, &corner) {
+            let coord = code.compose(Scalar::F32, &corner.coord);
+            code.output(port.clone(), coord);
+        }
+        let size = outputs.iter().find(|(port, _)| port.is(BuiltIn::PointSize)).map(|(_, v)| *v);
+        for (port, value) in outputs {
+            if let Binding::BuiltIn(BuiltIn::Position { .. }) = port.binding {
+                let position = self.position(&mut code, value, corner.as_ref(), size);
+                code.output(port, position);
+            }
+        }
+        code.finish();
+    }
+
+    /// The picture comes out the same way up, so windings stay as they are.
+    fn position(
+        &self,
+        code: &mut Wrapper,
+        position: Value,
+        corner: Option<&Corner>,
+        point_size: Option<Value>,
+    ) -> Value {
+        let mut parts = code.split(position);
+        if self.y_is_down {
+            let minus_one = code.float(-1.0);
+            parts[1] = code.binary(parts[1], BinaryOperator::Multiply, minus_one);
+        }
+        if let Some(corner) = corner {
+            corner.displace(code, &mut parts, point_size);
+        }
+        code.compose(Scalar::F32, &parts)
+    }
+
+    pub(crate) fn adapt_fragment(&self, module: &mut Module) {
+        let mut code = Wrapper::new(module);
+        let outputs = code.call(|code, port| {
+            let linked = if port.is(BuiltIn::PointCoord) {
+                self.point_coord.as_ref()
+            } else {
+                let is_same = |varying: &&Port| varying.location() == port.location();
+                self.varyings.iter().find(is_same).or(Some(&port))
+            };
+            match linked {
+                Some(linked) => code.input(linked.clone()),
+                None => code.zero(port.shape),
+            }
+        });
+        // An output with nowhere to go is dropped, and a colour has all four channels.
+        for (mut port, mut value) in outputs {
+            if let Some(location) = port.location() {
+                let format = self.formats.colors.get(location as usize).copied().flatten();
+                if format.is_none_or(|format| kind(format.scalar_kind()) != port.shape.scalar.kind)
+                {
+                    continue;
+                }
+                value = code.resize(value, port.shape, 4);
+                port.shape.components = 4;
+            } else if port.is(BuiltIn::FragDepth) && self.formats.depth_stencil.is_none() {
+                continue;
+            }
+            code.output(port, value);
+        }
+        code.finish();
+    }
+}
+
+fn location(location: u32, varies: Option<(Interpolation, Sampling)>) -> Binding {
+    let (interpolation, sampling) = varies.unzip();
+    Binding::Location { location, interpolation, sampling, blend_src: None, per_primitive: false }
+}
+
+/// A point's varyings are exact, which interpolating four equal corners would not be.
+fn flattened(mut port: Port) -> Port {
+    if let Binding::Location { interpolation, sampling, .. } = &mut port.binding
+        && *sampling != Some(Sampling::Sample)
+    {
+        (*interpolation, *sampling) = (Some(Interpolation::Flat), None);
+    }
+    port
+}
+
+fn first_free(taken: impl Iterator<Item = u32> + Clone) -> u32 {
+    (0..).find(|&location| taken.clone().all(|used| used != location)).unwrap_or_default()
+}
+
+fn kind(kind: ScalarKind) -> naga::ScalarKind {
+    match kind {
+        ScalarKind::Float => naga::ScalarKind::Float,
+        ScalarKind::Uint => naga::ScalarKind::Uint,
+        ScalarKind::Sint => naga::ScalarKind::Sint,
+    }
+}
