@@ -2,7 +2,7 @@
 
 use ash::vk;
 use drp2_core::{
-    Limits, ScalarKind, StoreOp, Subresources,
+    Limits, StoreOp, Subresources,
     list::{Access, CommandList, PassColor, PassDepthStencil, RenderPass, Uses},
 };
 use smallvec::SmallVec;
@@ -119,12 +119,8 @@ impl Vulkan {
             .store_op(conv::store(color.store))
             .clear_value(conv::clear_color(value, texture.desc.format));
         let Some(target) = color.resolve_target else { return attachment };
-        let mode = match texture.desc.format.scalar_kind() {
-            ScalarKind::Float => vk::ResolveModeFlags::AVERAGE,
-            ScalarKind::Uint | ScalarKind::Sint => vk::ResolveModeFlags::SAMPLE_ZERO,
-        };
         attachment
-            .resolve_mode(mode)
+            .resolve_mode(vk::ResolveModeFlags::AVERAGE)
             .resolve_image_view(self.textures[target].attachment)
             .resolve_image_layout(layout)
     }

@@ -79,8 +79,8 @@ impl Texture {
     }
 
     fn create_attachment(&mut self, gpu: &Gpu) -> Result {
-        let TextureDesc { format, usage, dimension, .. } = self.desc;
-        if usage.contains(TextureUsage::RENDER_ATTACHMENT) && dimension == TextureDimension::D2 {
+        let TextureDesc { format, usage, .. } = self.desc;
+        if usage.contains(TextureUsage::RENDER_ATTACHMENT) {
             let (dimension, aspect) = (ViewDimension::D2, TextureAspect::All);
             let view = View { format, dimension, aspect, subresources: Subresources::FIRST };
             let usage = conv::image_usage(TextureUsage::RENDER_ATTACHMENT, format);

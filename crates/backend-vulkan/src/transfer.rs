@@ -2,7 +2,7 @@
 
 use ash::vk::{self, ImageLayout as Layout};
 use drp2_core::{
-    Extent3d, Object, Origin3d, Result, Slot, TexelLayout, TextureDimension, kind,
+    Object, Result, Slot, TexelLayout, TextureDimension, kind,
     list::{TextureBox, Transfer},
 };
 
@@ -173,10 +173,11 @@ impl Vulkan {
         self.access_box(destination, DESTINATION);
         let (device, texture) = (&self.gpu.device, &self.textures[destination.texture]);
         self.barriers.record(device, commands);
+        let regions = [describe(texture, destination, layout)];
         // SAFETY: the validator has checked the box and the layout, and the barrier is recorded.
-        for_each_region(texture, destination, layout, |region| unsafe {
-            device.cmd_copy_buffer_to_image(commands, source, texture.raw, DESTINATION, &[region]);
-        });
+        unsafe {
+            device.cmd_copy_buffer_to_image(commands, source, texture.raw, DESTINATION, &regions)
+        };
     }
 
     /// Finishes a step that has declared its destination.
@@ -190,10 +191,11 @@ impl Vulkan {
         self.access_box(source, SOURCE);
         let (device, texture) = (&self.gpu.device, &self.textures[source.texture]);
         self.barriers.record(device, commands);
+        let regions = [describe(texture, source, layout)];
         // SAFETY: the validator has checked the box and the layout, and the barrier is recorded.
-        for_each_region(texture, source, layout, |region| unsafe {
-            device.cmd_copy_image_to_buffer(commands, texture.raw, SOURCE, destination, &[region]);
-        });
+        unsafe {
+            device.cmd_copy_image_to_buffer(commands, texture.raw, SOURCE, destination, &regions)
+        };
     }
 
     fn copy_between_textures(
@@ -225,35 +227,17 @@ impl Vulkan {
     }
 }
 
-/// Describes a copy between a box and a buffer: in one region, or row by row where the stride is
-/// more than Vulkan can express.
-fn for_each_region(
-    texture: &Texture,
-    region: &TextureBox,
-    layout: TexelLayout,
-    mut copy: impl FnMut(vk::BufferImageCopy),
-) {
-    let (format, size) = (texture.desc.format, region.size);
+/// Describes a copy between a box and a buffer. The validator keeps strides within 31 bits.
+fn describe(texture: &Texture, region: &TextureBox, layout: TexelLayout) -> vk::BufferImageCopy {
+    let format = texture.desc.format;
     let (block_width, block_height) = format.block_texels();
-    let tight = |region: &TextureBox, buffer_offset| {
-        let (image_subresource, image_offset) = texture.locate(region);
-        vk::BufferImageCopy::default()
-            .buffer_offset(buffer_offset)
-            .image_subresource(image_subresource)
-            .image_offset(image_offset)
-            .image_extent(conv::extent(region.size, texture.desc.dimension))
-    };
-    if let Ok(bytes_per_row) = i32::try_from(layout.bytes_per_row) {
-        let row_length = bytes_per_row as u32 / format.size_bytes() * block_width;
-        let image_height = if size.depth > 1 { layout.rows_per_image * block_height } else { 0 };
-        let whole = tight(region, layout.offset_bytes);
-        return copy(whole.buffer_row_length(row_length).buffer_image_height(image_height));
-    }
-    let rows = format.rows(size.height);
-    for (index, bytes) in (0..).zip(layout.rows(format, size)) {
-        let (Origin3d { x, y, z }, down) = (region.origin, index % rows * block_height);
-        let origin = Origin3d { x, y: y + down, z: z + index / rows };
-        let size = Extent3d::d2(size.width, block_height.min(size.height - down));
-        copy(tight(&TextureBox { origin, size, ..*region }, bytes.start));
+    let (image_subresource, image_offset) = texture.locate(region);
+    vk::BufferImageCopy {
+        buffer_offset: layout.offset_bytes,
+        buffer_row_length: layout.bytes_per_row as u32 / format.size_bytes() * block_width,
+        buffer_image_height: layout.rows_per_image * block_height,
+        image_subresource,
+        image_offset,
+        image_extent: conv::extent(region.size, texture.desc.dimension),
     }
 }
