@@ -114,6 +114,11 @@ impl Command<'_> {
         let foreign = match self {
             Self::CreateTexture(c) => format(c.format),
             Self::CreateTextureView(c) => format(c.format),
+            Self::CreateRenderPipeline(c)
+                if c.vertex_buffers.iter().flatten().any(|buffer| buffer.attributes.is_empty()) =>
+            {
+                Some("\"attributes\": []")
+            }
             Self::CreateRenderPipeline(c) => {
                 let colors = c.color_targets.iter().flatten().filter_map(|target| target.format);
                 let attributes = c.vertex_buffers.iter().flatten().flat_map(|b| &b.attributes);
@@ -183,8 +188,6 @@ fn shader_module(module: &CreateShaderModule) -> Result {
 }
 
 fn render_pipeline(pipeline: &CreateRenderPipeline) -> Result {
-    let mut buffers = pipeline.vertex_buffers.iter().flatten();
-    filled("attributes", buffers.any(|buffer| buffer.attributes.is_empty()))?;
     positive("sample_count", pipeline.sample_count.unwrap_or(1))?;
     positive("multisample.sample_count", pipeline.multisample.map_or(1, |m| m.sample_count))?;
     if let Some(targets) = &pipeline.color_targets {
