@@ -22,6 +22,8 @@ rules! {
         "give the target a size";
     RECORDING_LINE: InvalidArgument, Decode, "the line is not a record of this kind of recording",
         "restore the file, or record it again";
+    RECORDING_CUT: InvalidArgument, Decode, "the recording ends in the middle of this frame",
+        "play only the frames before it, or record it again";
     RECORDING_BLOB: InvalidArgument, Decode, "a blob of the recording cannot be used",
         "keep each blob as a regular file of its stated size inside the recording's folder";
     PACKET_FRAMING: InvalidArgument, Decode, "the packet is damaged, or is not a DRP2 2 packet",

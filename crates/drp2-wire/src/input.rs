@@ -6,6 +6,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use drp2_core::TextureFormat;
+
 use crate::{
     Error, Frame, Place, Result, Target, dvzr,
     error::INPUT_KIND,
@@ -24,15 +26,17 @@ pub struct Overrides {
     pub profile: Option<String>,
     /// The target's width and height, in pixels.
     pub size: Option<(u32, u32)>,
+    /// The target's format.
+    pub format: Option<TextureFormat>,
 }
 
 impl Overrides {
     /// Lays these over an input's metadata, and returns the dialect that its JSON may then use.
     fn apply(&self, metadata: &mut Metadata) -> Dialect {
-        if let Some((width, height)) = self.size {
-            let format = metadata.target.and_then(|target| target.format);
-            metadata.target = Some(Target { width, height, format });
-        }
+        let own = metadata.target;
+        let size = self.size.or(own.map(|target| (target.width, target.height)));
+        let format = self.format.or(own.and_then(|target| target.format));
+        metadata.target = size.map(|(width, height)| Target { width, height, format });
         metadata.profile = self.profile.clone().or(metadata.profile.take());
         match metadata.profile.as_deref() {
             Some(DATOVIZ_PROFILE) => Dialect::Datoviz,
@@ -45,14 +49,12 @@ pub(crate) trait FrameSource: Send {
     /// Decodes the frame that follows `first_index` earlier commands.
     fn next_frame(&mut self, first_index: usize) -> Result<Option<Frame>>;
     fn fraction_read(&self) -> f64;
-    fn is_truncated(&self) -> bool {
-        false
-    }
 }
 
 /// A JSON file, a capture, a DVZR recording, or a folder of packets or of JSON frames.
 ///
-/// It yields frames until the first error, and holds one file or frame in memory at a time.
+/// It yields frames until the first error, and holds one file or frame in memory at a time. A
+/// recording that was cut short yields its whole frames, then [`RECORDING_CUT`](crate::error::RECORDING_CUT).
 ///
 /// ```no_run
 /// use drp2_wire::{Input, Overrides};
@@ -79,15 +81,13 @@ impl Input {
             return Self::open_folder(path, overrides);
         }
         let parent = path.parent().unwrap_or(Path::new(""));
-        if path.ends_with(dvzr::STREAM_FILE) && parent.join("manifest.json").is_file() {
+        if path.ends_with(dvzr::STREAM_FILE) && parent.join(dvzr::MANIFEST_FILE).is_file() {
             return Ok(Self::native(dvzr::Reader::open(parent)?, overrides));
         }
         let mut file = FileReader::open(path)?;
         if has_extension(path, packet::EXTENSION) {
             Ok(Self::native(packet::Files::new(vec![path.to_owned()]), overrides))
-        } else if has_extension(path, "jsonl")
-            || file.peek()?.starts_with(lines::SIGNATURE.as_bytes())
-        {
+        } else if has_extension(path, "jsonl") || lines::is_capture(file.peek()?) {
             let mut reader = lines::Reader::new(file)?;
             reader.dialect = overrides.apply(&mut reader.metadata);
             Ok(Self::new(reader.metadata.clone(), reader))
@@ -147,12 +147,6 @@ impl Input {
     /// How much of the input has been yielded, from 0 to 1.
     pub fn fraction_read(&self) -> f64 {
         self.source.fraction_read()
-    }
-
-    /// Whether the input turned out to be a recording that was cut short. Its whole frames were
-    /// yielded, and the rest was not.
-    pub fn is_truncated(&self) -> bool {
-        self.source.is_truncated()
     }
 }
 

@@ -17,7 +17,7 @@ pub const MAX_FRAME_BYTES: u64 = 2 << 30;
 /// How many characters an excerpt shows on each side of a position.
 const EXCERPT_CHARACTERS: usize = 60;
 
-const BYTE_ORDER_MARK: char = '\u{feff}';
+pub(crate) const BYTE_ORDER_MARK: char = '\u{feff}';
 
 /// The file that some commands came from, kept so that an error can point into it.
 #[derive(Debug)]
@@ -52,6 +52,17 @@ impl Source {
     /// Where `part`, which is a slice of the text, starts in it.
     pub(crate) fn offset_of(&self, part: &str) -> usize {
         part.as_ptr().addr() - self.text.as_ptr().addr()
+    }
+
+    /// The lines that are not blank, without the space around them.
+    pub(crate) fn filled_lines(&self) -> impl Iterator<Item = &str> {
+        self.text.lines().map(str::trim_ascii).filter(|line| !line.is_empty())
+    }
+
+    /// Refuses the first line that is not blank, if there is one.
+    pub(crate) fn require_blank(&self, error: impl FnOnce() -> drp2_core::Error) -> Result {
+        let line = self.filled_lines().next();
+        line.map_or(Ok(()), |line| Err(self.refuse(error(), self.offset_of(line))))
     }
 
     pub(crate) fn place(&self, offset: usize) -> Place {

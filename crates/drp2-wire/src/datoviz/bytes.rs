@@ -69,7 +69,10 @@ impl Writer for Vec<u8> {
     }
 
     fn text(&mut self, text: &str) -> Result {
-        fits(text.len() < TEXT_BYTES && !text.contains('\0'), text)?;
+        fits(
+            text.len() < TEXT_BYTES && !text.contains('\0'),
+            "a string of over 511 bytes, or with a NUL",
+        )?;
         self.extend(text.bytes().chain(std::iter::repeat(0)).take(TEXT_BYTES));
         Ok(())
     }

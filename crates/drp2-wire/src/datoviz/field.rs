@@ -17,7 +17,9 @@ use serde::{Serialize, de::DeserializeOwned};
 use crate::error::NOT_ENCODABLE;
 
 /// A number, which in a struct is little-endian and aligned to its size.
-pub(crate) trait Scalar: Copy + Default + Serialize + DeserializeOwned {
+pub(crate) trait Scalar:
+    Copy + Default + std::str::FromStr + Serialize + DeserializeOwned
+{
     fn from_bytes(bytes: &[u8]) -> Option<Self>;
     fn append_to(self, bytes: &mut Vec<u8>);
 }

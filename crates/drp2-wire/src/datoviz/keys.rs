@@ -1,10 +1,8 @@
 //! Fields as the flattened keys of one line of a recording, such as `ct0_format`.
 
-use std::fmt::Write;
-
 use drp2_core::{Result, command::schema::COMMAND_SHAPE};
 use foldhash::HashMap;
-use serde::de::DeserializeOwned;
+use serde::{Serialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
 
 use super::{
@@ -16,25 +14,35 @@ use crate::json::{self, Text};
 /// The keys of one line. As in Datoviz, those that no field asks for are ignored.
 pub(crate) type Record<'a> = HashMap<Text<'a>, &'a RawValue>;
 
-/// Walks over fields by key, reading from a [`Record`] or writing to a `String`.
+/// A line that is being written, without its closing brace.
+#[derive(Default)]
+pub(crate) struct Line(pub(crate) Vec<u8>);
+
+/// Walks over fields by key, reading from a [`Record`] or writing to a [`Line`].
 pub(crate) struct Keyed<L> {
     pub(crate) line: L,
     pattern: String,
     indices: Vec<usize>,
+    /// The key of the current field, kept between fields to save allocating it.
+    key: String,
 }
 
 impl<L> Keyed<L> {
     pub(crate) fn new(line: L) -> Self {
-        Self { line, pattern: String::new(), indices: Vec::new() }
+        Self { line, pattern: String::new(), indices: Vec::new(), key: String::new() }
     }
 
-    fn key(&self) -> String {
-        let mut parts = self.pattern.split('#');
-        let mut key = parts.next().unwrap_or_default().to_owned();
-        for (index, part) in self.indices.iter().zip(parts) {
-            let _ = write!(key, "{index}{part}");
+    /// Brings `key` up to date.
+    fn spell_key(&mut self) {
+        self.key.clear();
+        let mut rest = self.pattern.as_str();
+        for &index in &self.indices {
+            let at = rest.bytes().position(|byte| byte == b'#').unwrap_or(rest.len());
+            self.key += &rest[..at];
+            self.key += itoa::Buffer::new().format(index);
+            rest = rest.get(at + 1..).unwrap_or_default();
         }
-        key
+        self.key += rest;
     }
 }
 
@@ -73,37 +81,48 @@ impl Keyed<Record<'_>> {
 
 impl Reader for Keyed<Record<'_>> {
     fn is_present(&mut self) -> bool {
-        self.line.contains_key(self.key().as_str())
+        self.spell_key();
+        self.line.contains_key(self.key.as_str())
     }
 
     fn scalar<T: Scalar>(&mut self) -> Result<T> {
-        self.required(&self.key())
+        self.spell_key();
+        let plain = self.line.get(self.key.as_str()).and_then(|raw| raw.get().parse().ok());
+        plain.map_or_else(|| self.required(&self.key), Ok)
     }
 
     fn text(&mut self) -> Result<String> {
-        self.required(&self.key())
+        self.spell_key();
+        self.required(&self.key)
     }
 }
 
-impl Keyed<String> {
-    /// Datoviz's reader searches for exact text, so there are no spaces.
-    pub(crate) fn put(&mut self, key: &str, value: impl serde::Serialize) {
-        let separator = if self.line.is_empty() { '{' } else { ',' };
-        let value = serde_json::to_string(&value).unwrap_or_default();
-        let _ = write!(self.line, "{separator}\"{key}\":{value}");
+/// Datoviz's reader searches for exact text, so there are no spaces.
+fn put(line: &mut Vec<u8>, key: &str, value: impl Serialize) {
+    line.extend_from_slice(if line.is_empty() { b"{\"" } else { b",\"" });
+    line.extend_from_slice(key.as_bytes());
+    line.extend_from_slice(b"\":");
+    serde_json::to_writer(line, &value).expect("numbers and strings are always JSON");
+}
+
+impl Keyed<Line> {
+    pub(crate) fn put(&mut self, key: &str, value: impl Serialize) {
+        put(&mut self.line.0, key, value);
     }
 }
 
-impl Writer for Keyed<String> {
+impl Writer for Keyed<Line> {
     fn scalar<T: Scalar>(&mut self, value: T) {
-        self.put(&self.key(), value);
+        self.spell_key();
+        put(&mut self.line.0, &self.key, value);
     }
 
     fn text(&mut self, text: &str) -> Result {
+        self.spell_key();
         // Datoviz's reader knows no escapes.
         let is_plain = !text.contains(|c: char| c < ' ' || c == '"' || c == '\\');
-        fits(is_plain && text.len() < TEXT_BYTES, &self.key())?;
-        self.put(&self.key(), text);
+        fits(is_plain && text.len() < TEXT_BYTES, &self.key)?;
+        put(&mut self.line.0, &self.key, text);
         Ok(())
     }
 }

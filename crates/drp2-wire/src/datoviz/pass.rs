@@ -140,6 +140,12 @@ impl AttachmentSlot {
     fn new(color: &PassColorAttachment) -> Result<Self> {
         let resolve = color.resolve_target_texture_id;
         fits(resolve != Some(0), "resolve_target_texture_id")?;
+        // A fraction may lose its last digits, but an integer texture would get another integer.
+        let channels = color.clear_value.unwrap_or_default().channels();
+        fits(
+            channels.iter().all(|&c| c.fract() != 0.0 || f64::from(c as f32) == c),
+            "clear_value",
+        )?;
         Ok(Self {
             texture_id: color.texture_id,
             resolve_texture_id: Some(resolve.unwrap_or(0)),
@@ -148,7 +154,7 @@ impl AttachmentSlot {
             load_op: Some(color.load_op as u32),
             store_op: store_number(color.store_op),
             access: Some(color.access.unwrap_or(AttachmentAccess::Write) as u32),
-            clear_color: color.clear_value.unwrap_or_default().channels().map(|c| c as f32),
+            clear_color: channels.map(|c| c as f32),
         })
     }
 }

@@ -10,6 +10,7 @@ pub(crate) use read::Reader;
 pub use write::Writer;
 
 pub(crate) const STREAM_FILE: &str = "stream.jsonl";
+pub(crate) const MANIFEST_FILE: &str = "manifest.json";
 
 const VERSION: u32 = 1;
 

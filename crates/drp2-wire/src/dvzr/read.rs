@@ -19,7 +19,7 @@ use crate::{
         field::Field,
         keys::{Keyed, Record},
     },
-    error::{FORMAT_VERSION, INPUT_SIZE, RECORDING_BLOB, RECORDING_LINE},
+    error::{FORMAT_VERSION, INPUT_SIZE, RECORDING_BLOB, RECORDING_CUT, RECORDING_LINE},
     frame::Origins,
     input::FrameSource,
     json::{self, Fault},
@@ -49,34 +49,37 @@ fn closes_frame(line: &str) -> bool {
 pub(crate) struct Reader {
     folder: PathBuf,
     stream: FileReader,
+    has_begun: bool,
     has_ended: bool,
-    is_truncated: bool,
 }
 
 impl Reader {
     pub(crate) fn open(folder: &Path) -> Result<Self> {
         let stream = FileReader::open(&folder.join(STREAM_FILE))?;
-        Ok(Self { folder: folder.to_owned(), stream, has_ended: false, is_truncated: false })
+        Ok(Self { folder: folder.to_owned(), stream, has_begun: false, has_ended: false })
     }
 }
 
 impl FrameSource for Reader {
     fn next_frame(&mut self, first_index: usize) -> Result<Option<Frame>> {
-        if self.has_ended {
-            return Ok(None);
-        }
         let (source, closed) = self.stream.read_lines(closes_frame)?;
-        if !closed {
-            self.is_truncated = true;
-            let error =
-                || RECORDING_LINE.error().detail("the file ends before its first frame does");
-            return if first_index == 0 { Err(source.refuse(error(), 0)) } else { Ok(None) };
+        if self.has_ended {
+            let error = || RECORDING_LINE.error().detail("it follows the `end` record");
+            return source.require_blank(error).map(|()| None);
         }
+        if !closed && !self.has_begun {
+            return Err(source.refuse(RECORDING_CUT.error(), 0));
+        }
+        if !closed {
+            // Datoviz writes no `end` unless the recorder is closed.
+            return source.require_blank(|| RECORDING_CUT.error()).map(|()| None);
+        }
+        self.has_begun = true;
         let mut frame = FrameDecoder::new(&self.folder, first_index);
         frame.read_lines(&source)?;
         self.has_ended = frame.has_ended;
         if frame.has_ended && frame.commands.is_empty() {
-            return Ok(None);
+            return self.next_frame(first_index);
         }
         let FrameDecoder { commands, offsets, time_seconds, .. } = frame;
         let mut frame = Frame::new(first_index, commands, Origins::of(Arc::new(source), offsets));
@@ -86,10 +89,6 @@ impl FrameSource for Reader {
 
     fn fraction_read(&self) -> f64 {
         self.stream.fraction_read()
-    }
-
-    fn is_truncated(&self) -> bool {
-        self.is_truncated
     }
 }
 
@@ -110,7 +109,7 @@ impl<'a> FrameDecoder<'a> {
     }
 
     fn read_lines(&mut self, source: &Source) -> Result {
-        for line in source.text.lines().filter(|line| !line.trim_ascii().is_empty()) {
+        for line in source.filled_lines() {
             json::parse(line, RECORDING_LINE)
                 .and_then(|record| {
                     self.read_record(Keyed::new(record), source.offset_of(line))

@@ -2,17 +2,21 @@
 
 use std::{
     fs::{self, File},
-    io::{BufWriter, Write},
+    io::Write,
     path::{Path, PathBuf},
 };
 
 use drp2_core::Command;
 use serde_json::json;
 
-use super::{COMMAND_BLOB_BYTES, STREAM_FILE, VERSION};
+use super::{COMMAND_BLOB_BYTES, MANIFEST_FILE, STREAM_FILE, VERSION};
 use crate::{
     Error, Result,
-    datoviz::{self, field::fits, keys::Keyed},
+    datoviz::{
+        self,
+        field::fits,
+        keys::{Keyed, Line},
+    },
     is_target,
 };
 
@@ -32,7 +36,9 @@ const FRAME_SECONDS: f64 = 1.0 / 60.0;
 #[derive(Debug)]
 pub struct Writer {
     folder: PathBuf,
-    stream: BufWriter<File>,
+    stream: File,
+    /// The lines of the frame that is being written.
+    lines: Vec<u8>,
     command_count: usize,
     blob_count: usize,
     time_seconds: f64,
@@ -46,41 +52,44 @@ impl Writer {
         let folder = folder.as_ref().to_owned();
         fs::create_dir_all(folder.join(BLOB_FOLDER)).map_err(Error::io(&folder))?;
         let path = folder.join(STREAM_FILE);
-        let stream = BufWriter::new(File::create_new(&path).map_err(Error::io(&path))?);
-        let (command_count, blob_count, time_seconds, size) = Default::default();
-        let mut writer = Self { folder, stream, command_count, blob_count, time_seconds, size };
+        let stream = File::create_new(&path).map_err(Error::io(&path))?;
+        let (lines, command_count, blob_count, time_seconds, size) = Default::default();
+        let mut writer =
+            Self { folder, stream, lines, command_count, blob_count, time_seconds, size };
         let mut line = record("begin");
         line.put("version", VERSION);
         line.put("drp_version", DRP_VERSION);
         line.put("command_count", 0);
         writer.write_line(line)?;
+        writer.flush()?;
         Ok(writer)
     }
 
     /// Adds a frame. An error counts commands from the start of the frame, and leaves the
-    /// recording playable up to the frame before.
+    /// frame out of the recording.
     pub fn write_frame(&mut self, commands: &[Command], time_seconds: Option<f64>) -> Result {
         let first_command = self.command_count;
         for (index, command) in commands.iter().enumerate() {
-            self.write_command(command).map_err(|failure| match failure {
-                Error::Refused { error, .. } => {
-                    error.at_command(index, Some(command.name())).into()
-                }
-                io => io,
-            })?;
+            if let Err(failure) = self.write_command(command, first_command + index) {
+                self.lines.clear();
+                let Error::Refused { error, .. } = failure else { return Err(failure) };
+                return Err(error.at_command(index, Some(command.name())).into());
+            }
         }
+        self.command_count += commands.len();
         self.time_seconds = time_seconds.unwrap_or(self.time_seconds + FRAME_SECONDS);
         let mut line = record("frame");
         line.put("t_present", self.time_seconds);
         line.put("first_command", first_command);
         line.put("command_count", commands.len());
         self.write_line(line)?;
-        self.stream.flush().map_err(Error::io(&self.folder))
+        self.flush()
     }
 
     /// Ends the stream, and writes the manifest.
     pub fn finish(mut self) -> Result {
         self.write_line(record("end"))?;
+        self.flush()?;
         let (width, height) = self.size.unwrap_or_default();
         let manifest = json!({
             "format": "datoviz-drp-recording",
@@ -91,12 +100,11 @@ impl Writer {
             "height": height,
             "duration_s": self.time_seconds,
         });
-        (self.stream.flush())
-            .and_then(|()| fs::write(self.folder.join("manifest.json"), format!("{manifest:#}\n")))
+        fs::write(self.folder.join(MANIFEST_FILE), format!("{manifest:#}\n"))
             .map_err(Error::io(&self.folder))
     }
 
-    fn write_command(&mut self, command: &Command) -> Result {
+    fn write_command(&mut self, command: &Command, index: usize) -> Result {
         if let Command::CreateTexture(texture) = command
             && is_target(texture.id)
         {
@@ -104,7 +112,7 @@ impl Writer {
         }
         let opcode = datoviz::opcode_of(command)?;
         let mut line = record("command");
-        line.put("index", self.command_count);
+        line.put("index", index);
         line.put("cmd_type", opcode);
         if has_keys(command) {
             line.put("op", command.name());
@@ -118,11 +126,10 @@ impl Writer {
             line.put("command_blob", self.write_blob("cmd", &blob)?);
             line.put("command_size", COMMAND_BLOB_BYTES);
         }
-        self.command_count += 1;
         self.write_line(line)
     }
 
-    fn put_payload(&mut self, line: &mut Keyed<String>, payload: &[u8]) -> Result {
+    fn put_payload(&mut self, line: &mut Keyed<Line>, payload: &[u8]) -> Result {
         if payload.len() <= INLINE_PAYLOAD_BYTES {
             line.put("payload_base64", base64_simd::STANDARD.encode_to_string(payload));
         } else {
@@ -141,14 +148,21 @@ impl Writer {
         Ok(name)
     }
 
-    fn write_line(&mut self, line: Keyed<String>) -> Result {
-        fits(line.line.len() < LINE_BYTES, "a line this long")?;
-        writeln!(self.stream, "{}}}", line.line).map_err(Error::io(&self.folder))
+    fn write_line(&mut self, line: Keyed<Line>) -> Result {
+        fits(line.line.0.len() < LINE_BYTES, "a line this long")?;
+        self.lines.extend_from_slice(&line.line.0);
+        self.lines.extend_from_slice(b"}\n");
+        Ok(())
+    }
+
+    fn flush(&mut self) -> Result {
+        let lines = std::mem::take(&mut self.lines);
+        self.stream.write_all(&lines).map_err(Error::io(&self.folder))
     }
 }
 
-fn record(kind: &str) -> Keyed<String> {
-    let mut line = Keyed::new(String::new());
+fn record(kind: &str) -> Keyed<Line> {
+    let mut line = Keyed::new(Line::default());
     line.put("type", kind);
     line
 }

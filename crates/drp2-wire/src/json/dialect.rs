@@ -1,20 +1,27 @@
-//! Rewrites the spellings of Datoviz's browser streams into standard DRP2.
+//! Rewrites the spellings of Datoviz's JSON exports and browser streams into standard DRP2.
 //!
 //! The strict decoder always reads a command first, and again afterwards, so standard commands
 //! pay nothing for this and the dialect loosens no other rule.
 
+use std::io::Read;
+
 use drp2_core::{
     BlendFactor, BlendOperation, Command, TextureFormat,
     command::{
-        FloatRect,
-        schema::{COMMAND_SHAPE, DIALECT},
+        Bytes, FloatRect,
+        schema::{COMMAND_SHAPE, DIALECT, FIELD_VALUE},
     },
+    require,
 };
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::{Fault, decode_standard, parse, strict::UniqueKeys};
-use crate::{Target, datoviz::scissor_pixels, error::CANVAS_SIZE};
+use crate::{
+    MAX_FRAME_BYTES, Target,
+    datoviz::scissor_pixels,
+    error::{CANVAS_SIZE, INPUT_SIZE},
+};
 
 /// The format that `"canvas"` stands for when nothing names another.
 pub(super) const CANVAS_FORMAT: TextureFormat = TextureFormat::Rgba8Unorm;
@@ -25,64 +32,118 @@ pub enum Dialect {
     /// Those of the DRP2 2.0 schemas.
     #[default]
     Standard,
-    /// Also those of the streams for Datoviz's browser runtime.
+    /// Also those of Datoviz's exports and of the streams for its browser runtime.
     Datoviz,
 }
 
-pub(super) fn decode(
-    text: &str,
+/// Decodes the commands of one frame or document.
+pub(super) struct Decoder {
     dialect: Dialect,
-    target: Option<Target>,
-) -> Result<Command<'static>, Fault> {
-    decode_standard(text).or_else(|fault| decode_refused(text, fault, dialect, target))
+    /// Counted so that a small file cannot unpack to more than a large one may hold.
+    unpacked_bytes: u64,
 }
 
-/// Gives a second chance to a command that the strict decoder refused with `fault`.
-#[cold]
-pub(super) fn decode_refused(
-    text: &str,
-    fault: Fault,
-    dialect: Dialect,
-    target: Option<Target>,
-) -> Result<Command<'static>, Fault> {
-    let Some((rewritten, lacks_size)) = rewrite(text, target) else { return Err(fault) };
-    let refuse = |mut error: drp2_core::Error| {
-        error.command = fault.error.command;
-        Err(Fault { error, offset: fault.offset })
-    };
-    match (dialect, decode_standard(&rewritten)) {
-        (Dialect::Standard, Ok(_)) => {
-            refuse(DIALECT.error().detail(fault.error.detail.as_deref().unwrap_or_default()))
+impl Decoder {
+    pub(super) fn new(dialect: Dialect) -> Self {
+        Self { dialect, unpacked_bytes: 0 }
+    }
+
+    /// `canvas` is only called for a command that is not standard.
+    pub(super) fn decode(
+        &mut self,
+        text: &str,
+        canvas: impl FnOnce() -> Option<Target>,
+    ) -> Result<Command<'static>, Fault> {
+        let mut command =
+            decode_standard(text).or_else(|fault| self.decode_refused(text, fault, canvas()))?;
+        if let (Dialect::Datoviz, Command::CreateBindGroup(group)) = (self.dialect, &mut command) {
+            // To Datoviz, size 0 is the rest of the buffer.
+            group.entries.iter_mut().for_each(|entry| entry.size = entry.size.filter(|&n| n > 0));
         }
-        (Dialect::Standard, Err(_)) => Err(fault),
-        (Dialect::Datoviz, Ok(_)) if lacks_size => refuse(CANVAS_SIZE.error()),
-        (Dialect::Datoviz, decoded) => decoded.map_err(|fault| fault.error.into()),
+        Ok(command)
+    }
+
+    /// Gives a second chance to a command that the strict decoder refused with `fault`.
+    #[cold]
+    fn decode_refused(
+        &mut self,
+        text: &str,
+        fault: Fault,
+        canvas: Option<Target>,
+    ) -> Result<Command<'static>, Fault> {
+        let Some(rewritten) = rewrite(text, canvas) else { return Err(fault) };
+        let error = match (self.dialect, decode_standard(&rewritten.text)) {
+            (Dialect::Standard, Ok(_)) => {
+                DIALECT.error().detail(fault.error.detail.as_deref().unwrap_or_default())
+            }
+            (Dialect::Standard, Err(_)) => return Err(fault),
+            (Dialect::Datoviz, Err(again)) => return Err(again.error.into()),
+            (Dialect::Datoviz, Ok(_)) if rewritten.lacks_size => CANVAS_SIZE.error(),
+            (Dialect::Datoviz, Ok(mut command)) => {
+                let data = match &mut command {
+                    Command::WriteBuffer(write) => Some(&mut write.data),
+                    Command::WriteTexture(write) => Some(&mut write.data),
+                    _ => None,
+                };
+                match data.zip(rewritten.unpacked_size).map(|(data, size)| self.unpack(data, size))
+                {
+                    Some(Err(error)) => error,
+                    _ => return Ok(command),
+                }
+            }
+        };
+        let mut refusal = Fault { error, offset: fault.offset };
+        refusal.error.command = fault.error.command;
+        Err(refusal)
+    }
+
+    fn unpack(&mut self, data: &mut Bytes, size_bytes: u64) -> drp2_core::Result {
+        self.unpacked_bytes = self.unpacked_bytes.saturating_add(size_bytes);
+        require!(self.unpacked_bytes <= MAX_FRAME_BYTES, INPUT_SIZE.error());
+        let mut bytes = Vec::new();
+        (flate2::bufread::GzDecoder::new(&**data).take(size_bytes + 1).read_to_end(&mut bytes))
+            .map_err(|why| FIELD_VALUE.error().detail(format_args!("`data`: {why}")))?;
+        require!(
+            bytes.len() as u64 == size_bytes,
+            FIELD_VALUE.error().detail("`uncompressed_size` is not the size of `data`")
+        );
+        *data = bytes.into();
+        Ok(())
     }
 }
 
-/// The standard text of a command, and whether it needed a size that the target lacks. `None` if
-/// it uses no dialect.
-fn rewrite(text: &str, target: Option<Target>) -> Option<(String, bool)> {
+#[derive(Default)]
+struct Rewritten {
+    /// The command as the schemas spell it.
+    text: String,
+    /// It takes its size from a canvas that has none.
+    lacks_size: bool,
+    /// Its `data` is gzip, and unpacks to this many bytes.
+    unpacked_size: Option<u64>,
+}
+
+/// `None` if the command uses no dialect.
+fn rewrite(text: &str, canvas: Option<Target>) -> Option<Rewritten> {
     parse::<UniqueKeys>(text, COMMAND_SHAPE).ok()?;
     let original: Map<String, Value> = parse(text, COMMAND_SHAPE).ok()?;
-    let mut command = original.clone();
-    let format = target.and_then(|target| target.format).unwrap_or(CANVAS_FORMAT);
-    let mut lacks_size = false;
+    let (mut command, mut result) = (original.clone(), Rewritten::default());
+    let format = canvas.and_then(|canvas| canvas.format).unwrap_or(CANVAS_FORMAT);
     replace(command.get_mut("format"), "canvas", json!(format));
     match original.get("cmd")?.as_str()? {
         "CreateTexture" => {
-            let (width, height) = target.map_or((1, 1), |target| (target.width, target.height));
+            let (width, height) = canvas.map_or((1, 1), |canvas| (canvas.width, canvas.height));
             let sized = replace(command.get_mut("width"), "canvas", json!(width))
                 | replace(command.get_mut("height"), "canvas", json!(height));
-            lacks_size = sized && target.is_none();
+            result.lacks_size = sized && canvas.is_none();
         }
-        "CreateRenderPipeline" => {
-            let targets = command.get_mut("color_targets")?.as_array_mut()?;
-            targets.iter_mut().for_each(|target| color_target(target, format));
-        }
-        "WriteBuffer" | "WriteTexture" if original.get("data_encoding")? == "base64" => {
-            command.remove("data_encoding");
-        }
+        "CreateRenderPipeline" => pipeline(&mut command, format)?,
+        "WriteBuffer" | "WriteTexture" => match command.remove("data_encoding")?.as_str()? {
+            "base64" => {}
+            "base64+gzip" => {
+                result.unpacked_size = Some(command.remove("uncompressed_size")?.as_u64()?);
+            }
+            _ => return None,
+        },
         "Draw" => default_to_zero(&mut command, &["first_vertex", "first_instance"]),
         "DrawIndexed" => {
             default_to_zero(&mut command, &["first_index", "base_vertex", "first_instance"]);
@@ -94,7 +155,7 @@ fn rewrite(text: &str, target: Option<Target>) -> Option<(String, bool)> {
         }
         _ => {}
     }
-    (command != original).then(|| (Value::Object(command).to_string(), lacks_size))
+    (command != original).then(|| Rewritten { text: Value::Object(command).to_string(), ..result })
 }
 
 /// Puts `standard` in the place of a field that holds `spelling`, and says whether it did.
@@ -107,6 +168,23 @@ fn default_to_zero(command: &mut Map<String, Value>, fields: &[&str]) {
     for &field in fields {
         command.entry(field).or_insert(json!(0));
     }
+}
+
+fn pipeline(command: &mut Map<String, Value>, canvas: TextureFormat) -> Option<()> {
+    if let Some(raster) = command.remove("raster") {
+        for (key, value) in raster.as_object()? {
+            let is_raster_state = key == "cull_mode" || key == "front_face";
+            (is_raster_state && command.insert(key.clone(), value.clone()).is_none())
+                .then_some(())?;
+        }
+    }
+    replace(command.get_mut("front_face"), "counter-clockwise", json!("ccw"));
+    replace(command.get_mut("front_face"), "clockwise", json!("cw"));
+    let compare = command.get_mut("depth_stencil").and_then(|depth| depth.get_mut("depth_compare"));
+    replace(compare, "greater-or-equal", json!("greater-equal"));
+    let targets = command.get_mut("color_targets").and_then(Value::as_array_mut);
+    targets.into_iter().flatten().for_each(|target| color_target(target, canvas));
+    Some(())
 }
 
 fn color_target(target: &mut Value, canvas: TextureFormat) {

@@ -1,6 +1,7 @@
 //! A whole stream as one JSON value: an array of commands, or an object shaped like a fixture.
 
 use std::{
+    cell::LazyCell,
     io::{self, Write},
     ops::Range,
     path::Path,
@@ -11,11 +12,7 @@ use drp2_core::{Command, Restrictions, command::Version};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
 
-use super::{
-    Dialect, decode_standard,
-    dialect::{self, CANVAS_FORMAT},
-    parse,
-};
+use super::{Decoder, Dialect, dialect::CANVAS_FORMAT, parse};
 use crate::{
     Frame, Result, Target, TargetFormat,
     error::DOCUMENT_SHAPE,
@@ -167,12 +164,9 @@ impl Document {
     fn decode_commands(&self, first: usize, dialect: Dialect) -> Result<Vec<Command<'static>>> {
         let texts = || self.commands.iter().map(|span| &self.source.text[span.clone()]);
         let mut commands = Vec::with_capacity(self.commands.len());
-        let mut target = None;
+        let (mut decoder, canvas) = (Decoder::new(dialect), LazyCell::new(|| self.canvas(texts())));
         for (index, text) in (first..).zip(texts()) {
-            let command = decode_standard(text).or_else(|fault| {
-                let target = *target.get_or_insert_with(|| self.canvas(texts()));
-                dialect::decode_refused(text, fault, dialect, target)
-            });
+            let command = decoder.decode(text, || *canvas);
             commands.push(command.map_err(|f| f.in_command(index).within(&self.source, text))?);
         }
         Ok(commands)
@@ -182,8 +176,9 @@ impl Document {
     fn canvas<'a>(&self, texts: impl Iterator<Item = &'a str>) -> Option<Target> {
         let mut target = self.metadata.target?;
         let mut declared = TargetFormat::default();
+        let mut decoder = Decoder::new(Dialect::Datoviz);
         let mut commands = (texts.filter(|text| !text.contains("\"canvas\"")))
-            .filter_map(|text| dialect::decode(text, Dialect::Datoviz, None).ok());
+            .filter_map(|text| decoder.decode(text, || None).ok());
         let format = target.format.or_else(|| commands.find_map(|c| declared.observe([&c])));
         target.format = Some(format.unwrap_or(CANVAS_FORMAT));
         Some(target)

@@ -11,18 +11,22 @@ use std::{
 use drp2_core::Command;
 use serde::{Deserialize, Serialize};
 
-use super::{Dialect, Metadata, dialect, leading_name, parse, write_command};
+use super::{Decoder, Dialect, Metadata, leading_name, parse, write_command};
 use crate::{
     Frame, Result, Target,
-    error::{FORMAT_VERSION, RECORDING_LINE},
+    error::{FORMAT_VERSION, RECORDING_CUT, RECORDING_LINE},
     frame::Origins,
     input::FrameSource,
-    source::{FileReader, Source},
+    source::{BYTE_ORDER_MARK, FileReader, Source},
 };
 
-/// How every capture starts.
-pub(crate) const SIGNATURE: &str = "{\"drp2_capture\":";
 const VERSION: u32 = 1;
+
+/// Whether a file that starts with these bytes is a capture.
+pub(crate) fn is_capture(start: &[u8]) -> bool {
+    let text = start.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+    text.trim_start_matches([BYTE_ORDER_MARK, '{', ' ', '\r', '\n']).starts_with("\"drp2_capture\"")
+}
 
 #[derive(Serialize, Deserialize)]
 struct Header {
@@ -111,7 +115,6 @@ pub(crate) struct Reader {
     is_capture: bool,
     /// The first frame, when looking for a header read into it.
     pending: Option<(Source, bool)>,
-    is_truncated: bool,
 }
 
 impl Reader {
@@ -132,14 +135,7 @@ impl Reader {
             metadata = header.metadata;
         }
         let pending = (!is_capture).then_some((source, closed));
-        Ok(Self {
-            file,
-            metadata,
-            dialect: Dialect::Standard,
-            is_capture,
-            pending,
-            is_truncated: false,
-        })
+        Ok(Self { file, metadata, dialect: Dialect::Standard, is_capture, pending })
     }
 }
 
@@ -149,18 +145,17 @@ impl FrameSource for Reader {
             Some(pending) => pending,
             None => self.file.read_lines(|line| frame_end(line).is_some())?,
         };
-        let mut lines: Vec<&str> =
-            source.text.lines().map(str::trim_ascii).filter(|line| !line.is_empty()).collect();
+        let mut lines: Vec<&str> = source.filled_lines().collect();
         if lines.is_empty() || (self.is_capture && !closed) {
-            self.is_truncated = !lines.is_empty();
-            return Ok(None);
+            return source.require_blank(|| RECORDING_CUT.error()).map(|()| None);
         }
         let end = lines.last().and_then(|line| frame_end(line));
         lines.truncate(lines.len() - usize::from(end.is_some()));
         let target = end.and_then(|end| end.target);
         self.metadata.target = target.or(self.metadata.target);
+        let mut decoder = Decoder::new(self.dialect);
         let commands = (first_index..).zip(&lines).map(|(index, line)| {
-            dialect::decode(line, self.dialect, self.metadata.target)
+            (decoder.decode(line, || self.metadata.target))
                 .map_err(|fault| fault.in_command(index).within(&source, line))
         });
         let commands = commands.collect::<Result<_>>()?;
@@ -172,9 +167,5 @@ impl FrameSource for Reader {
 
     fn fraction_read(&self) -> f64 {
         self.file.fraction_read()
-    }
-
-    fn is_truncated(&self) -> bool {
-        self.is_truncated
     }
 }

@@ -14,6 +14,7 @@ use drp2_core::{
 use serde::Deserialize;
 use serde_json::{error::Category, value::RawValue};
 
+use dialect::Decoder;
 pub use dialect::Dialect;
 pub use document::{Document, DocumentWriter, Metadata};
 pub use lines::Recorder;
@@ -44,7 +45,7 @@ pub fn read_command(
     dialect: Dialect,
     target: Option<Target>,
 ) -> Result<Command<'static>> {
-    dialect::decode(text, dialect, target).map_err(|Fault { error, offset }| {
+    Decoder::new(dialect).decode(text, || target).map_err(|Fault { error, offset }| {
         Error::at(error, Place { path: PathBuf::new(), position: text_position(text, offset, 1) })
     })
 }
