@@ -117,10 +117,10 @@ pub(crate) fn sampler<'a>(desc: &SamplerDesc, name: &'a str) -> wgpu::SamplerDes
         mag_filter: filter(desc.mag_filter),
         min_filter: filter(desc.min_filter),
         mipmap_filter: mipmap_filter(desc.mipmap_filter),
-        lod_min_clamp: desc.lod_min_clamp.max(0.0),
-        lod_max_clamp: desc.lod_max_clamp.max(0.0),
+        lod_min_clamp: desc.lod_min_clamp,
+        lod_max_clamp: desc.lod_max_clamp,
         compare: desc.compare.map(compare),
-        anisotropy_clamp: desc.max_anisotropy.max(1) as u16,
+        anisotropy_clamp: desc.max_anisotropy as u16,
         border_color: None,
     }
 }
@@ -138,36 +138,30 @@ pub(crate) fn color_target(target: &ColorTarget, format: TextureFormat) -> wgpu:
 }
 
 fn blend_component(component: BlendComponent) -> wgpu::BlendComponent {
-    // wgpu wants the factors that an operation ignores to be one.
-    let [src_factor, dst_factor] = match component.operation {
-        BlendOperation::Min | BlendOperation::Max => [wgpu::BlendFactor::One; 2],
-        _ => [component.src_factor, component.dst_factor].map(blend_factor),
-    };
-    wgpu::BlendComponent { src_factor, dst_factor, operation: blend_operation(component.operation) }
+    wgpu::BlendComponent {
+        src_factor: blend_factor(component.src_factor),
+        dst_factor: blend_factor(component.dst_factor),
+        operation: blend_operation(component.operation),
+    }
 }
 
-/// With no `state`, every fragment passes and the attachment stays as it is.
-pub(crate) fn depth_stencil(
-    state: Option<DepthStencilState>,
-    format: TextureFormat,
-) -> wgpu::DepthStencilState {
+pub(crate) fn depth_stencil(state: DepthStencilState) -> wgpu::DepthStencilState {
     let face = |face: StencilFace| wgpu::StencilFaceState {
         compare: compare(face.compare),
         fail_op: stencil_operation(face.fail_op),
         depth_fail_op: stencil_operation(face.depth_fail_op),
         pass_op: stencil_operation(face.pass_op),
     };
-    let stencil = |state: DepthStencilState| wgpu::StencilState {
-        front: face(state.stencil_front),
-        back: face(state.stencil_back),
-        read_mask: 0xff,
-        write_mask: 0xff,
-    };
     wgpu::DepthStencilState {
-        format: texture_format(format),
-        depth_write_enabled: Some(state.is_some_and(|state| state.depth_write_enabled)),
-        depth_compare: Some(compare(state.map(|state| state.depth_compare).unwrap_or_default())),
-        stencil: state.filter(|_| format.has_stencil()).map(stencil).unwrap_or_default(),
+        format: texture_format(state.format),
+        depth_write_enabled: Some(state.depth_write_enabled),
+        depth_compare: Some(compare(state.depth_compare)),
+        stencil: wgpu::StencilState {
+            front: face(state.stencil_front),
+            back: face(state.stencil_back),
+            read_mask: 0xff,
+            write_mask: 0xff,
+        },
         bias: Default::default(),
     }
 }

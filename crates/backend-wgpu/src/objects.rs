@@ -3,8 +3,7 @@
 use std::{num::NonZeroU64, sync::Arc};
 
 use drp2_core::{
-    AnyHandle, BindingType, FilterMode, Object, ObjectKind, Table, TextureDimension, TextureFormat,
-    TextureUsage,
+    AnyHandle, BindingType, FilterMode, Object, ObjectKind, Table, TextureFormat, TextureUsage,
     info::{Bound, View},
     kind,
     list::TextureBox,
@@ -68,10 +67,6 @@ pub(crate) struct Texture {
 
 impl Texture {
     pub(crate) fn new(gpu: &Gpu, desc: &Object<kind::Texture>) -> Self {
-        let mut usage = conv::texture_usage(desc.usage) | conv::copy_usages(desc.format);
-        if desc.dimension != TextureDimension::D2 {
-            usage -= TextureUsages::RENDER_ATTACHMENT;
-        }
         let twin = desc.format.srgb_twin().map(conv::texture_format);
         let twin = twin.filter(|_| desc.usage.contains(TextureUsage::TEXTURE_BINDING));
         let native = gpu.device.create_texture(&wgpu::TextureDescriptor {
@@ -81,7 +76,7 @@ impl Texture {
             sample_count: desc.sample_count,
             dimension: conv::dimension(desc.dimension),
             format: conv::texture_format(desc.format),
-            usage,
+            usage: conv::texture_usage(desc.usage) | conv::copy_usages(desc.format),
             view_formats: twin.as_slice(),
             texture_binding_view_dimension: None,
         });

@@ -113,6 +113,7 @@ pub(crate) struct RenderKey {
 pub(crate) struct RenderPipeline {
     label: Box<str>,
     pub(crate) program: Program,
+    /// Without the attributes that the shader ignores.
     pub(crate) state: RenderState,
     /// Its points have a size or a coordinate, and so are drawn as quads.
     pub(crate) has_sprites: bool,
@@ -123,10 +124,17 @@ impl RenderPipeline {
     pub(crate) fn new(gpu: &Gpu, info: &Object<kind::RenderPipeline>) -> Result<Self> {
         let shaders = vec![Shader::clone(&info.vertex), Shader::clone(&info.fragment)];
         let modules = [&Ir::of(&info.vertex)?.module, &Ir::of(&info.fragment)?.module];
+        let mut state = info.state.clone();
+        let inputs = &info.vertex.interface.inputs;
+        for buffer in &mut state.vertex_buffers {
+            buffer
+                .attributes
+                .retain(|fed| inputs.iter().any(|input| input.location == fed.shader_location));
+        }
         let mut pipeline = Self {
             label: info.label().into(),
             program: Program::new(shaders, &info.layout),
-            state: info.state.clone(),
+            state,
             has_sprites: info.state.topology == Topology::PointList
                 && modules.into_iter().any(rewrite::shapes_points),
             variants: Variants(vec![]),
@@ -168,7 +176,7 @@ impl RenderPipeline {
             Assembly::Sprites(sprites) => Some(sprites),
             _ => None,
         };
-        let link = Link::new(vertex, fragment, state, formats, sprites)?;
+        let link = Link::new(vertex, fragment, state, sprites)?;
         let (layout, groups) = program.layouts(gpu, &key.nearest);
         let vertex = shader_module(gpu, program, &groups, vertex, |m| link.adapt_vertex(m))?;
         let fragment = shader_module(gpu, program, &groups, fragment, |m| link.adapt_fragment(m))?;
@@ -186,8 +194,7 @@ impl RenderPipeline {
                 buffers: &inputs.iter().map(VertexInput::native).collect::<Vec<_>>(),
             },
             primitive: primitive(state, key.assembly),
-            depth_stencil: (formats.depth_stencil)
-                .map(|format| conv::depth_stencil(state.depth_stencil, format)),
+            depth_stencil: state.depth_stencil.map(conv::depth_stencil),
             multisample: wgpu::MultisampleState {
                 count: formats.sample_count,
                 mask: !0,
@@ -216,7 +223,7 @@ fn declared_formats(state: &RenderState) -> Option<AttachmentFormats> {
     for (format, target) in formats.colors.iter_mut().zip(&state.color_targets) {
         *format = Some(target.format?);
     }
-    (formats.colors[0].is_some() || formats.depth_stencil.is_some()).then_some(formats)
+    Some(formats)
 }
 
 fn primitive(state: &RenderState, assembly: Assembly) -> wgpu::PrimitiveState {

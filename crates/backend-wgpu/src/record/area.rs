@@ -160,7 +160,7 @@ fn painter(gpu: &Gpu, formats: AttachmentFormats, paint: Paint) -> wgpu::RenderP
             let replace = StencilFace { pass_op: StencilOperation::Replace, ..Default::default() };
             (state.stencil_front, state.stencil_back) = (replace, replace);
         }
-        conv::depth_stencil(Some(state), format)
+        conv::depth_stencil(state)
     });
     gpu.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
         label: Some("a render area"),

@@ -160,9 +160,8 @@ impl<'a> Drawing<'a> {
     ) -> Result {
         let assembly = self.bind_pipeline(recorder, slot, draw)?;
         self.bind_vertex_buffers(recorder, slot, draw, assembly)?;
-        let span = |first: u32, count| first..first.saturating_add(count);
-        let vertices = span(draw.first, draw.count);
-        let instances = span(draw.first_instance, draw.instance_count);
+        let vertices = draw.first..draw.first + draw.count;
+        let instances = draw.first_instance..draw.first_instance + draw.instance_count;
         match assembly {
             Assembly::Sprites(sprites @ Sprites::Instanced) => {
                 self.pass.draw(0..sprites.vertices_per_point(), vertices);

@@ -25,7 +25,7 @@ pub(crate) fn is_whole_words<const N: usize>(lengths_bytes: [u64; N]) -> bool {
     lengths_bytes.iter().all(|length| length % WORD_BYTES == 0)
 }
 
-/// Leaves out a stride that is never taken, since it may be too large for wgpu.
+/// Leaves out a stride that is never taken, which wgpu would still want aligned.
 pub(crate) fn linear_layout(layout: TexelLayout, size: Extent3d) -> wgpu::TexelCopyBufferLayout {
     let has_rows = size.height > 1 || size.depth > 1;
     wgpu::TexelCopyBufferLayout {
@@ -114,11 +114,8 @@ impl Recorder<'_> {
         direction: Direction,
     ) -> Result {
         let (format, size) = (self.objects.textures[region.texture].format, region.size);
-        let pitch_fits = layout.bytes_per_row.is_multiple_of(self.gpu.pitch_alignment())
-            && i32::try_from(layout.bytes_per_row).is_ok();
-        if (pitch_fits || size.height == 1 && size.depth == 1)
-            && (!format.has_depth() || is_whole_words([layout.offset_bytes]))
-        {
+        let is_one_row = size.height == 1 && size.depth == 1;
+        if is_one_row || layout.bytes_per_row.is_multiple_of(self.gpu.pitch_alignment()) {
             self.copy_aligned_texels(encoder, buffer, layout, region, direction);
             return Ok(());
         }

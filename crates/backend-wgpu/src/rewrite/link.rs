@@ -2,12 +2,10 @@
 //! space. wgpu wants the two sides of each varying declared alike, where Vulkan lets the fragment
 //! shader decide.
 
-use drp2_core::{
-    RenderState, Result, ScalarKind, ShaderFormat, list::AttachmentFormats, shader::Shader,
-};
+use drp2_core::{RenderState, Result, ShaderFormat, shader::Shader};
 use drp2_shader::{
     Ir,
-    naga::{self, BinaryOperator, Binding, BuiltIn, Interpolation, Module, Sampling, Scalar},
+    naga::{BinaryOperator, Binding, BuiltIn, Interpolation, Module, Sampling, Scalar},
 };
 
 use super::{
@@ -17,7 +15,7 @@ use super::{
 
 pub(crate) struct Link {
     y_is_down: bool,
-    formats: AttachmentFormats,
+    target_count: usize,
     sprites: Option<Sprites>,
     /// The fragment shader's inputs, as both stages will declare them.
     varyings: Vec<Port>,
@@ -32,7 +30,7 @@ impl Link {
         vertex: &Shader,
         fragment: &Shader,
         state: &RenderState,
-        formats: &AttachmentFormats,
+
         sprites: Option<Sprites>,
     ) -> Result<Self> {
         let inputs: Vec<_> = wrapper::inputs(&Ir::of(fragment)?.module).collect();
@@ -52,7 +50,7 @@ impl Link {
         let attributes = state.vertex_buffers.iter().flat_map(|buffer| &buffer.attributes);
         Ok(Self {
             y_is_down: vertex.format != ShaderFormat::Wgsl,
-            formats: *formats,
+            target_count: state.color_targets.len(),
             sprites,
             sprite_location: first_free(attributes.map(|attribute| attribute.shader_location)),
             varyings,
@@ -70,14 +68,12 @@ impl Link {
             _ => code.input(port),
         });
 
-        // Direct3D matches varyings by order, and wgpu sorts them by location.
-        for varying in &self.varyings {
-            let value = match outputs.iter().find(|(port, _)| port.location() == varying.location())
-            {
-                Some((port, value)) => code.resize(*value, port.shape, varying.shape.components),
-                None => code.zero(varying.shape),
-            };
-            code.output(varying.clone(), value);
+        for (port, value) in &outputs {
+            let read = self.varyings.iter().find(|read| read.location() == port.location());
+            if let Some(read) = read {
+                let value = code.truncate(*value, port.shape, read.shape.components);
+                code.output(read.clone(), value);
+            }
         }
         if let (Some(port), Some(corner)) = (&self.point_coord, &corner) {
             let coord = code.compose(Scalar::F32, &corner.coord);
@@ -126,20 +122,10 @@ impl Link {
                 None => code.zero(port.shape),
             }
         });
-        // An output with nowhere to go is dropped, and a colour has all four channels.
-        for (mut port, mut value) in outputs {
-            if let Some(location) = port.location() {
-                let format = self.formats.colors.get(location as usize).copied().flatten();
-                if format.is_none_or(|format| kind(format.scalar_kind()) != port.shape.scalar.kind)
-                {
-                    continue;
-                }
-                value = code.resize(value, port.shape, 4);
-                port.shape.components = 4;
-            } else if port.is(BuiltIn::FragDepth) && self.formats.depth_stencil.is_none() {
-                continue;
+        for (port, value) in outputs {
+            if port.location().is_none_or(|location| (location as usize) < self.target_count) {
+                code.output(port, value);
             }
-            code.output(port, value);
         }
         code.finish();
     }
@@ -164,10 +150,62 @@ fn first_free(taken: impl Iterator<Item = u32> + Clone) -> u32 {
     (0..).find(|&location| taken.clone().all(|used| used != location)).unwrap_or_default()
 }
 
-fn kind(kind: ScalarKind) -> naga::ScalarKind {
-    match kind {
-        ScalarKind::Float => naga::ScalarKind::Float,
-        ScalarKind::Uint => naga::ScalarKind::Uint,
-        ScalarKind::Sint => naga::ScalarKind::Sint,
+#[cfg(test)]
+mod tests {
+    use drp2_core::{ShaderDesc, ShaderSource, ShaderStage};
+    use naga::{
+        back::{hlsl, msl},
+        valid::{Capabilities, ValidationFlags, Validator},
+    };
+
+    use super::*;
+
+    const VERTEX: &str = "#version 450
+        layout(location = 0) out vec3 tint;
+        void main() {
+            tint = vec3(gl_VertexIndex, gl_InstanceIndex, 0);
+            gl_Position = vec4(0, 0, 0, 1);
+            gl_PointSize = 9.0;
+        }";
+    const FRAGMENT: &str = "#version 450
+        layout(location = 0) in vec2 tint;
+        layout(location = 0) out vec4 color;
+        void main() { color = vec4(tint, gl_PointCoord); }";
+
+    fn check(stage: ShaderStage, code: &str) -> Shader {
+        let source = ShaderSource::Glsl(code);
+        drp2_shader::check(&ShaderDesc { stage, source, entry_point: "main" }).unwrap()
+    }
+
+    /// The text for Direct3D and for Metal.
+    fn translate(shader: &Shader, adapt: impl FnOnce(&mut Module)) -> [String; 2] {
+        let mut module = Ir::of(shader).unwrap().module.clone();
+        adapt(&mut module);
+        let mut validator = Validator::new(ValidationFlags::all(), Capabilities::default());
+        let info = validator.validate(&module).unwrap();
+        let mut hlsl = String::new();
+        let (options, pipeline) = Default::default();
+        hlsl::Writer::new(&mut hlsl, &options, &pipeline).write(&module, &info, None).unwrap();
+        let options = msl::Options { lang_version: (2, 1), ..Default::default() };
+        let msl = msl::write_string(&module, &info, &options, &Default::default());
+        [hlsl, msl.unwrap().0]
+    }
+
+    #[test]
+    fn points_reach_direct3d_and_metal_without_their_built_ins() {
+        let vertex = check(ShaderStage::Vertex, VERTEX);
+        let fragment = check(ShaderStage::Fragment, FRAGMENT);
+        for sprites in [None, Some(Sprites::Instanced), Some(Sprites::Unrolled)] {
+            let link = Link::new(&vertex, &fragment, &RenderState::default(), sprites).unwrap();
+            let texts = [
+                translate(&vertex, |module| link.adapt_vertex(module)),
+                translate(&fragment, |module| link.adapt_fragment(module)),
+            ];
+            for text in texts.iter().flatten() {
+                let built_ins = ["PSIZE", "[[point_size]]", "[[point_coord]]"];
+                assert!(!built_ins.iter().any(|name| text.contains(name)), "{text}");
+            }
+            assert_eq!(texts[1][0].contains("LOC1"), sprites.is_some());
+        }
     }
 }

@@ -4,8 +4,8 @@ use std::mem;
 
 use drp2_shader::naga::{
     BinaryOperator, Binding, BuiltIn, Expression, Function, FunctionArgument, FunctionResult,
-    Handle, Literal, MathFunction, Module, Range, Scalar, ScalarKind, Span, Statement,
-    StructMember, Type, TypeInner, VectorSize,
+    Handle, Literal, MathFunction, Module, Range, Scalar, Span, Statement, StructMember, Type,
+    TypeInner, VectorSize,
 };
 
 pub(super) type Value = Handle<Expression>;
@@ -232,24 +232,12 @@ impl<'a> Wrapper<'a> {
         self.emit(Expression::Compose { ty, components: parts.to_vec() })
     }
 
-    /// Drops the last components of a value, or adds them from (0, 0, 0, 1).
-    pub(super) fn resize(&mut self, value: Value, from: Shape, components: u32) -> Value {
+    /// Keeps the first components of a value.
+    pub(super) fn truncate(&mut self, value: Value, from: Shape, components: u32) -> Value {
         if from.components == components {
             return value;
         }
-        let part = |index| match index {
-            0 if from.components == 1 => value,
-            _ if index < from.components => self.component(value, index),
-            _ => {
-                let number = u8::from(index == 3);
-                self.emit(Expression::Literal(match from.scalar.kind {
-                    ScalarKind::Sint => Literal::I32(number.into()),
-                    ScalarKind::Uint => Literal::U32(number.into()),
-                    _ => Literal::F32(number.into()),
-                }))
-            }
-        };
-        let parts: Vec<_> = (0..components).map(part).collect();
+        let parts: Vec<_> = (0..components).map(|index| self.component(value, index)).collect();
         self.compose(from.scalar, &parts)
     }
 
