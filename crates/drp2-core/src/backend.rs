@@ -138,6 +138,11 @@ pub trait Backend {
     /// The bytes of a readback whose submission has completed.
     unsafe fn readback_bytes(&mut self, readback: Slot<kind::Readback>) -> Result<&[u8]>;
 
+    /// Whether those bytes are what a GPU would give. Only a backend that skips work says no.
+    unsafe fn is_exact(&self, _readback: Slot<kind::Readback>) -> bool {
+        true
+    }
+
     /// Sends all queued work, if any, to the GPU. `serial` is one more than the last that succeeded.
     unsafe fn submit(&mut self, serial: Serial) -> Result;
 

@@ -10,6 +10,7 @@ pub mod attachment;
 pub mod binding;
 pub mod buffer;
 pub mod capability;
+pub mod lifetime;
 mod objects;
 pub mod pipeline;
 pub mod pipeline_layout;
@@ -27,6 +28,7 @@ pub const RULES: &[&[&drp2_core::Rule]] = &[
     binding::RULES,
     buffer::RULES,
     capability::RULES,
+    lifetime::RULES,
     pipeline::RULES,
     pipeline_layout::RULES,
     record::bindings::RULES,

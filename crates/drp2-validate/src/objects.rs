@@ -5,12 +5,16 @@ use std::sync::{
     atomic::{AtomicU32, Ordering::Relaxed},
 };
 
-use drp2_core::{Capabilities, Handle, Held, Kind, Object, Registry, Result, kind};
+use drp2_core::{AnyHandle, Capabilities, Handle, Held, Object, Registry, Result, kind};
 
-use crate::{pipeline_layout::NeedsIds, record::Shared};
+use crate::{
+    lifetime::{Footprint, Usage},
+    pipeline_layout::NeedsIds,
+    record::Shared,
+};
 
 /// A kind of object that [`Objects`] has a table for, which is every kind.
-pub trait Stored: Kind {
+pub trait Stored: Footprint {
     #[doc(hidden)]
     fn table(tables: &Tables) -> &Registry<Self>;
     #[doc(hidden)]
@@ -26,6 +30,12 @@ macro_rules! tables {
         impl Tables {
             fn new(device: u32) -> Self {
                 Self { $($field: Registry::new(device),)* }
+            }
+
+            pub(crate) fn free(&mut self, object: AnyHandle) {
+                $(if let Some(handle) = object.downcast() {
+                    self.$field.free(handle);
+                })*
             }
         }
 
@@ -58,7 +68,8 @@ tables! {
 
 /// All that checks are made against: a device's objects and capabilities.
 pub struct Objects {
-    tables: Tables,
+    pub(crate) tables: Tables,
+    pub(crate) usage: Usage,
     pub(crate) shared: Arc<Shared>,
     pub(crate) needs_ids: NeedsIds,
 }
@@ -69,7 +80,7 @@ impl Objects {
         static NEXT_DEVICE: AtomicU32 = AtomicU32::new(1);
         let tables = Tables::new(NEXT_DEVICE.fetch_add(1, Relaxed));
         let shared = Arc::new(Shared::new(capabilities, &tables));
-        Self { tables, shared, needs_ids: NeedsIds::default() }
+        Self { tables, usage: Usage::default(), shared, needs_ids: NeedsIds::default() }
     }
 
     /// What the device offers.
@@ -78,35 +89,15 @@ impl Objects {
         &self.shared.capabilities
     }
 
-    /// The table of one kind.
-    #[inline]
-    pub fn of<K: Stored>(&self) -> &Registry<K> {
-        K::table(&self.tables)
-    }
-
-    /// The table of one kind, to add to it or retire from it.
-    #[inline]
-    pub fn of_mut<K: Stored>(&mut self) -> &mut Registry<K> {
-        K::table_mut(&mut self.tables)
-    }
-
     /// A live object.
     #[inline]
     pub fn get<K: Stored>(&self, handle: Handle<K>) -> Result<&Object<K>> {
-        self.of().get(handle)
+        K::table(&self.tables).get(handle)
     }
 
     /// Claims a live object for a dependent.
     #[inline]
     pub fn hold<K: Stored>(&self, handle: Handle<K>) -> Result<Held<K>> {
-        self.of().hold(handle)
-    }
-
-    /// Makes the slot of a retired object available again.
-    pub fn free<K: Stored>(&mut self, handle: Handle<K>) {
-        if let Some(layout) = handle.erase().downcast() {
-            self.needs_ids.forget(layout);
-        }
-        self.of_mut().free(handle);
+        K::table(&self.tables).hold(handle)
     }
 }

@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// The name of the profile that Datoviz's own traffic needs.
-const DATOVIZ_PROFILE: &str = "datoviz";
+pub(crate) const DATOVIZ_PROFILE: &str = "datoviz";
 
 /// What the host knows better than the input does.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -38,10 +38,7 @@ impl Overrides {
         let format = self.format.or(own.and_then(|target| target.format));
         metadata.target = size.map(|(width, height)| Target { width, height, format });
         metadata.profile = self.profile.clone().or(metadata.profile.take());
-        match metadata.profile.as_deref() {
-            Some(DATOVIZ_PROFILE) => Dialect::Datoviz,
-            _ => Dialect::Standard,
-        }
+        Dialect::of_profile(metadata.profile.as_deref())
     }
 }
 

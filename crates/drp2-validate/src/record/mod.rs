@@ -96,6 +96,11 @@ impl Recorder {
         self.pins.handles()
     }
 
+    /// Whether `object` is one of those.
+    pub fn names(&self, object: AnyHandle) -> bool {
+        self.pins.contains(object)
+    }
+
     /// Notes on each of those objects that a submission uses it.
     pub fn used_by(&self, serial: Serial) {
         self.pins.used_by(serial);

@@ -35,11 +35,13 @@ impl<K: Kind> PinTable<K> {
         handle: Handle<K>,
         command: u32,
     ) -> Result<usize> {
-        let position = self.positions.get(handle.slot().index());
-        if self.pins.get(position).is_some_and(|pin| pin.handle == handle) {
-            return Ok(position);
-        }
-        self.add(directory, handle, command)
+        self.position(handle).map_or_else(|| self.add(directory, handle, command), Ok)
+    }
+
+    #[inline]
+    fn position(&self, handle: Handle<K>) -> Option<usize> {
+        let guess = self.positions.get(handle.slot().index());
+        (self.pins.get(guess)?.handle == handle).then_some(guess)
     }
 
     #[inline(never)]
@@ -83,6 +85,10 @@ macro_rules! pins {
         impl Pins {
             pub(super) fn handles(&self) -> impl Iterator<Item = AnyHandle> {
                 std::iter::empty()$(.chain(self.$field.pins.iter().map(|pin| pin.handle.erase())))*
+            }
+
+            pub(super) fn contains(&self, object: AnyHandle) -> bool {
+                $(object.downcast().and_then(|handle| self.$field.position(handle)).is_some())||*
             }
 
             pub(super) fn used_by(&self, serial: Serial) {

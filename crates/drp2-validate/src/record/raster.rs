@@ -43,9 +43,14 @@ pub(super) struct RasterState {
 }
 
 impl RasterState {
-    pub(super) fn new(render_area: Rect) -> Self {
+    pub(super) fn new(
+        render_area: Rect,
+        viewport: Option<Viewport>,
+        scissor: Option<Rect>,
+    ) -> Self {
         let mut state = Self { render_area, ..Self::default() };
-        (state.viewport.wanted, state.scissor.wanted) = (render_area.into(), render_area);
+        state.viewport.wanted = viewport.unwrap_or(render_area.into());
+        state.scissor.wanted = render_area.intersection(scissor.unwrap_or(render_area));
         state
     }
 
@@ -84,7 +89,7 @@ impl RasterState {
 }
 
 /// Keeps a viewport within what WebGPU allows, which Vulkan allows too.
-pub fn check_viewport(limits: &Limits, viewport: &Viewport) -> Result {
+pub(super) fn check_viewport(limits: &Limits, viewport: &Viewport) -> Result {
     let Viewport { x, y, width, height, min_depth, max_depth } = *viewport;
     let most = limits.max_texture_dimension_2d as f32;
     let fits = |start: f32, length: f32| {

@@ -2,7 +2,7 @@
 
 use drp2_core::{
     Color, DepthStencilAttachment, Load, Rect, RenderPassDesc, Result, ShaderStages, StoreOp,
-    Subresources, Texture,
+    Subresources, Texture, Viewport,
     list::{
         Access, AttachmentFormats, Op, PassColor, PassDepthStencil, RenderPass, Run, TextureUse,
         Uses,
@@ -10,7 +10,11 @@ use drp2_core::{
     state::Scope,
 };
 
-use super::{Recorder, draw::VertexInput, raster::RasterState};
+use super::{
+    Recorder,
+    draw::VertexInput,
+    raster::{RasterState, check_viewport},
+};
 use crate::attachment::{self, Framebuffer};
 
 #[derive(Default)]
@@ -35,17 +39,36 @@ struct Zeroed {
 impl Recorder {
     /// Opens a render pass, whose viewport and scissor start as the render area.
     pub fn begin_render_pass(&mut self, label: &str, desc: &RenderPassDesc) -> Result {
+        self.begin_render_pass_at(label, desc, None, None)
+    }
+
+    /// Opens a render pass, and sets the viewport and scissor that are given.
+    pub fn begin_render_pass_at(
+        &mut self,
+        label: &str,
+        desc: &RenderPassDesc,
+        viewport: Option<Viewport>,
+        scissor: Option<Rect>,
+    ) -> Result {
         self.command(Scope::Encoder, |this| {
             for texture in attachment::textures(desc) {
                 this.pins.textures.pin(&this.shared.textures, texture, this.budget)?;
             }
             let limits = &this.shared.capabilities.limits;
             let framebuffer = attachment::check(limits, desc, |t| this.pins.textures.object(t))?;
-            this.open(label, desc, framebuffer)
+            viewport.iter().try_for_each(|viewport| check_viewport(limits, viewport))?;
+            let raster = RasterState::new(framebuffer.render_area, viewport, scissor);
+            this.open(label, desc, framebuffer, raster)
         })
     }
 
-    fn open(&mut self, label: &str, desc: &RenderPassDesc, framebuffer: Framebuffer) -> Result {
+    fn open(
+        &mut self,
+        label: &str,
+        desc: &RenderPassDesc,
+        framebuffer: Framebuffer,
+        raster: RasterState,
+    ) -> Result {
         let Framebuffer { formats, size, render_area } = framebuffer;
         let is_whole = render_area == Rect::covering(size);
         let mut zeroed = Zeroed::default();
@@ -82,7 +105,7 @@ impl Recorder {
             formats,
             is_depth_read_only: depth_stencil.is_some_and(|depth| depth.read_only),
             input: VertexInput::default(),
-            raster: RasterState::new(render_area),
+            raster,
             first_op: self.list.ops.len(),
             zeroed,
         };

@@ -21,6 +21,7 @@ use crate::{
     MAX_FRAME_BYTES, Target,
     datoviz::scissor_pixels,
     error::{CANVAS_SIZE, INPUT_SIZE},
+    input::DATOVIZ_PROFILE,
 };
 
 /// The format that `"canvas"` stands for when nothing names another.
@@ -34,6 +35,13 @@ pub enum Dialect {
     Standard,
     /// Also those of Datoviz's exports and of the streams for its browser runtime.
     Datoviz,
+}
+
+impl Dialect {
+    /// The spellings that the session profile of this name allows.
+    pub fn of_profile(name: Option<&str>) -> Self {
+        if name == Some(DATOVIZ_PROFILE) { Self::Datoviz } else { Self::Standard }
+    }
 }
 
 /// Decodes the commands of one frame or document.

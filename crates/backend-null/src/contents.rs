@@ -1,0 +1,230 @@
+//! The bytes of buffers and textures, and what a command list does to them without shaders.
+
+use std::ops::Range;
+
+use drp2_core::{
+    AnyHandle, Color, Extent3d, Load, Object, Origin3d, Rect, Result, Slot, StoreOp, Table,
+    TexelLayout, TextureDesc,
+    faults::OUT_OF_MEMORY,
+    kind,
+    list::{Access, CommandList, Op, RenderPass, TextureBox, Transfer, Uses},
+};
+
+use crate::texel;
+
+/// A buffer, a mip level or a readback.
+pub(crate) struct Memory {
+    pub(crate) bytes: Vec<u8>,
+    /// No shader would have changed any of it.
+    pub(crate) is_exact: bool,
+}
+
+impl Memory {
+    fn zeroed(size_bytes: u64) -> Result<Self> {
+        let size = usize::try_from(size_bytes).ok();
+        let bytes = size.and_then(|size| bytemuck::try_zeroed_vec(size).ok());
+        let failed =
+            || OUT_OF_MEMORY.error().detail(format_args!("{size_bytes} bytes on the host"));
+        Ok(Self { bytes: bytes.ok_or_else(failed)?, is_exact: true })
+    }
+
+    /// Copies each range of `source` to the range of this memory that it is paired with.
+    fn copy(
+        &mut self,
+        (source, is_exact): (&[u8], bool),
+        ranges: impl IntoIterator<Item = (Range<u64>, Range<u64>)>,
+    ) {
+        let span = |range: Range<u64>| range.start as usize..range.end as usize;
+        let mut copied = 0;
+        for (from, to) in ranges {
+            copied += to.end - to.start;
+            self.bytes[span(to)].copy_from_slice(&source[span(from)]);
+        }
+        self.is_exact = is_exact && (self.is_exact || copied == self.bytes.len() as u64);
+    }
+
+    fn view(&self) -> (&[u8], bool) {
+        (&self.bytes, self.is_exact)
+    }
+}
+
+/// Each level is tightly packed, with one sample to a texel.
+struct Image {
+    desc: TextureDesc,
+    levels: Vec<Memory>,
+}
+
+impl Image {
+    /// Where the rows of a box are in its level.
+    fn rows(&self, region: TextureBox) -> impl Iterator<Item = Range<u64>> + use<> {
+        let (format, Origin3d { x, y, z }) = (self.desc.format, region.origin);
+        let level = TexelLayout::tight(format, self.desc.mip_size(region.mip_level));
+        let rows_before = u64::from(z) * u64::from(level.rows_per_image) + u64::from(y);
+        let offset_bytes = rows_before * level.bytes_per_row + format.row_bytes(x);
+        TexelLayout { offset_bytes, ..level }.rows(format, region.size)
+    }
+
+    fn write(&mut self, region: TextureBox, layout: TexelLayout, source: (&[u8], bool)) {
+        let rows = layout.rows(self.desc.format, region.size).zip(self.rows(region));
+        self.levels[region.mip_level as usize].copy(source, rows);
+    }
+
+    fn read(&self, region: TextureBox, layout: TexelLayout, destination: &mut Memory) {
+        let rows = self.rows(region).zip(layout.rows(self.desc.format, region.size));
+        destination.copy(self.levels[region.mip_level as usize].view(), rows);
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Contents {
+    buffers: Table<kind::Buffer, Memory>,
+    textures: Table<kind::Texture, Image>,
+}
+
+impl Contents {
+    pub(crate) fn add_buffer(&mut self, buffer: &Object<kind::Buffer>) -> Result {
+        self.buffers.insert(buffer.slot(), Memory::zeroed(buffer.size_bytes)?);
+        Ok(())
+    }
+
+    pub(crate) fn add_texture(&mut self, texture: &Object<kind::Texture>) -> Result {
+        let (desc, format) = (**texture, texture.format);
+        let levels = (0..desc.mip_level_count)
+            .map(|level| desc.mip_size(level))
+            .map(|size| {
+                Memory::zeroed(TexelLayout::tight(format, size).footprint_bytes(format, size))
+            })
+            .collect::<Result<_>>()?;
+        self.textures.insert(texture.slot(), Image { desc, levels });
+        Ok(())
+    }
+
+    pub(crate) fn remove(&mut self, object: AnyHandle) {
+        self.buffers.remove_any(object);
+        self.textures.remove_any(object);
+    }
+
+    pub(crate) fn write_buffer(&mut self, buffer: Slot<kind::Buffer>, offset: u64, data: &[u8]) {
+        let size = data.len() as u64;
+        self.buffers[buffer].copy((data, true), [(0..size, offset..offset + size)]);
+    }
+
+    pub(crate) fn write_texture(&mut self, region: TextureBox, layout: TexelLayout, data: &[u8]) {
+        self.textures[region.texture].write(region, layout, (data, true));
+    }
+
+    pub(crate) fn read_buffer(
+        &self,
+        buffer: Slot<kind::Buffer>,
+        offset: u64,
+        size: u64,
+    ) -> Result<Memory> {
+        let mut memory = Memory::zeroed(size)?;
+        memory.copy(self.buffers[buffer].view(), [(offset..offset + size, 0..size)]);
+        Ok(memory)
+    }
+
+    pub(crate) fn read_texture(&self, region: TextureBox) -> Result<Memory> {
+        let image = &self.textures[region.texture];
+        let layout = TexelLayout::tight(image.desc.format, region.size);
+        let mut memory = Memory::zeroed(layout.footprint_bytes(image.desc.format, region.size))?;
+        image.read(region, layout, &mut memory);
+        Ok(memory)
+    }
+
+    pub(crate) fn run(&mut self, list: &CommandList) -> Result {
+        let (mut pass, mut has_drawn) = (0, false);
+        for op in &list.ops {
+            match *op {
+                Op::BeginRenderPass(index) => (pass, has_drawn) = (index as usize, false),
+                Op::Draw { .. } | Op::DrawIndexed { .. } => has_drawn = true,
+                Op::EndRenderPass => self.render(list, &list.render_passes[pass], has_drawn)?,
+                Op::Dispatch { uses, .. } => self.shade(list, list.dispatch_uses[uses as usize]),
+                Op::Transfer(index) => self.transfer(list.transfers[index as usize])?,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn transfer(&mut self, transfer: Transfer) -> Result {
+        match transfer {
+            Transfer::BufferToBuffer {
+                source,
+                source_offset_bytes,
+                destination,
+                destination_offset_bytes: offset,
+                size_bytes: size,
+            } => {
+                let staged = self.read_buffer(source, source_offset_bytes, size)?;
+                self.buffers[destination].copy(staged.view(), [(0..size, offset..offset + size)]);
+            }
+            Transfer::BufferToTexture { source, layout, destination } => {
+                let source = self.buffers[source].view();
+                self.textures[destination.texture].write(destination, layout, source);
+            }
+            Transfer::TextureToBuffer { source, destination, layout } => {
+                self.textures[source.texture].read(source, layout, &mut self.buffers[destination]);
+            }
+            Transfer::TextureToTexture { source, destination } => {
+                let (staged, image) =
+                    (self.read_texture(source)?, &mut self.textures[destination.texture]);
+                let layout = TexelLayout::tight(image.desc.format, source.size);
+                image.write(destination, layout, staged.view());
+            }
+        }
+        Ok(())
+    }
+
+    fn render(&mut self, list: &CommandList, pass: &RenderPass, has_drawn: bool) -> Result {
+        let Rect { x, y, width, height } = pass.render_area;
+        let (origin, size) = (Origin3d { x, y, z: 0 }, Extent3d::d2(width, height));
+        let area = |texture| TextureBox { texture, mip_level: 0, origin, size };
+        let colors = &list.pass_colors[pass.colors.range()];
+        let depth = pass.depth_stencil.map(|depth| {
+            let load = match depth.depth_load {
+                Load::Clear(value) => Load::Clear(Color { r: value.into(), ..Color::TRANSPARENT }),
+                Load::Keep => Load::Keep,
+            };
+            (depth.texture, load, depth.store)
+        });
+        let attachments =
+            colors.iter().map(|color| (color.texture, color.load, color.store)).chain(depth);
+        for (texture, load, _) in attachments.clone() {
+            if let Load::Clear(color) = load {
+                self.clear(area(texture), color);
+            }
+        }
+        if has_drawn {
+            self.shade(list, pass.uses);
+        }
+        for (color, target) in colors.iter().filter_map(|c| Some((c.texture, c.resolve_target?))) {
+            let (source, destination) = (area(color), area(target));
+            self.transfer(Transfer::TextureToTexture { source, destination })?;
+        }
+        for (texture, ..) in attachments.filter(|&(.., store)| store == StoreOp::Discard) {
+            self.clear(area(texture), Color::TRANSPARENT);
+        }
+        Ok(())
+    }
+
+    fn clear(&mut self, region: TextureBox, color: Color) {
+        let image = &mut self.textures[region.texture];
+        let row = texel::encode(color, image.desc.format).repeat(region.size.width as usize);
+        let every_row = TexelLayout { offset_bytes: 0, bytes_per_row: 0, rows_per_image: 0 };
+        image.write(region, every_row, (&row, true));
+    }
+
+    /// Notes what shaders would have written.
+    fn shade(&mut self, list: &CommandList, uses: Uses) {
+        for used in &list.buffer_uses[uses.buffers.range()] {
+            self.buffers[used.buffer].is_exact &= !used.access.intersects(Access::WRITES);
+        }
+        for used in &list.texture_uses[uses.textures.range()] {
+            for level in used.subresources.mips() {
+                let level = &mut self.textures[used.texture].levels[level as usize];
+                level.is_exact &= !used.access.intersects(Access::WRITES);
+            }
+        }
+    }
+}

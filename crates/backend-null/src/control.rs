@@ -1,0 +1,112 @@
+//! Completion and faults, under a test's control.
+
+use std::{sync::Arc, time::Duration};
+
+use drp2_core::{Code, Result, Rule, Serial, faults::DEVICE_LOST};
+use parking_lot::{Condvar, Mutex};
+
+/// When submitted work completes, besides when [`NullControl::complete`] says so.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Completion {
+    /// At once.
+    #[default]
+    OnSubmit,
+    /// When something waits for it, as on a slow GPU.
+    OnWait,
+    /// Never. A wait blocks until its timeout, or until another thread completes the work.
+    Manual,
+}
+
+#[derive(Default)]
+struct State {
+    completion: Completion,
+    submitted: Serial,
+    completed: Serial,
+    objects: usize,
+    /// How many calls succeed first, and what the next one fails with.
+    fault: Option<(usize, &'static Rule)>,
+    is_lost: bool,
+}
+
+impl State {
+    fn progress(&self) -> Result<Serial> {
+        if self.is_lost { Err(DEVICE_LOST.error()) } else { Ok(self.completed) }
+    }
+}
+
+/// Steers a [`Null`](crate::Null) backend from outside, and from any thread.
+#[derive(Clone, Default)]
+pub struct NullControl(Arc<(Mutex<State>, Condvar)>);
+
+impl NullControl {
+    fn state(&self) -> parking_lot::MutexGuard<'_, State> {
+        self.0.0.lock()
+    }
+
+    /// Chooses when work completes from now on.
+    pub fn set_completion(&self, completion: Completion) {
+        self.state().completion = completion;
+    }
+
+    /// Completes all that has been submitted, up to `serial`.
+    pub fn complete(&self, serial: Serial) {
+        let mut state = self.state();
+        state.completed = serial.clamp(state.completed, state.submitted);
+        self.0.1.notify_all();
+    }
+
+    /// The latest submission that the backend has been given.
+    pub fn submitted(&self) -> Serial {
+        self.state().submitted
+    }
+
+    /// How many native objects have been created and not destroyed.
+    pub fn object_count(&self) -> usize {
+        self.state().objects
+    }
+
+    /// Lets `calls` more creations, writes, reads, runs and submits succeed, and fails the next with
+    /// one of [`faults`](drp2_core::faults). A lost device stays lost.
+    pub fn fail_after(&self, calls: usize, fault: &'static Rule) {
+        self.state().fault = Some((calls, fault));
+    }
+
+    pub(crate) fn take_fault(&self) -> Result {
+        let mut state = self.state();
+        state.progress()?;
+        let Some((calls, fault)) = state.fault.take() else { return Ok(()) };
+        if calls > 0 {
+            state.fault = Some((calls - 1, fault));
+            return Ok(());
+        }
+        state.is_lost = fault.code == Code::DeviceLost;
+        Err(fault.error())
+    }
+
+    pub(crate) fn count_objects(&self, change: isize) {
+        let objects = &mut self.state().objects;
+        *objects = objects.wrapping_add_signed(change);
+    }
+
+    pub(crate) fn submit(&self, serial: Serial) {
+        let mut state = self.state();
+        state.submitted = serial;
+        if state.completion == Completion::OnSubmit {
+            state.completed = serial;
+        }
+    }
+
+    pub(crate) fn progress(&self) -> Result<Serial> {
+        self.state().progress()
+    }
+
+    pub(crate) fn wait(&self, serial: Serial, timeout: Duration) -> Result<Serial> {
+        let mut state = self.state();
+        if state.completion != Completion::Manual {
+            state.completed = state.completed.max(serial);
+        }
+        let is_pending = |state: &mut State| state.completed < serial && !state.is_lost;
+        self.0.1.wait_while_for(&mut state, is_pending, timeout);
+        state.progress()
+    }
+}

@@ -1,0 +1,222 @@
+//! When an object may be added and released: budgets, and dependents first.
+
+use drp2_core::{
+    AnyHandle, Error, Handle, Held, Kind, Object, ObjectKind, Result, Serial, Subject,
+    info::{Bound, PipelineLayout},
+    kind, require,
+};
+
+use crate::{Objects, Stored};
+
+drp2_core::rules! {
+    OBJECT_HELD: Usage, Semantic, "the object is still needed",
+        "first release what depends on it, and submit or drop the work that uses it";
+    OBJECT_BUDGET: OutOfMemory, Execution, "the device's budget for live objects is used up",
+        "release what is no longer needed, or make it smaller";
+}
+
+/// Something to do with each object that another one holds.
+pub trait Visitor {
+    #[doc(hidden)]
+    fn visit<K: Kind>(&mut self, held: &Held<K>);
+}
+
+/// What an object of some kind takes up, and what it holds.
+pub trait Footprint: Kind {
+    #[doc(hidden)]
+    fn size_bytes(_: &Self::Info) -> u64 {
+        0
+    }
+
+    #[doc(hidden)]
+    fn dependencies(_: &Self::Info, _: &mut impl Visitor) {}
+}
+
+impl Footprint for kind::Sampler {}
+impl Footprint for kind::ShaderModule {}
+impl Footprint for kind::BindGroupLayout {}
+
+impl Footprint for kind::Buffer {
+    fn size_bytes(buffer: &Self::Info) -> u64 {
+        buffer.size_bytes
+    }
+}
+
+impl Footprint for kind::Texture {
+    fn size_bytes(texture: &Self::Info) -> u64 {
+        texture.size_bytes()
+    }
+}
+
+impl Footprint for kind::Readback {
+    fn size_bytes(readback: &Self::Info) -> u64 {
+        readback.size_bytes
+    }
+}
+
+impl Footprint for kind::TextureView {
+    fn dependencies(view: &Self::Info, visitor: &mut impl Visitor) {
+        visitor.visit(&view.texture);
+    }
+}
+
+impl Footprint for kind::BindGroup {
+    fn dependencies(group: &Self::Info, visitor: &mut impl Visitor) {
+        visitor.visit(&group.layout);
+        for bound in &group.resources {
+            match bound {
+                Bound::Buffer { buffer, .. } => visitor.visit(buffer),
+                Bound::Sampler(sampler) => visitor.visit(sampler),
+                Bound::Texture { texture, through, .. } => {
+                    visitor.visit(texture);
+                    through.iter().for_each(|view| visitor.visit(view));
+                }
+            }
+        }
+    }
+}
+
+impl Footprint for kind::RenderPipeline {
+    fn dependencies(pipeline: &Self::Info, visitor: &mut impl Visitor) {
+        visitor.visit(&pipeline.vertex);
+        visitor.visit(&pipeline.fragment);
+        visit_layouts(&pipeline.layout, visitor);
+    }
+}
+
+impl Footprint for kind::ComputePipeline {
+    fn dependencies(pipeline: &Self::Info, visitor: &mut impl Visitor) {
+        visitor.visit(&pipeline.shader);
+        visit_layouts(&pipeline.layout, visitor);
+    }
+}
+
+fn visit_layouts(layout: &PipelineLayout, visitor: &mut impl Visitor) {
+    layout.groups.iter().for_each(|group| visitor.visit(&group.layout));
+}
+
+/// What the live objects take up.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Usage {
+    pub objects: u32,
+    pub samplers: u32,
+    /// Of buffers, textures and readbacks, before a driver's padding.
+    pub size_bytes: u64,
+}
+
+/// An object whose handle is dead, and whose native counterpart may still be in use.
+pub struct Retired {
+    pub handle: AnyHandle,
+    /// The last submission that uses it, in any way.
+    pub last_use: Serial,
+    pub size_bytes: u64,
+}
+
+impl Objects {
+    /// What the live objects take up.
+    pub fn usage(&self) -> Usage {
+        self.usage
+    }
+
+    /// Checks the budgets for one more object, and returns its size.
+    pub fn check_budget<K: Stored>(&self, info: &K::Info) -> Result<u64> {
+        let (limits, size_bytes) = (&self.capabilities().limits, K::size_bytes(info));
+        let budget = |name: &str, limit: u64, wanted: u64| {
+            require!(wanted <= limit, OBJECT_BUDGET.error().detail(name).at_most(limit, wanted));
+            Ok(())
+        };
+        budget("max_objects", limits.max_objects.into(), u64::from(self.usage.objects) + 1)?;
+        if K::KIND == ObjectKind::Sampler {
+            budget("max_samplers", limits.max_samplers.into(), u64::from(self.usage.samplers) + 1)?;
+        }
+        let total_bytes = self.usage.size_bytes.saturating_add(size_bytes);
+        budget("max_memory_size", limits.max_memory_size, total_bytes).map(|()| size_bytes)
+    }
+
+    /// Adds an object that is within the budgets, if `create` makes its native counterpart.
+    pub fn insert<K: Stored>(
+        &mut self,
+        label: &str,
+        info: K::Info,
+        create: impl FnOnce(&Object<K>) -> Result,
+    ) -> Result<Handle<K>> {
+        let size_bytes = K::size_bytes(&info);
+        let handle = K::table_mut(&mut self.tables).insert(label, info, create)?;
+        self.usage.objects += 1;
+        self.usage.samplers += u32::from(K::KIND == ObjectKind::Sampler);
+        self.usage.size_bytes += size_bytes;
+        Ok(handle)
+    }
+
+    /// Kills a handle. Returns `None`, changing nothing, if anything holds the object.
+    pub fn retire<K: Stored>(&mut self, handle: Handle<K>) -> Result<Option<Retired>> {
+        struct UsedBy(Serial);
+        impl Visitor for UsedBy {
+            fn visit<K: Kind>(&mut self, held: &Held<K>) {
+                held.used_by(self.0);
+            }
+        }
+        let Some(object) = K::table_mut(&mut self.tables).retire(handle)? else { return Ok(None) };
+        // A submission stamps only what it names. What it reaches through those inherits the stamp.
+        let (last_use, size_bytes) = (object.last_use(), K::size_bytes(&object));
+        K::dependencies(&object, &mut UsedBy(last_use));
+        self.usage.objects -= 1;
+        self.usage.samplers -= u32::from(K::KIND == ObjectKind::Sampler);
+        self.usage.size_bytes -= size_bytes;
+        Ok(Some(Retired { handle: handle.erase(), last_use, size_bytes }))
+    }
+
+    /// Makes the slot of a retired object available again.
+    pub fn free(&mut self, object: AnyHandle) {
+        if let Some(layout) = object.downcast() {
+            self.needs_ids.forget(layout);
+        }
+        self.tables.free(object);
+    }
+
+    /// How many claims dependents and unsubmitted work have on an object.
+    pub fn claims<K: Stored>(&self, handle: Handle<K>) -> Result<usize> {
+        K::table(&self.tables).holders(handle)
+    }
+
+    /// Says who holds an object. It searches, so it is only for when a release has been refused.
+    #[cold]
+    pub fn held<K: Stored>(&self, handle: Handle<K>) -> Error {
+        const MOST_NAMED: usize = 8;
+        let error = self.get(handle).map_or_else(|stale| stale, |object| OBJECT_HELD.on(object));
+        let object = handle.erase();
+        let dependent = (self.dependent::<kind::BindGroup>(object))
+            .or_else(|| self.dependent::<kind::TextureView>(object))
+            .or_else(|| self.pipeline_holding(object));
+        match (dependent, self.unsubmitted_labels(MOST_NAMED).as_slice()) {
+            (Some(dependent), _) => error.with("held by", dependent),
+            (None, [only]) => {
+                error.with("held by unsubmitted", Subject::labelled(ObjectKind::Encoder, only))
+            }
+            // What an encoder holds is known only on its own thread.
+            (None, labels) => error.detail(format_args!("by unsubmitted work, such as {labels:?}")),
+        }
+    }
+
+    /// Searches for a pipeline that holds a shader or a layout.
+    pub fn pipeline_holding(&self, object: AnyHandle) -> Option<Subject> {
+        (self.dependent::<kind::RenderPipeline>(object))
+            .or_else(|| self.dependent::<kind::ComputePipeline>(object))
+    }
+
+    fn dependent<K: Stored>(&self, object: AnyHandle) -> Option<Subject> {
+        struct Find(AnyHandle, bool);
+        impl Visitor for Find {
+            fn visit<K: Kind>(&mut self, held: &Held<K>) {
+                self.1 |= held.handle().erase() == self.0;
+            }
+        }
+        let holds = |candidate: &&Object<K>| {
+            let mut find = Find(object, false);
+            K::dependencies(candidate, &mut find);
+            find.1
+        };
+        K::table(&self.tables).iter().find(holds).map(Subject::from)
+    }
+}

@@ -1,0 +1,150 @@
+//! Creating objects. Each takes a label, which errors and graphics debuggers show.
+
+use drp2_core::{
+    Backend, BindGroup, BindGroupEntry, BindGroupLayout, Buffer, BufferDesc, BufferUsage, Code,
+    ComputePipeline, ComputePipelineDesc, Handle, LayoutEntry, Object, RenderPipeline,
+    RenderPipelineDesc, Result, Sampler, SamplerDesc, ShaderDesc, ShaderModule, Subject, Texture,
+    TextureDesc, TextureView, TextureViewDesc, info::TextureViewInfo,
+};
+use drp2_validate::{Objects, Stored, binding, buffer, pipeline, sampler, shader, texture};
+
+use super::Device;
+
+impl<B: Backend> Device<B> {
+    /// A buffer of zeros.
+    pub fn create_buffer(
+        &mut self,
+        label: &str,
+        size_bytes: u64,
+        usage: BufferUsage,
+    ) -> Result<Buffer> {
+        let desc = BufferDesc { size_bytes, usage };
+        let check = |objects: &mut Objects| {
+            buffer::check_desc(objects.capabilities(), &desc).map(|()| desc)
+        };
+        self.create(label, check, B::create_buffer)
+    }
+
+    /// A buffer that holds `data`. It has the usage `COPY_DST` as well.
+    pub fn create_buffer_with(
+        &mut self,
+        label: &str,
+        usage: BufferUsage,
+        data: &[u8],
+    ) -> Result<Buffer> {
+        let buffer = self.create_buffer(label, data.len() as u64, usage | BufferUsage::COPY_DST)?;
+        match self.write_buffer(buffer, 0, data) {
+            Ok(()) => Ok(buffer),
+            Err(error) => self.release(buffer).and(Err(error)),
+        }
+    }
+
+    /// A texture of zeros.
+    pub fn create_texture(&mut self, label: &str, desc: &TextureDesc) -> Result<Texture> {
+        let check = |objects: &mut Objects| {
+            texture::check_desc(objects.capabilities(), desc).map(|()| *desc)
+        };
+        self.create(label, check, B::create_texture)
+    }
+
+    /// A view of part of a texture, or of it in another shape. A whole texture needs none.
+    pub fn create_texture_view(
+        &mut self,
+        label: &str,
+        texture: Texture,
+        desc: &TextureViewDesc,
+    ) -> Result<TextureView> {
+        let check = |objects: &mut Objects| {
+            let texture = objects.hold(texture)?;
+            let view = texture::check_view(objects.capabilities(), &texture, desc)?;
+            Ok(TextureViewInfo { texture, view })
+        };
+        self.create(label, check, |_, _| Ok(()))
+    }
+
+    /// A sampler.
+    pub fn create_sampler(&mut self, label: &str, desc: &SamplerDesc) -> Result<Sampler> {
+        let check = |objects: &mut Objects| sampler::check_desc(objects.capabilities(), desc);
+        self.create(label, check, B::create_sampler)
+    }
+
+    /// One entry point of some WGSL, GLSL or SPIR-V.
+    pub fn create_shader_module(&mut self, label: &str, desc: &ShaderDesc) -> Result<ShaderModule> {
+        let check = |objects: &mut Objects| shader::check_desc(objects.capabilities(), desc);
+        self.create(label, check, B::create_shader_module)
+    }
+
+    /// The shape of some bind groups.
+    pub fn create_bind_group_layout(
+        &mut self,
+        label: &str,
+        entries: &[LayoutEntry],
+    ) -> Result<BindGroupLayout> {
+        let check = |objects: &mut Objects| binding::check_layout(objects.capabilities(), entries);
+        self.create(label, check, B::create_bind_group_layout)
+    }
+
+    /// A resource for each binding of `layout`.
+    pub fn create_bind_group(
+        &mut self,
+        label: &str,
+        layout: BindGroupLayout,
+        entries: &[BindGroupEntry],
+    ) -> Result<BindGroup> {
+        let check = |objects: &mut Objects| binding::check_group(objects, layout, entries);
+        self.create(label, check, B::create_bind_group)
+    }
+
+    /// A render pipeline.
+    pub fn create_render_pipeline(
+        &mut self,
+        label: &str,
+        desc: &RenderPipelineDesc,
+    ) -> Result<RenderPipeline> {
+        let check = |objects: &mut Objects| pipeline::check_render(objects, desc);
+        self.create(label, check, B::create_render_pipeline)
+    }
+
+    /// A compute pipeline.
+    pub fn create_compute_pipeline(
+        &mut self,
+        label: &str,
+        desc: &ComputePipelineDesc,
+    ) -> Result<ComputePipeline> {
+        let check = |objects: &mut Objects| pipeline::check_compute(objects, desc);
+        self.create(label, check, B::create_compute_pipeline)
+    }
+
+    fn create<K: Stored>(
+        &mut self,
+        label: &str,
+        check: impl Fn(&mut Objects) -> Result<K::Info>,
+        make: unsafe fn(&mut B, &Object<K>) -> Result,
+    ) -> Result<Handle<K>> {
+        // SAFETY: the object's description is checked, and all that it holds is live.
+        self.add(label, check, |backend, object| unsafe { make(backend, object) })
+    }
+
+    /// Checks an object, and adds it if `make` creates its native counterpart.
+    pub(super) fn add<K: Stored>(
+        &mut self,
+        label: &str,
+        check: impl Fn(&mut Objects) -> Result<K::Info>,
+        mut make: impl FnMut(&mut B, &Object<K>) -> Result,
+    ) -> Result<Handle<K>> {
+        let mut attempt = |device: &mut Self| {
+            let info = check(&mut device.objects)?;
+            let size_bytes = device.objects.check_budget::<K>(&info)?;
+            device.make_room(size_bytes)?;
+            device.objects.insert(label, info, |object| make(&mut device.backend, object))
+        };
+        let added = match attempt(self) {
+            // Whether there is memory must not depend on how far the GPU has come.
+            Err(error) if error.code() == Code::OutOfMemory && !self.graveyard.is_empty() => {
+                self.wait_idle().and_then(|()| attempt(self))
+            }
+            added => added,
+        };
+        added.map_err(|error| error.about(Subject::labelled(K::KIND, label)))
+    }
+}

@@ -1,0 +1,185 @@
+//! The queue: writes, submissions and waiting.
+
+use std::{collections::VecDeque, time::Duration};
+
+use drp2_core::{Backend, Buffer, Result, Serial, TexelLayout, TextureRegion, require};
+use drp2_validate::{buffer, transfer};
+use smallvec::SmallVec;
+
+use super::Device;
+use crate::CommandBuffer;
+
+drp2_core::rules! {
+    SERIAL_UNKNOWN: InvalidArgument, Semantic, "no submission has this serial yet",
+        "wait for a serial that this device returned";
+}
+
+#[derive(Default)]
+pub(super) struct Queue {
+    pub(super) submitted: Serial,
+    pub(super) completed: Serial,
+    /// The weight of the work that waits for the next submission, if there is any.
+    unsent: Option<u64>,
+    /// The weight of each submission that is not known to be complete.
+    in_flight: VecDeque<u64>,
+    in_flight_weight: u64,
+}
+
+/// Work weighs the bytes that a backend must keep for it until it completes.
+impl Queue {
+    const WEIGHT_OF_A_CALL: u64 = 256;
+    const WEIGHT_OF_AN_OP: u64 = 32;
+    /// More is sent without being asked for.
+    const MOST_UNSENT: u64 = 64 << 20;
+    /// With more than either, a producer waits for the GPU.
+    const MOST_IN_FLIGHT: u64 = 256 << 20;
+    const MOST_SUBMISSIONS: usize = 256;
+
+    /// Notes queued work, and returns the serial that it will have.
+    pub(super) fn add(&mut self, bytes: u64) -> Serial {
+        *self.unsent.get_or_insert(0) += bytes + Self::WEIGHT_OF_A_CALL;
+        self.submitted.next()
+    }
+
+    fn is_congested(&self) -> bool {
+        self.in_flight.len() >= Self::MOST_SUBMISSIONS
+            || self.in_flight_weight > Self::MOST_IN_FLIGHT
+    }
+}
+
+impl<B: Backend> Device<B> {
+    /// Writes bytes, at any alignment, after the work submitted so far and before any later work.
+    pub fn write_buffer(&mut self, buffer: Buffer, offset_bytes: u64, data: &[u8]) -> Result {
+        self.send_if_heavy()?;
+        let object = self.objects.get(buffer)?;
+        buffer::check_write(object, offset_bytes, data.len() as u64)?;
+        if !data.is_empty() {
+            // SAFETY: checked and live, and stamped below.
+            unsafe { self.backend.write_buffer(buffer.slot(), offset_bytes, data) }?;
+            object.used_by(self.queue.add(data.len() as u64));
+        }
+        Ok(())
+    }
+
+    /// Writes tightly packed texels, top row first, in the same order as a buffer write.
+    pub fn write_texture(&mut self, region: impl Into<TextureRegion>, data: &[u8]) -> Result {
+        self.write_texels(&region.into(), None, data)
+    }
+
+    /// Writes texels that lie in `data` as `layout` says, at any alignment.
+    pub fn write_texture_strided(
+        &mut self,
+        region: impl Into<TextureRegion>,
+        layout: TexelLayout,
+        data: &[u8],
+    ) -> Result {
+        self.write_texels(&region.into(), Some(layout), data)
+    }
+
+    fn write_texels(
+        &mut self,
+        region: &TextureRegion,
+        layout: Option<TexelLayout>,
+        data: &[u8],
+    ) -> Result {
+        self.send_if_heavy()?;
+        let texture = self.objects.get(region.texture)?;
+        let (region, layout) = transfer::check_texture_write(texture, region, layout, data.len())?;
+        if !region.size.is_empty() {
+            // SAFETY: checked and live, and stamped below.
+            unsafe { self.backend.write_texture(region, layout, data) }?;
+            texture.used_by(self.queue.add(layout.footprint_bytes(texture.format, region.size)));
+        }
+        Ok(())
+    }
+
+    /// Sends command buffers to the GPU, to run in this order, with all the writes before them.
+    ///
+    /// It does not wait, unless the GPU is far behind. It frees what earlier work no longer needs.
+    pub fn submit(&mut self, work: impl IntoIterator<Item = CommandBuffer>) -> Result<Serial> {
+        self.enqueue(work)?;
+        self.flush()
+    }
+
+    /// Gives command buffers their place in the queue, but leaves sending them to the next
+    /// [`flush`](Self::flush), submit or wait. Many small pieces of work then cost one submission.
+    pub fn enqueue(&mut self, work: impl IntoIterator<Item = CommandBuffer>) -> Result {
+        let work: SmallVec<[_; 4]> = work.into_iter().collect();
+        work.iter().try_for_each(|each| each.0.list_for(&self.objects).map(drop))?;
+        self.send_if_heavy()?;
+        for CommandBuffer(recording) in work {
+            let list = recording.list_for(&self.objects)?;
+            // SAFETY: checked as it was recorded for this device, live because the recording holds
+            // all that it names, and stamped below.
+            unsafe { self.backend.run(list) }?;
+            recording.used_by(self.queue.add(list.ops.len() as u64 * Queue::WEIGHT_OF_AN_OP));
+        }
+        Ok(())
+    }
+
+    /// Sends all that is queued, if anything is, and returns the latest submission's serial.
+    pub fn flush(&mut self) -> Result<Serial> {
+        if let Some(weight) = self.queue.unsent {
+            while self.queue.is_congested() {
+                self.wait(self.queue.completed.next())?;
+            }
+            let serial = self.queue.submitted.next();
+            // SAFETY: the serial is one more than the last that succeeded.
+            unsafe { self.backend.submit(serial) }?;
+            (self.queue.submitted, self.queue.unsent) = (serial, None);
+            self.queue.in_flight.push_back(weight);
+            self.queue.in_flight_weight += weight;
+        }
+        self.poll()?;
+        Ok(self.queue.submitted)
+    }
+
+    pub(super) fn send_if_heavy(&mut self) -> Result {
+        if self.queue.unsent.is_some_and(|weight| weight >= Queue::MOST_UNSENT) {
+            self.flush()?;
+        }
+        Ok(())
+    }
+
+    /// The latest submission that has completed. It never blocks.
+    pub fn poll(&mut self) -> Result<Serial> {
+        let completed = self.backend.poll()?;
+        Ok(self.advance(completed))
+    }
+
+    /// Blocks until a submission has completed.
+    pub fn wait(&mut self, serial: Serial) -> Result {
+        while !self.wait_timeout(serial, Duration::MAX)? {}
+        Ok(())
+    }
+
+    /// Blocks until a submission has completed or `timeout` has passed. Returns whether it completed.
+    pub fn wait_timeout(&mut self, serial: Serial, timeout: Duration) -> Result<bool> {
+        let submitted = self.queue.submitted;
+        require!(serial <= submitted, SERIAL_UNKNOWN.error().at_most(submitted.0, serial.0));
+        if serial > self.queue.completed {
+            // SAFETY: the serial has been submitted.
+            let completed = unsafe { self.backend.wait(serial, timeout) }?;
+            self.advance(completed);
+        }
+        Ok(serial <= self.queue.completed)
+    }
+
+    /// Sends all that is queued, and blocks until it has completed.
+    pub fn wait_idle(&mut self) -> Result {
+        let serial = self.flush()?;
+        self.wait(serial)
+    }
+
+    fn advance(&mut self, completed: Serial) -> Serial {
+        let queue = &mut self.queue;
+        while queue.completed < completed
+            && let Some(weight) = queue.in_flight.pop_front()
+        {
+            queue.completed = queue.completed.next();
+            queue.in_flight_weight -= weight;
+        }
+        self.collect();
+        self.queue.completed
+    }
+}

@@ -1,0 +1,99 @@
+//! Releasing objects: Alive, then Retired, then Destroyed.
+
+use drp2_core::{AnyHandle, Backend, Handle, ObjectKind, Result, RetirementQueue, kind};
+use drp2_validate::{Stored, lifetime::Retired};
+
+use super::Device;
+
+/// Retired objects that submitted or queued work still uses.
+#[derive(Default)]
+pub(super) struct Graveyard {
+    waiting: RetirementQueue<Retired>,
+    size_bytes: u64,
+}
+
+impl Graveyard {
+    /// Past either of these, queued work is sent, so that a program which never submits stays flat.
+    const MOST_BYTES: u64 = 256 << 20;
+    const MOST_OBJECTS: usize = 1 << 14;
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.waiting.is_empty()
+    }
+}
+
+impl<B: Backend> Device<B> {
+    /// Kills a handle at once. The object goes when the GPU has finished with it, with no waiting.
+    ///
+    /// It is refused while a view, bind group, pipeline or unsubmitted work needs the object.
+    pub fn release<K: Stored>(&mut self, handle: Handle<K>) -> Result {
+        if self.try_release(handle)? { Ok(()) } else { Err(self.objects.held(handle)) }
+    }
+
+    /// How many released objects the GPU may still be using.
+    pub fn retired_count(&self) -> usize {
+        self.graveyard.waiting.len()
+    }
+
+    /// Returns false, changing nothing, if the object is held.
+    fn try_release<K: Stored>(&mut self, handle: Handle<K>) -> Result<bool> {
+        let Some(retired) = self.objects.retire(handle)? else { return Ok(false) };
+        if retired.last_use <= self.queue.completed {
+            self.destroy(&retired);
+        } else {
+            self.graveyard.size_bytes += retired.size_bytes;
+            self.graveyard.waiting.push(retired.last_use, retired);
+        }
+        Ok(true)
+    }
+
+    /// As [`try_release`](Self::try_release), for a live object of any kind.
+    pub(crate) fn try_release_any(&mut self, object: AnyHandle) -> bool {
+        macro_rules! kinds {
+            ($($kind:ident)*) => {
+                None$(.or_else(|| self.try_release(object.downcast::<kind::$kind>()?).ok()))*
+            };
+        }
+        let released = kinds!(
+            Buffer Texture TextureView Sampler ShaderModule BindGroupLayout BindGroup
+            RenderPipeline ComputePipeline Readback
+        );
+        released.unwrap_or(true)
+    }
+
+    /// Destroys what has waited for the work that is now known to be complete.
+    pub(super) fn collect(&mut self) {
+        while let Some(retired) = self.graveyard.waiting.pop(self.queue.completed) {
+            self.graveyard.size_bytes -= retired.size_bytes;
+            self.destroy(&retired);
+        }
+    }
+
+    fn destroy(&mut self, retired: &Retired) {
+        let is_native = match retired.handle.kind() {
+            ObjectKind::TextureView => false,
+            ObjectKind::Readback => retired.size_bytes > 0,
+            _ => true,
+        };
+        if is_native {
+            // SAFETY: its stamp has completed. Its dependents were retired before it, passed their
+            // stamps on to it, and so have left the queue before it.
+            unsafe { self.backend.destroy(retired.handle) };
+        }
+        self.objects.free(retired.handle);
+    }
+
+    /// Keeps retired objects from crowding out a new one of `size_bytes`.
+    pub(super) fn make_room(&mut self, size_bytes: u64) -> Result {
+        let Graveyard { waiting, size_bytes: retired_bytes } = &self.graveyard;
+        let total_bytes = (self.usage().size_bytes + retired_bytes).saturating_add(size_bytes);
+        if total_bytes > self.capabilities().limits.max_memory_size {
+            self.wait_idle()
+        } else if *retired_bytes > Graveyard::MOST_BYTES || waiting.len() > Graveyard::MOST_OBJECTS
+        {
+            self.flush().map(drop)
+        } else {
+            Ok(())
+        }
+    }
+}

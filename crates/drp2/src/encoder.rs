@@ -1,0 +1,226 @@
+//! Recording work, on any thread.
+
+use std::{fmt, ops::Range};
+
+use drp2_core::{
+    BindGroup, Buffer, BufferSlice, Color, ComputePipeline, IndexFormat, Rect, RenderPassDesc,
+    RenderPipeline, Result, TexelLayout, TextureRegion, Viewport, state::Scope,
+};
+use drp2_validate::record::Recorder;
+
+/// Records passes and copies. It is `Send`, and does not borrow its device.
+///
+/// Each command is checked as it is recorded. One that is refused changes nothing, and recording
+/// can go on. The objects that it names cannot be released until it is submitted or dropped.
+pub struct Encoder(pub(crate) Box<Recorder>);
+
+/// Recorded work, to be given to [`Device::submit`](crate::Device::submit) or dropped.
+#[must_use = "nothing happens until it is submitted"]
+pub struct CommandBuffer(pub(crate) Box<Recorder>);
+
+/// An open render pass. Dropping it ends the pass.
+pub struct RenderPass<'a>(&'a mut Recorder);
+
+/// An open compute pass. Dropping it ends the pass.
+pub struct ComputePass<'a>(&'a mut Recorder);
+
+impl Encoder {
+    /// Opens a render pass.
+    pub fn render_pass(&mut self, label: &str, desc: &RenderPassDesc) -> Result<RenderPass<'_>> {
+        self.0.begin_render_pass(label, desc)?;
+        Ok(RenderPass(&mut self.0))
+    }
+
+    /// Opens a compute pass.
+    pub fn compute_pass(&mut self, label: &str) -> Result<ComputePass<'_>> {
+        self.0.begin_compute_pass(label)?;
+        Ok(ComputePass(&mut self.0))
+    }
+
+    /// Copies all of `source` to an offset in `destination`. Nothing need be aligned.
+    pub fn copy_buffer_to_buffer(
+        &mut self,
+        source: impl Into<BufferSlice>,
+        destination: Buffer,
+        destination_offset_bytes: u64,
+    ) -> Result {
+        self.0.copy_buffer_to_buffer(source.into(), destination, destination_offset_bytes)
+    }
+
+    /// Fills `destination` with texels that lie in `source` as `layout` says.
+    pub fn copy_buffer_to_texture(
+        &mut self,
+        source: Buffer,
+        layout: TexelLayout,
+        destination: impl Into<TextureRegion>,
+    ) -> Result {
+        self.0.copy_buffer_to_texture(source, layout, destination.into())
+    }
+
+    /// Lays the texels of `source` out in `destination`, and leaves the padding between rows alone.
+    pub fn copy_texture_to_buffer(
+        &mut self,
+        source: impl Into<TextureRegion>,
+        destination: Buffer,
+        layout: TexelLayout,
+    ) -> Result {
+        self.0.copy_texture_to_buffer(source.into(), destination, layout)
+    }
+
+    /// Copies all of `source` to the origin of `destination`.
+    pub fn copy_texture_to_texture(
+        &mut self,
+        source: impl Into<TextureRegion>,
+        destination: impl Into<TextureRegion>,
+    ) -> Result {
+        self.0.copy_texture_to_texture(source.into(), destination.into())
+    }
+
+    /// Ends recording.
+    pub fn finish(self) -> Result<CommandBuffer> {
+        self.0.scope().require(Scope::Encoder)?;
+        Ok(CommandBuffer(self.0))
+    }
+}
+
+impl RenderPass<'_> {
+    /// Chooses the pipeline. Buffers and bind groups stay set.
+    #[inline]
+    pub fn set_pipeline(&mut self, pipeline: RenderPipeline) -> Result {
+        self.0.set_render_pipeline(pipeline)
+    }
+
+    /// Sets a group in a slot of the pipeline. Dynamic offsets are in bytes, in the order in which
+    /// the layout listed its dynamic bindings.
+    #[inline]
+    pub fn set_bind_group(
+        &mut self,
+        slot: u32,
+        group: BindGroup,
+        dynamic_offsets: &[u64],
+    ) -> Result {
+        self.0.set_bind_group(slot, group, dynamic_offsets)
+    }
+
+    /// Sets the vertex buffer of a slot.
+    #[inline]
+    pub fn set_vertex_buffer(&mut self, slot: u32, buffer: impl Into<BufferSlice>) -> Result {
+        self.0.set_vertex_buffer(slot, buffer.into())
+    }
+
+    /// Sets the index buffer.
+    #[inline]
+    pub fn set_index_buffer(
+        &mut self,
+        buffer: impl Into<BufferSlice>,
+        format: IndexFormat,
+    ) -> Result {
+        self.0.set_index_buffer(buffer.into(), format)
+    }
+
+    /// Sets where clip space lands. It starts as the render area.
+    pub fn set_viewport(&mut self, viewport: impl Into<Viewport>) -> Result {
+        self.0.set_viewport(viewport.into())
+    }
+
+    /// Limits draws to the part of `scissor` that is in the render area.
+    pub fn set_scissor(&mut self, scissor: Rect) -> Result {
+        self.0.set_scissor(scissor)
+    }
+
+    /// Sets the colour of the constant blend factors. It starts as zeros.
+    pub fn set_blend_constant(&mut self, color: Color) -> Result {
+        self.0.set_blend_constant(color)
+    }
+
+    /// Sets the value that the stencil test compares and writes. It starts as 0.
+    pub fn set_stencil_reference(&mut self, reference: u32) -> Result {
+        self.0.set_stencil_reference(reference)
+    }
+
+    /// Draws consecutive vertices.
+    #[inline]
+    pub fn draw(&mut self, vertices: Range<u32>, instances: Range<u32>) -> Result {
+        self.0.draw(count(&vertices), count(&instances), vertices.start, instances.start)
+    }
+
+    /// Draws the vertices that part of the index buffer names, each moved by `base_vertex`.
+    #[inline]
+    pub fn draw_indexed(
+        &mut self,
+        indices: Range<u32>,
+        base_vertex: i32,
+        instances: Range<u32>,
+    ) -> Result {
+        let (index_count, instance_count) = (count(&indices), count(&instances));
+        self.0.draw_indexed(
+            index_count,
+            instance_count,
+            indices.start,
+            base_vertex,
+            instances.start,
+        )
+    }
+
+    /// Ends the pass, as dropping it does.
+    pub fn end(self) {}
+}
+
+#[inline]
+fn count(range: &Range<u32>) -> u32 {
+    range.end.saturating_sub(range.start)
+}
+
+impl ComputePass<'_> {
+    /// Chooses the pipeline. Bind groups stay set.
+    #[inline]
+    pub fn set_pipeline(&mut self, pipeline: ComputePipeline) -> Result {
+        self.0.set_compute_pipeline(pipeline)
+    }
+
+    /// As [`RenderPass::set_bind_group`].
+    #[inline]
+    pub fn set_bind_group(
+        &mut self,
+        slot: u32,
+        group: BindGroup,
+        dynamic_offsets: &[u64],
+    ) -> Result {
+        self.0.set_bind_group(slot, group, dynamic_offsets)
+    }
+
+    /// Runs a grid of workgroups, which sees all that earlier dispatches wrote.
+    #[inline]
+    pub fn dispatch(&mut self, x: u32, y: u32, z: u32) -> Result {
+        self.0.dispatch([x, y, z])
+    }
+
+    /// Ends the pass, as dropping it does.
+    pub fn end(self) {}
+}
+
+impl Drop for RenderPass<'_> {
+    fn drop(&mut self) {
+        let ended = self.0.end_render_pass();
+        debug_assert!(ended.is_ok(), "only this value can end its pass");
+    }
+}
+
+impl Drop for ComputePass<'_> {
+    fn drop(&mut self) {
+        let ended = self.0.end_compute_pass();
+        debug_assert!(ended.is_ok(), "only this value can end its pass");
+    }
+}
+
+macro_rules! debug_by_label {
+    ($($name:ident $(<$life:lifetime>)?),*) => {$(
+        impl fmt::Debug for $name $(<$life>)? {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.debug_tuple(stringify!($name)).field(&self.0.label()).finish()
+            }
+        }
+    )*};
+}
+
+debug_by_label!(Encoder, CommandBuffer, RenderPass<'_>, ComputePass<'_>);

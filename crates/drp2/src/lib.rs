@@ -1,0 +1,47 @@
+//! A GPU runtime that checks every command and owns every GPU lifetime.
+//!
+//! There are two ways in, with the same checks behind both:
+//!
+//! - [`Device`] and [`Encoder`] are the typed API.
+//! - [`Session`] runs streams of DRP2 [`Command`]s, the protocol of Datoviz.
+//!
+//! Each [`backend`] is a Cargo feature: `vulkan`, `wgpu` and `null`. The feature `wire` adds the
+//! readers and writers of DRP2's file formats.
+
+pub mod backend;
+mod device;
+mod encoder;
+mod picture;
+pub mod session;
+
+pub use device::Device;
+pub use drp2_core::{
+    AdapterInfo, AdapterKind, AddressMode, AnyHandle, BindGroup, BindGroupEntry, BindGroupLayout,
+    BindingResource, BindingType, BlendComponent, BlendFactor, BlendOperation, BlendState, Buffer,
+    BufferDesc, BufferSlice, BufferUsage, Capabilities, Channel, Code, Color, ColorAttachment,
+    ColorTarget, ColorWrites, Command, CompareFunction, ComputePipeline, ComputePipelineDesc,
+    CullMode, DepthStencilAttachment, DepthStencilState, Error, ErrorDetails, Extent3d, FilterMode,
+    FormatFeatures, FormatSupport, FrontFace, Handle, Id, IndexFormat, LayoutEntry, Limits, Load,
+    ObjectKind, Origin3d, Phase, Readback, Rect, RenderPassDesc, RenderPipeline,
+    RenderPipelineDesc, RenderState, Restrictions, Result, Rule, Sampler, SamplerDesc, ScalarKind,
+    Serial, ShaderDesc, ShaderFormat, ShaderLocation, ShaderModule, ShaderSource, ShaderStage,
+    ShaderStages, Span, StencilFace, StencilOperation, StepMode, StorageAccess, StoreOp, Subject,
+    TexelLayout, Texture, TextureAspect, TextureDesc, TextureDimension, TextureFormat,
+    TextureRegion, TextureUsage, TextureView, TextureViewDesc, Topology, VertexAttribute,
+    VertexBufferLayout, VertexFormat, ViewDimension, Viewport, command, kind,
+};
+pub use drp2_validate::lifetime::Usage;
+#[cfg(feature = "wire")]
+pub use drp2_wire as wire;
+pub use encoder::{CommandBuffer, ComputePass, Encoder, RenderPass};
+pub use picture::Picture;
+pub use session::{Peer, Profile, Reply, Session, SessionOptions};
+
+/// Every rule that an [`Error`] can name.
+pub fn rules() -> impl Iterator<Item = &'static Rule> {
+    let own: &[&[&Rule]] = &[device::RULES, session::RULES];
+    #[cfg(feature = "wire")]
+    let own = own.iter().chain(&[drp2_wire::RULES]);
+    (drp2_core::RULES.iter().chain(drp2_validate::RULES).chain(own))
+        .flat_map(|rules| rules.iter().copied())
+}

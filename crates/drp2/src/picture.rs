@@ -1,0 +1,67 @@
+//! Texels that have been read back.
+
+use drp2_core::{Channel, Extent3d, TextureFormat};
+use half::f16;
+
+/// A box of texels on the host.
+#[derive(Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Picture {
+    pub size: Extent3d,
+    pub format: TextureFormat,
+    /// Tightly packed, top row first.
+    pub texels: Vec<u8>,
+    /// False if the backend skipped a shader that would have changed them.
+    pub is_exact: bool,
+}
+
+impl Picture {
+    /// The bytes of one texel of the first layer, if it is inside the picture.
+    pub fn texel(&self, x: u32, y: u32) -> Option<&[u8]> {
+        let index = y as usize * self.size.width as usize + x as usize;
+        let texel = self.texels.chunks_exact(self.format.size_bytes() as usize).nth(index);
+        texel.filter(|_| x < self.size.width && y < self.size.height)
+    }
+
+    /// Four bytes to a texel, with no change of colour space. Floats are clamped to 0..1 and
+    /// integers to 0..255. A channel that the format lacks is 0, or 255 for alpha.
+    pub fn to_rgba8(&self) -> Vec<u8> {
+        let format = self.format;
+        if matches!(format, TextureFormat::Rgba8Unorm | TextureFormat::Rgba8UnormSrgb) {
+            return self.texels.clone();
+        }
+        let channel_bytes = (format.size_bytes() / format.channels()) as usize;
+        let convert = |texel: &[u8]| {
+            let mut rgba = [0, 0, 0, 255];
+            for (byte, channel) in rgba.iter_mut().zip(texel.chunks_exact(channel_bytes)) {
+                *byte = to_byte(format.channel(), channel);
+            }
+            if format.is_bgra() {
+                rgba.swap(0, 2);
+            }
+            rgba
+        };
+        self.texels.chunks_exact(format.size_bytes() as usize).flat_map(convert).collect()
+    }
+}
+
+fn to_byte(channel: Channel, bytes: &[u8]) -> u8 {
+    let unsigned = bytes.iter().rev().fold(0_u32, |value, &byte| value << 8 | u32::from(byte));
+    let spare_bits = 32 - 8 * bytes.len() as u32;
+    let signed = (unsigned << spare_bits) as i32 >> spare_bits;
+    let value = match channel {
+        Channel::Unorm | Channel::Srgb => 255.0 * unsigned as f32 / (u32::MAX >> spare_bits) as f32,
+        Channel::Snorm => 255.0 * signed as f32 / (i32::MAX >> spare_bits) as f32,
+        Channel::Float if bytes.len() == 2 => 255.0 * f16::from_bits(unsigned as u16).to_f32(),
+        Channel::Float => 255.0 * f32::from_bits(unsigned),
+        Channel::Uint => unsigned as f32,
+        Channel::Sint => signed as f32,
+    };
+    value.round() as u8
+}
+
+impl std::fmt::Debug for Picture {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Picture({} of {})", self.size, self.format)
+    }
+}

@@ -1,0 +1,215 @@
+//! Destroying and replacing objects.
+//!
+//! DRP2 lets a buffer or texture go while views and bind groups still name it; the device does not.
+//! So those are released first and left dormant. At their next use they are built again from their
+//! commands, which finds the replacement or reports the destroyed resource.
+
+use std::collections::BTreeSet;
+
+use drp2_core::{
+    AnyHandle, Backend, Command, Handle, Id, ObjectKind, Result, Subject,
+    command::{CreateBindGroup, CreateTextureView, TARGET_ID},
+    kind, require,
+};
+use drp2_validate::{Stored, lifetime::OBJECT_HELD, record::Recorder};
+use foldhash::{HashMap, HashSet};
+
+use super::{PINNED_BY_SUBMISSION, Profile, RESERVED_ID, Session, ids::Named};
+
+/// The command that made a view or bind group.
+#[derive(Clone)]
+pub(super) enum Recipe {
+    View(Box<CreateTextureView>),
+    Group(Box<CreateBindGroup>),
+}
+
+impl Recipe {
+    pub(super) fn of(command: &Command) -> Option<Self> {
+        match command {
+            Command::CreateTextureView(view) => Some(Self::View(view.clone())),
+            Command::CreateBindGroup(group) => Some(Self::Group(group.clone())),
+            _ => None,
+        }
+    }
+
+    pub(super) fn command(&self) -> Command<'static> {
+        match self.clone() {
+            Self::View(view) => Command::CreateTextureView(view),
+            Self::Group(group) => Command::CreateBindGroup(group),
+        }
+    }
+
+    fn needs(&self) -> impl Iterator<Item = Id> {
+        let (first, entries) = match self {
+            Self::View(view) => (view.texture_id, &[][..]),
+            Self::Group(group) => (group.bind_group_layout_id, &group.entries[..]),
+        };
+        std::iter::once(first).chain(entries.iter().map(|entry| entry.resource_id))
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Dependents {
+    recipes: HashMap<Id, Recipe>,
+    /// An id, and the id of a view or bind group that names it.
+    edges: BTreeSet<(Id, Id)>,
+    /// Objects with no id, which unsubmitted work still holds. Dependents come first.
+    orphans: Vec<AnyHandle>,
+    /// What submitted work has named, in the strict profile.
+    pub(super) pinned: HashSet<AnyHandle>,
+}
+
+impl Dependents {
+    pub(super) fn recipe(&self, id: Id) -> Option<&Recipe> {
+        self.recipes.get(&id)
+    }
+
+    fn of(&self, id: Id) -> impl Iterator<Item = Id> {
+        self.edges.range((id, Id::MIN)..=(id, Id::MAX)).map(|&(_, dependent)| dependent)
+    }
+}
+
+impl<B: Backend> Session<B> {
+    /// Runs a command if it is one that destroys.
+    pub(super) fn destroy(&mut self, command: &Command) -> Option<Result> {
+        Some(match command {
+            Command::DestroyBuffer(c) => self.destroy_object::<kind::Buffer>(c.buffer_id),
+            Command::DestroyTexture(c) if c.texture_id == TARGET_ID => {
+                Err(RESERVED_ID.error().detail("only the host can replace it"))
+            }
+            Command::DestroyTexture(c) => {
+                self.destroy_object::<kind::Texture>(self.texture_id(c.texture_id))
+            }
+            Command::DestroySampler(c) => self.destroy_object::<kind::Sampler>(c.id),
+            Command::DestroyTextureView(c) => self.destroy_object::<kind::TextureView>(c.id),
+            Command::DestroyBindGroupLayout(c) => {
+                self.destroy_object::<kind::BindGroupLayout>(c.bind_group_layout_id)
+            }
+            Command::DestroyBindGroup(c) => self.destroy_object::<kind::BindGroup>(c.bind_group_id),
+            Command::DestroyShaderModule(c) => {
+                self.destroy_object::<kind::ShaderModule>(c.shader_module_id)
+            }
+            Command::DestroyRenderPipeline(c) => {
+                self.destroy_object::<kind::RenderPipeline>(c.render_pipeline_id)
+            }
+            Command::DestroyComputePipeline(c) => {
+                self.destroy_object::<kind::ComputePipeline>(c.compute_pipeline_id)
+            }
+            _ => return None,
+        })
+    }
+
+    fn destroy_object<K: Stored>(&mut self, id: Id) -> Result {
+        let is_dormant = self.ids.get(id) == Some(Named::Dormant(K::KIND));
+        let handle = if is_dormant { None } else { Some(self.ids.handle::<K>(id)?) };
+        let subject = |session: &Self| {
+            let label = handle.and_then(|handle| session.device.label(handle).ok());
+            Subject { id: Some(id), ..Subject::labelled(K::KIND, label.unwrap_or_default()) }
+        };
+        let outlives_dependents = !matches!(K::KIND, ObjectKind::Buffer | ObjectKind::Texture);
+        if outlives_dependents && let Some(holder) = self.dependents.of(id).next() {
+            let kind = self.ids.get(holder).map_or(ObjectKind::BindGroup, Named::kind);
+            return Err(OBJECT_HELD
+                .on(subject(self))
+                .with("held by", Subject::numbered(kind, holder)));
+        }
+        if let Some(handle) = handle {
+            let mut going = self.built_dependents(id);
+            going.push((id, handle.erase()));
+            if let Some(holder) = self.unsubmitted_holder(handle, &going) {
+                return Err(OBJECT_HELD.on(subject(self)).with("held by unsubmitted", holder));
+            }
+            let is_pinned = going.iter().any(|(_, object)| self.dependents.pinned.contains(object));
+            require!(
+                !is_pinned,
+                PINNED_BY_SUBMISSION.on(subject(self)).hint(Profile::Tracked.hint())
+            );
+            if let Some(pipeline) = self.pipeline_holding(handle) {
+                return Err(OBJECT_HELD.on(subject(self)).with("held by", pipeline));
+            }
+            self.vacate(id);
+        }
+        self.forget_recipe(id);
+        self.ids.remove(id);
+        Ok(())
+    }
+
+    fn is_claimed<K: Stored>(&self, handle: Handle<K>) -> bool {
+        self.device.objects().claims(handle).is_ok_and(|claims| claims > 0)
+    }
+
+    fn pipeline_holding<K: Stored>(&self, handle: Handle<K>) -> Option<Subject> {
+        let is_part = matches!(K::KIND, ObjectKind::ShaderModule | ObjectKind::BindGroupLayout);
+        (is_part && self.is_claimed(handle))
+            .then(|| self.device.objects().pipeline_holding(handle.erase()))?
+    }
+
+    /// The views and groups that are built on an object, each after its own dependents.
+    fn built_dependents(&self, id: Id) -> Vec<(Id, AnyHandle)> {
+        let direct = || self.dependents.of(id);
+        let indirect = direct().flat_map(|view| self.dependents.of(view));
+        let mut built: Vec<_> = (indirect.chain(direct()))
+            .filter_map(|id| match self.ids.get(id)? {
+                Named::Object(handle) => Some((id, handle)),
+                _ => None,
+            })
+            .collect();
+        built.sort_unstable_by_key(|&(id, handle)| (handle.kind() == ObjectKind::TextureView, id));
+        built.dedup();
+        built
+    }
+
+    /// The encoder or command buffer, if any, that names one of `going`.
+    fn unsubmitted_holder<K: Stored>(
+        &self,
+        handle: Handle<K>,
+        going: &[(Id, AnyHandle)],
+    ) -> Option<Subject> {
+        let names_one = |work: &Recorder| going.iter().any(|&(_, object)| work.names(object));
+        self.is_claimed(handle).then(|| self.encoders.find(names_one))?
+    }
+
+    /// Gives `id` to a new object, in place of any that had it.
+    pub(super) fn name_object(&mut self, id: Id, object: AnyHandle, recipe: Option<Recipe>) {
+        if self.ids.get(id).is_some() {
+            self.vacate(id);
+            self.forget_recipe(id);
+        }
+        self.ids.set(id, Named::Object(object));
+        if let Some(recipe) = recipe {
+            for needed in recipe.needs() {
+                self.dependents.edges.insert((self.texture_id(needed), id));
+            }
+            self.dependents.recipes.insert(id, recipe);
+        }
+    }
+
+    fn forget_recipe(&mut self, id: Id) {
+        for needed in self.dependents.recipes.remove(&id).iter().flat_map(Recipe::needs) {
+            self.dependents.edges.remove(&(self.texture_id(needed), id));
+        }
+    }
+
+    /// Lets go of the object that has `id`, and leaves its dependents dormant.
+    fn vacate(&mut self, id: Id) {
+        for (dependent, object) in self.built_dependents(id) {
+            self.ids.set(dependent, Named::Dormant(object.kind()));
+            self.let_go(object);
+        }
+        if let Some(Named::Object(object)) = self.ids.get(id) {
+            self.let_go(object);
+        }
+    }
+
+    /// Releases an object now, or else once the work that holds it has been submitted.
+    pub(super) fn let_go(&mut self, object: AnyHandle) {
+        self.dependents.pinned.remove(&object);
+        if !self.device.try_release_any(object) {
+            self.dependents.orphans.push(object);
+        }
+    }
+
+    pub(super) fn release_orphans(&mut self) {
+        self.dependents.orphans.retain(|&orphan| !self.device.try_release_any(orphan));
+    }
+}

@@ -1,0 +1,78 @@
+//! The three readings of DRP2 2.0.
+
+use std::{fmt, str::FromStr};
+
+use drp2_core::command::Features;
+
+/// How much a [`Session`](super::Session) accepts. Every profile runs every safety check, and
+/// accepts all that the one before it does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Profile {
+    /// DRP2 2.0 to the letter: submitted work pins its resources for the rest of the stream.
+    #[default]
+    Strict,
+    /// Destroying after submit is legal, and takes effect when the GPU has finished.
+    Tracked,
+    /// What Datoviz really sends: ids created again, its dialect, and rectangles that are clipped
+    /// to the attachments.
+    Datoviz,
+}
+
+impl Profile {
+    /// Every profile, strictest first.
+    pub const ALL: &[Self] = &[Self::Strict, Self::Tracked, Self::Datoviz];
+
+    /// Its name.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Strict => "strict",
+            Self::Tracked => "tracked",
+            Self::Datoviz => "datoviz",
+        }
+    }
+
+    /// The name in `requested_features` that asks for it.
+    pub const fn feature(self) -> Option<&'static str> {
+        match self {
+            Self::Strict => None,
+            Self::Tracked => Some("drp2rs.tracked.v1"),
+            Self::Datoviz => Some("drp2rs.datoviz.v1"),
+        }
+    }
+
+    fn all_requested(features: &Features) -> impl Iterator<Item = Self> {
+        let is_requested = |profile: &Self| profile.feature().is_some_and(|f| features.contains(f));
+        Self::ALL.iter().copied().filter(is_requested)
+    }
+
+    pub(super) fn requested_by(features: &Features) -> Self {
+        Self::all_requested(features).max().unwrap_or_default()
+    }
+
+    /// Those of the requested features that this profile provides.
+    pub(super) fn grants(self, requested: &Features) -> Features {
+        let granted = Self::all_requested(requested).filter(|&profile| profile <= self);
+        Features::Names(granted.filter_map(Self::feature).map(str::to_owned).collect())
+    }
+
+    /// Tells the reader of an error that this profile would accept the command.
+    pub(super) fn hint(self) -> String {
+        format!("use the {self} profile, which accepts this")
+    }
+}
+
+impl fmt::Display for Profile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for Profile {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let found = Self::ALL.iter().copied().find(|profile| profile.name() == name);
+        found
+            .ok_or_else(|| format!("no profile is called {name:?}; use strict, tracked or datoviz"))
+    }
+}
