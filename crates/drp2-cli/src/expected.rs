@@ -1,0 +1,96 @@
+//! What a fixture says must happen.
+
+use drp2::Reply;
+use serde::{Deserialize, Deserializer, de};
+
+use crate::{
+    play::{Readback, readbacks},
+    terminal::{counted, printable},
+    verdict::Verdict,
+};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Expected {
+    pub(crate) outcome: String,
+    phase: Option<String>,
+    code: Option<String>,
+    command_index: Option<usize>,
+    rule: Option<String>,
+    replies: Option<Vec<Pattern>>,
+}
+
+/// The bytes of one readback.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Pattern {
+    #[serde(rename = "hex", deserialize_with = "spaced_hex")]
+    bytes: Vec<u8>,
+    repeat: Option<u64>,
+    #[serde(default)]
+    tolerance: u8,
+}
+
+fn spaced_hex<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
+    hex::decode(String::deserialize(deserializer)?.replace(' ', "")).map_err(de::Error::custom)
+}
+
+/// Up to 16 bytes from `start`, in groups of four.
+pub(crate) fn hex_excerpt(bytes: impl IntoIterator<Item = u8>, start: usize) -> String {
+    let shown: Vec<u8> = bytes.into_iter().skip(start).take(16).collect();
+    shown.chunks(4).map(hex::encode).collect::<Vec<_>>().join(" ")
+}
+
+impl Pattern {
+    fn mismatch(&self, readback: &Readback) -> Option<String> {
+        let size_bytes = (self.bytes.len() as u64).saturating_mul(self.repeat.unwrap_or(1));
+        if size_bytes != readback.result.size {
+            return Some(format!("expected {size_bytes} bytes, got {}", readback.result.size));
+        }
+        let actual = readback.bytes?;
+        let expected = || self.bytes.iter().copied().cycle().take(actual.len());
+        let at = expected().zip(actual).position(|(a, &b)| a.abs_diff(b) > self.tolerance)?;
+        let start = at - at % 4;
+        let [wanted, got] =
+            [hex_excerpt(expected(), start), hex_excerpt(actual.iter().copied(), start)];
+        Some(format!("byte {at} differs; from byte {start}, expected {wanted}, got {got}"))
+    }
+}
+
+impl Expected {
+    /// The first way in which a run was not as expected.
+    pub(crate) fn mismatch(&self, verdict: &Verdict, replies: &[Reply]) -> Option<String> {
+        self.verdict_mismatch(verdict).or_else(|| self.reply_mismatch(replies))
+    }
+
+    pub(crate) fn verdict_mismatch(&self, verdict: &Verdict) -> Option<String> {
+        let (class, number) = (verdict.class.as_ref(), |index: usize| index.to_string());
+        let (index, actual_index) =
+            (self.command_index, class.and_then(|class| class.command_index));
+        let (index, actual_index) = (index.map(number), actual_index.map(number));
+        let fields = [
+            ("outcome", Some(&*self.outcome), Some(verdict.outcome)),
+            ("rule", self.rule.as_deref(), class.map(|class| class.rule)),
+            ("code", self.code.as_deref(), class.map(|class| class.code)),
+            ("phase", self.phase.as_deref(), class.map(|class| class.phase)),
+            ("command_index", index.as_deref(), actual_index.as_deref()),
+        ];
+        fields.into_iter().find_map(|(name, expected, actual)| {
+            let expected = printable(expected.filter(|_| expected != actual)?);
+            Some(format!("expected {name} {expected}, got {}", actual.unwrap_or("none")))
+        })
+    }
+
+    fn reply_mismatch(&self, replies: &[Reply]) -> Option<String> {
+        let (patterns, count) = (self.replies.as_ref()?, readbacks(replies).count());
+        if patterns.len() != count {
+            return Some(format!("expected {}, got {count}", counted(patterns.len(), "readback")));
+        }
+        patterns.iter().zip(readbacks(replies)).enumerate().find_map(
+            |(index, (pattern, actual))| {
+                let mismatch = pattern.mismatch(&actual)?;
+                Some(format!("reply {index} (submission {}): {mismatch}", actual.submission_id))
+            },
+        )
+    }
+}

@@ -1,0 +1,39 @@
+//! The `drp2` program.
+
+#![forbid(unsafe_code)]
+
+mod args;
+mod compare;
+mod conformance;
+mod connect;
+mod convert;
+mod expected;
+mod frames;
+mod info;
+mod junit;
+mod markup;
+mod outcome;
+mod picture;
+mod play;
+mod run;
+mod serve;
+mod terminal;
+mod verdict;
+
+use std::process::ExitCode;
+
+use args::{Action, Arguments};
+use clap::Parser;
+
+fn main() -> ExitCode {
+    let result = match Arguments::parse().action {
+        Action::Validate(arguments) => run::validate(&arguments),
+        Action::Run(arguments) => run::run(&arguments),
+        Action::Conformance(arguments) => conformance::conformance(&arguments),
+        Action::Compare(arguments) => compare::compare(&arguments),
+        Action::Convert(arguments) => convert::convert(&arguments),
+        Action::Serve(arguments) => serve::serve(&arguments),
+        Action::Info(arguments) => info::info(&arguments),
+    };
+    ExitCode::from(result.unwrap_or_else(|stop| stop.report()) as u8)
+}

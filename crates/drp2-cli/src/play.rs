@@ -1,0 +1,114 @@
+//! Runs one input on one device, from its first command to its last reply.
+
+use std::path::Path;
+
+use drp2::{Command, Id, Peer, Reply, Session, command::ReadbackResult};
+use drp2_wire::{Frame, Input};
+
+use crate::{
+    args::Playback,
+    connect::Source,
+    frames::{Frames, Surface},
+    outcome::{Result, Stop},
+    terminal::Progress,
+    verdict::Refusal,
+};
+
+/// A long frame runs in batches of this many commands, between which progress shows and replies
+/// leave memory.
+const BATCH_COMMANDS: usize = 1 << 12;
+
+/// One readback of a reply.
+pub(crate) struct Readback<'a> {
+    pub(crate) submission_id: Id,
+    pub(crate) result: &'a ReadbackResult,
+    /// `None` if they would come from a shader that the backend did not run.
+    pub(crate) bytes: Option<&'a [u8]>,
+}
+
+pub(crate) fn readbacks(replies: &[Reply]) -> impl Iterator<Item = Readback<'_>> {
+    let submissions = replies.iter().filter_map(|reply| match &reply.command {
+        Command::QueueSubmitReply(command) => Some((command, &reply.is_exact)),
+        _ => None,
+    });
+    submissions.flat_map(|(command, is_exact)| {
+        command.readbacks.iter().zip(is_exact).map(|(result, &is_exact)| Readback {
+            submission_id: command.submission_id,
+            result,
+            bytes: result.data.bytes().filter(|_| is_exact),
+        })
+    })
+}
+
+pub(crate) struct Player<'a> {
+    pub(crate) session: Session,
+    pub(crate) frames: Frames<'a>,
+}
+
+impl<'a> Player<'a> {
+    pub(crate) fn open(path: &Path, source: Source, playback: &'a Playback) -> Result<Self> {
+        Self::new(Input::open(path, &playback.session.overrides())?, source, playback)
+    }
+
+    pub(crate) fn new(input: Input, source: Source, playback: &'a Playback) -> Result<Self> {
+        let session = source.connect(&input.metadata, Peer::Transcript)?;
+        Ok(Self { session, frames: Frames::new(input, playback) })
+    }
+
+    /// Runs up to the end or the first refusal. Either way, every reply that is owed is given.
+    pub(crate) fn play(
+        &mut self,
+        progress: &Progress,
+        mut receive: impl FnMut(Reply) -> Result,
+    ) -> Result {
+        let verdict = self.play_frames(progress, &mut receive);
+        let mut finish = || {
+            while let Some(reply) = self.session.wait_reply()? {
+                receive(reply)?;
+            }
+            Ok(self.session.wait_idle()?)
+        };
+        verdict.and(finish())
+    }
+
+    /// Plays, and keeps the replies.
+    pub(crate) fn play_into(&mut self, progress: &Progress, replies: &mut Vec<Reply>) -> Result {
+        self.play(progress, |reply| {
+            replies.push(reply);
+            Ok(())
+        })
+    }
+
+    fn play_frames(
+        &mut self,
+        progress: &Progress,
+        receive: &mut impl FnMut(Reply) -> Result,
+    ) -> Result {
+        let mut done = 0.0;
+        while let Some((frame, new_target)) = self.frames.next()? {
+            if let Some(Surface { size, format }) = new_target {
+                self.session.set_target(size.width, size.height, format)?;
+            }
+            let batches = frame.commands().chunks(BATCH_COMMANDS);
+            let step = (self.frames.input.fraction_read() - done) / batches.len().max(1) as f64;
+            for batch in batches {
+                self.session.execute_batch(batch).map_err(|error| self.explain(error, &frame))?;
+                while let Some(reply) = self.session.poll_reply()? {
+                    receive(reply)?;
+                }
+                done += step;
+                progress.set(done);
+            }
+        }
+        Ok(())
+    }
+
+    fn explain(&self, error: drp2::Error, frame: &Frame) -> Stop {
+        let index = error.command_index;
+        let command = index.and_then(|index| frame.commands().get(index - frame.first_index));
+        let cure = command.and_then(|command| self.frames.resize_cure(command, error.code()));
+        let mut refusal = Refusal::new(error, index.and_then(|index| frame.place(index)));
+        refusal.cure = refusal.cure.or(cure);
+        refusal.into()
+    }
+}

@@ -1,0 +1,100 @@
+//! `drp2 validate` and `drp2 run`.
+
+use std::{
+    fs::File,
+    io::{BufWriter, Write},
+    path::Path,
+};
+
+use drp2_wire::json::write_command;
+
+use crate::{
+    args::{Run, Validate},
+    connect::Source,
+    outcome::{Result, Status, Stop},
+    picture::Picture,
+    play::Player,
+    terminal::{self, Progress, printable, shown},
+    verdict::{Line, Verdict},
+};
+
+pub(crate) fn validate(arguments: &Validate) -> Result<Status> {
+    let Validate { inputs, device, playback, json } = arguments;
+    let (source, whole) = (Source::for_checking(device), Progress::new());
+    let mut status = Status::Success;
+    for (index, path) in inputs.iter().enumerate() {
+        let progress = whole.part(index, inputs.len());
+        progress.name(path);
+        let result = Player::open(path, source, playback).and_then(|mut player| {
+            player.play(&progress, |_| Ok(()))?;
+            Ok(format!("valid, {}", player.frames.summary()))
+        });
+        status = status.max(progress.aside(|| announce(path, &result, *json))?);
+    }
+    Ok(status)
+}
+
+pub(crate) fn run(arguments: &Run) -> Result<Status> {
+    announce(&arguments.input, &execute(arguments), arguments.json)
+}
+
+/// Prints the verdict on one input: a summary of what was done, or why it stopped.
+pub(crate) fn announce(path: &Path, result: &Result<String>, is_json: bool) -> Result<Status> {
+    if is_json {
+        let (verdict, input) = (&Verdict::of(result), &*path.to_string_lossy());
+        terminal::say_json(&Line { verdict, input, more: () })?;
+    }
+    match result {
+        Ok(_) if is_json => Ok(Status::Success),
+        Ok(summary) => {
+            terminal::say(format!("{}: {summary}", shown(path))).map(|()| Status::Success)
+        }
+        Err(Stop::Refused(_)) if is_json => Ok(Status::Failure),
+        Err(stop) => Ok(stop.report()),
+    }
+}
+
+fn execute(arguments: &Run) -> Result<String> {
+    let Run { input, output, replies, device, playback, .. } = arguments;
+    let progress = Progress::new();
+    progress.name(input);
+    let mut player = Player::open(input, Source::for_running(device), playback)?;
+    for path in [output, replies].into_iter().flatten() {
+        require_distinct(input, path)?;
+    }
+    let create = |path| {
+        File::create(path).map(|file| (BufWriter::new(file), path)).map_err(Stop::writing(path))
+    };
+    let (mut replies, mut lacks_shading) = (replies.as_deref().map(create).transpose()?, false);
+    player.play(&progress, |reply| {
+        let Some((file, path)) = &mut replies else { return Ok(()) };
+        lacks_shading |= reply.is_exact.contains(&false);
+        write_command(file, &reply.command).map_err(Stop::writing(path))
+    })?;
+    if let Some((mut file, path)) = replies {
+        file.flush().map_err(Stop::writing(path))?;
+    }
+    if lacks_shading {
+        progress.aside(|| {
+            terminal::note("warning: the replies lack what shaders would write, as null runs none")
+        });
+    }
+    let adapter = player.session.device().adapter();
+    let (frames, name) = (player.frames.summary(), printable(&adapter.name));
+    let mut summary = format!("ran {frames} on {} ({name})", adapter.backend);
+    if let Some(path) = output {
+        let size = Picture::save(&mut player.session, path)?;
+        summary += &format!("; saved {} ({size})", shown(path));
+    }
+    Ok(summary)
+}
+
+/// Refuses to write over the input.
+pub(crate) fn require_distinct(input: &Path, output: &Path) -> Result {
+    match (input.canonicalize(), output.canonicalize()) {
+        (Ok(a), Ok(b)) if a == b => {
+            Err(Stop::writing(output)("it is the input; name another file"))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,61 @@
+//! `convert`.
+
+use serde_json::json;
+
+use crate::{GPU_BACKENDS, Sandbox, entries, streams::*};
+
+#[test]
+fn a_stream_draws_the_same_after_every_format() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.json", &drawing());
+    for words in ["a.json b.dvzr", "b.dvzr c", "c d.txt --to json"] {
+        sandbox.drp2(&format!("convert {words}")).exits(0).prints("1 frame, 15 commands");
+    }
+    sandbox.drp2("validate d.txt").exits(0);
+    for backend in GPU_BACKENDS {
+        sandbox.drp2(&format!("run d.txt -o out.png --backend {backend}")).exits(0);
+        assert_eq!(sandbox.picture("out.png").pixels, [BLUE, BLUE, ORANGE, ORANGE]);
+    }
+}
+
+#[test]
+fn the_target_and_its_resizes_are_kept() {
+    let sandbox = Sandbox::new();
+    sandbox.write("frames/0.json", &stream(submit(10, clear(10, 0), None)));
+    sandbox.write("frames/1.json", &json!(submit(20, clear(20, 0), None)));
+    for output in ["out.json", "out.dvzr", "out"] {
+        let options = "--size 2x1 --resize 1:1x3 --target-format rgba8unorm";
+        sandbox.drp2(&format!("convert frames {output} {options}")).exits(0);
+        for (frames, size) in [(1, (2, 1)), (2, (1, 3))] {
+            sandbox
+                .drp2(&format!("run {output} --backend null -o out.png --frames {frames}"))
+                .exits(0);
+            let picture = sandbox.picture("out.png");
+            assert_eq!((picture.size, picture.pixels[0]), (size, ORANGE), "{output}");
+        }
+    }
+}
+
+#[test]
+fn a_field_with_no_room_is_refused_and_nothing_is_written() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in.json", &stream(vec![with(buffer(1), "label", json!("vertices"))]));
+    for output in ["out.dvzr", "out"] {
+        let output = sandbox.drp2(&format!("convert in.json {output} --size 2x2")).exits(1);
+        output.complains("`label`").complains("at command 2").complains("--> in.json:");
+    }
+    assert_eq!(entries(&sandbox.path("")), [sandbox.path("in.json")]);
+}
+
+#[test]
+fn nothing_is_lost_to_the_output() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in.json", &echo());
+    sandbox.write("bad.json", &json!([{"cmd": "Present"}]));
+    sandbox.write("full/mine.json", &json!(1));
+    sandbox.drp2("convert in.json full").exits(2).complains("it exists");
+    sandbox.drp2("convert in.json in.json").exits(2).complains("the input");
+    sandbox.drp2("convert in.json out.png").exits(2).complains("--to");
+    sandbox.drp2("convert bad.json full/mine.json").exits(1);
+    assert_eq!(sandbox.read("full/mine.json"), "1");
+}

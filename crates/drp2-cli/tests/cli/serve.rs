@@ -1,0 +1,127 @@
+//! `serve`, as a client on the other end of a pipe sees it.
+
+use std::{
+    io::{BufRead, BufReader, Write},
+    process::{Child, Command, Stdio},
+    sync::mpsc::{self, Receiver},
+    thread,
+    time::Duration,
+};
+
+use serde_json::{Value, json};
+
+use crate::{GPU_BACKENDS, Output, Sandbox, all_backends, repository, streams::*};
+
+struct Client {
+    server: Child,
+    replies: Receiver<Value>,
+}
+
+impl Client {
+    fn new(sandbox: &Sandbox, options: &str) -> Self {
+        let mut command = sandbox.command(&format!("serve {options}"));
+        let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let (sender, replies) = mpsc::channel();
+        let mut lines = BufReader::new(server.stdout.take().unwrap()).lines();
+        thread::spawn(move || {
+            lines.try_for_each(|line| sender.send(line.unwrap().parse().unwrap()))
+        });
+        Self { server, replies }
+    }
+
+    fn send_bytes(&mut self, bytes: &[u8]) {
+        self.server.stdin.as_mut().unwrap().write_all(bytes).unwrap();
+    }
+
+    fn send(&mut self, commands: &[Value]) {
+        self.send_bytes(
+            commands.iter().map(|c| c.to_string() + "\n").collect::<String>().as_bytes(),
+        );
+    }
+
+    /// The time limit only turns a hang into a failure.
+    #[track_caller]
+    fn receive(&self, name: &str) -> Value {
+        let reply = self.replies.recv_timeout(Duration::from_secs(60)).unwrap();
+        assert_eq!(reply["cmd"], name, "{reply}");
+        reply
+    }
+
+    fn finish(mut self) -> Option<i32> {
+        let status = self.server.wait().unwrap();
+        assert_eq!(self.replies.iter().next(), None);
+        status.code()
+    }
+}
+
+#[test]
+fn replies_and_errors_come_in_order_without_more_input() {
+    for backend in all_backends() {
+        let sandbox = Sandbox::new();
+        let mut client = Client::new(&sandbox, &format!("--backend {backend}"));
+        client.send(&[hello()]);
+        assert_eq!(client.receive("RendererHelloReply")["status"], "ok");
+
+        let refused = vec![write(1, 4), write(1, 0)];
+        client.send(
+            &[vec![buffer(1)], submit(10, vec![], Some(1)), refused, submit(20, vec![], Some(1))]
+                .concat(),
+        );
+        // Half of a line must not hold back the replies to those before it.
+        client.send_bytes(b"{\"cmd\":");
+        assert_eq!(client.receive("QueueSubmitReply")["readbacks"][0]["data"], "AAAAAA==");
+        let error = client.receive("Error");
+        assert_eq!(
+            [&error["code"], &error["failed_cmd"]],
+            ["DRP2_ERR_OUT_OF_RANGE", "WriteBuffer"]
+        );
+        assert_eq!(client.receive("QueueSubmitReply")["readbacks"][0]["data"], "AQIDBA==");
+
+        client.send_bytes(b"\"Present\"}\r\n\n\xff\nnot json\n");
+        assert_eq!(client.receive("Error")["code"], "DRP2_ERR_UNKNOWN_COMMAND");
+        assert!(client.receive("Error")["message"].as_str().unwrap().contains("UTF-8"));
+        assert!(client.receive("Error")["message"].as_str().unwrap().contains("JSON"));
+        client.send(&submit(30, vec![], Some(1)));
+        assert_eq!(client.receive("QueueSubmitReply")["submission_id"], 30);
+        assert_eq!(client.finish(), Some(1));
+    }
+}
+
+#[test]
+fn a_transcript_can_be_piped_in_and_its_picture_saved() {
+    let sandbox = Sandbox::new();
+    let mut client = Client::new(
+        &sandbox,
+        "--backend null --size 2x1 --profile datoviz --target-format rgba8unorm -o out.png",
+    );
+    client.send_bytes("\u{feff}".as_bytes());
+    client.send(stream(submit(10, clear(10, 0), None))["commands"].as_array().unwrap());
+    client.receive("RendererHelloReply");
+    assert_eq!(client.finish(), Some(0));
+    assert_eq!(sandbox.picture("out.png").pixels, [ORANGE; 2]);
+}
+
+#[test]
+fn the_handshake_can_ask_for_completion_tracking() {
+    let sandbox = Sandbox::new();
+    let mut client = Client::new(&sandbox, "--backend null");
+    let features = json!([drp2::Profile::Tracked.feature()]);
+    client.send(&[
+        with(hello(), "requested_features", features.clone()),
+        texture(1, 1, 1, "rgba8unorm"),
+    ]);
+    assert_eq!(client.receive("RendererHelloReply")["enabled_features"], features);
+    client.send(&submit(10, clear(10, 1), None));
+    client.send(&[json!({"cmd": "DestroyTexture", "texture_id": 1})]);
+    assert_eq!(client.finish(), Some(0));
+}
+
+#[test]
+fn the_python_client_works() {
+    for backend in GPU_BACKENDS {
+        let mut python = Command::new(if cfg!(windows) { "python" } else { "python3" });
+        python.arg(repository().join("examples/client.py"));
+        python.args([env!("CARGO_BIN_EXE_drp2"), "--backend", backend]);
+        Output::of(&mut python).exits(0).prints("[2, 4, 6, 42]");
+    }
+}
