@@ -147,6 +147,8 @@ pub struct Capabilities {
     pub limits: Limits,
     pub supported_shader_formats: Vec<ShaderFormat>,
     pub supports_fp64: bool,
+    /// Whether a vertex shader can read a storage binding that its layout lets other stages write.
+    pub supports_writable_vertex_storage: bool,
     formats: [FormatSupport; TextureFormat::ALL.len()],
 }
 
@@ -157,6 +159,7 @@ impl Capabilities {
             limits,
             supported_shader_formats: ShaderFormat::ALL.to_vec(),
             supports_fp64: false,
+            supports_writable_vertex_storage: true,
             formats: std::array::from_fn(|index| support(TextureFormat::ALL[index])),
         }
     }

@@ -131,11 +131,13 @@ records! {
 
     /// One colour output of a pipeline.
     #[derive(Copy, Eq, Hash, Default)]
-    ColorTarget {
-        /// `None` takes the format of whichever attachment the pipeline draws to. A command must
-        /// give one.
+    ColorTarget {} optional {
+        /// `None` takes the format of whichever attachment the pipeline draws to. A command of
+        /// plain DRP2 2.0 must give one.
         format: Option<TextureFormat>,
-    } optional { blend: Option<BlendState>, write_mask: ColorWrites };
+        blend: Option<BlendState>,
+        write_mask: ColorWrites,
+    };
 
     /// The stencil test for one side of a face. The default passes and changes nothing.
     #[derive(Copy, Eq, Hash, Default)]

@@ -2,7 +2,9 @@
 
 use std::{any::Any, fmt, sync::Arc};
 
-use crate::{BindingType, ScalarKind, ShaderStages, TextureFormat, ViewDimension};
+use crate::{
+    BindingType, ScalarKind, ShaderStages, TextureFormat, ViewDimension, command::ShaderCode,
+};
 
 tokens! {
     /// The stage that a shader module runs in.
@@ -43,6 +45,14 @@ impl ShaderSource<'_> {
         }
     }
 
+    /// A copy of it, as a command holds it.
+    pub fn to_code(&self) -> ShaderCode<'static> {
+        match *self {
+            Self::Wgsl(text) | Self::Glsl(text) => ShaderCode::Text(text.to_owned().into()),
+            Self::Spirv(bytes) => ShaderCode::Binary(bytes.to_vec().into()),
+        }
+    }
+
     /// Its text or binary, as bytes.
     pub const fn bytes(&self) -> &[u8] {
         match self {
@@ -72,6 +82,8 @@ impl<'a> ShaderDesc<'a> {
 pub struct Shader {
     pub stage: ShaderStage,
     pub format: ShaderFormat,
+    /// The code and the entry point as they were given, for captures.
+    pub source: Arc<(ShaderCode<'static>, String)>,
     pub interface: ShaderInterface,
     /// The checked code, in a form that only `drp2-shader` knows.
     pub code: Arc<dyn Any + Send + Sync>,

@@ -42,7 +42,8 @@ pub fn check(desc: &ShaderDesc) -> Result<Shader> {
             let ir = Ir::of_entry_point(front::parse(desc)?, desc)?;
             let interface = reflect::interface(&ir)?;
             let (stage, format) = (desc.stage, desc.source.format());
-            Ok(Shader { stage, format, interface, code: Arc::new(ir) })
+            let source = Arc::new((desc.source.to_code(), desc.entry_point.to_owned()));
+            Ok(Shader { stage, format, source, interface, code: Arc::new(ir) })
         })
     })
 }

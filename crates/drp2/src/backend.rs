@@ -7,7 +7,7 @@ pub use drp2_backend_null::{Completion, Null, NullControl};
 #[cfg(feature = "vulkan")]
 pub use drp2_backend_vulkan::{Vulkan, VulkanOptions};
 #[cfg(feature = "wgpu")]
-pub use drp2_backend_wgpu::{Wgpu, WgpuOptions};
+pub use drp2_backend_wgpu::{Wgpu, WgpuOptions, wgpu};
 use drp2_core::{
     AdapterInfo, AnyHandle, Capabilities, Error, Object, Result, Serial, Slot, TexelLayout,
     faults::NO_ADAPTER,
@@ -15,6 +15,9 @@ use drp2_core::{
     list::{CommandList, TextureBox},
 };
 pub use drp2_core::{Backend, faults};
+
+#[cfg(feature = "wire")]
+pub use crate::capture::Capture;
 
 /// A backend by name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -115,6 +118,8 @@ pub enum AnyBackend {
     Wgpu(Box<Wgpu>),
     #[cfg(feature = "null")]
     Null(Box<Null>),
+    #[cfg(feature = "wire")]
+    Capture(Box<Capture>),
 }
 
 impl AnyBackend {
@@ -143,7 +148,7 @@ macro_rules! from_backend {
     )*};
 }
 
-from_backend!("vulkan" Vulkan, "wgpu" Wgpu, "null" Null);
+from_backend!("vulkan" Vulkan, "wgpu" Wgpu, "null" Null, "wire" Capture);
 
 macro_rules! each {
     ($self:ident, [$($binding:tt)+] => $call:expr) => {
@@ -154,6 +159,8 @@ macro_rules! each {
             Self::Wgpu($($binding)+) => $call,
             #[cfg(feature = "null")]
             Self::Null($($binding)+) => $call,
+            #[cfg(feature = "wire")]
+            Self::Capture($($binding)+) => $call,
         }
     };
 }

@@ -9,6 +9,8 @@
 //! readers and writers of DRP2's file formats.
 
 pub mod backend;
+#[cfg(feature = "wire")]
+mod capture;
 mod device;
 mod encoder;
 mod picture;
@@ -41,7 +43,7 @@ pub use session::{Peer, Profile, Reply, Session, SessionOptions};
 pub fn rules() -> impl Iterator<Item = &'static Rule> {
     let own: &[&[&Rule]] = &[device::RULES, session::RULES];
     #[cfg(feature = "wire")]
-    let own = own.iter().chain(&[drp2_wire::RULES]);
+    let own = own.iter().chain(&[capture::RULES, drp2_wire::RULES]);
     (drp2_core::RULES.iter().chain(drp2_validate::RULES).chain(own))
         .flat_map(|rules| rules.iter().copied())
 }

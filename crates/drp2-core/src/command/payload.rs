@@ -78,6 +78,16 @@ pub enum ShaderCode<'a> {
     Binary(Bytes<'a>),
 }
 
+impl ShaderCode<'_> {
+    /// Its text or binary, as bytes.
+    pub fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Text(text) => text.as_bytes(),
+            Self::Binary(bytes) => bytes,
+        }
+    }
+}
+
 impl<'de> Deserialize<'de> for ShaderCode<'_> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Cow::deserialize(deserializer).map(Self::Text)

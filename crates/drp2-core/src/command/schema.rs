@@ -53,7 +53,6 @@ impl Command<'_> {
     /// Checks minimum values, non-empty lists and the conditional rules of the schemas.
     pub fn check_schema(&self) -> Result {
         match self {
-            Self::CreateBuffer(c) => filled("usage", c.usage.is_empty()),
             Self::CreateTexture(c) => {
                 positive("width", c.width)?;
                 positive("height", c.height)?;
@@ -108,6 +107,22 @@ impl Command<'_> {
         }
     }
 
+    /// Refuses the omissions that the schemas forbid and the typed API allows.
+    pub fn check_complete(&self) -> Result {
+        match self {
+            Self::CreateBuffer(c) => filled("usage", c.usage.is_empty()),
+            Self::CreateBindGroupLayout(c) => filled("entries", c.entries.is_empty()),
+            Self::CreateBindGroup(c) => filled("entries", c.entries.is_empty()),
+            Self::BeginRenderPass(c) => filled("color_attachments", c.color_attachments.is_empty()),
+            Self::CreateRenderPipeline(c) => c.color_targets.iter().try_for_each(|targets| {
+                filled("color_targets", targets.is_empty())?;
+                let named = targets.iter().all(|target| target.format.is_some());
+                field(named, "color_targets.format", "be given")
+            }),
+            _ => Ok(()),
+        }
+    }
+
     /// Refuses the tokens and fields that only Datoviz's dialect has.
     pub fn check_standard(&self) -> Result {
         let format = |format: crate::TextureFormat| (!format.is_standard()).then(|| format.token());
@@ -147,7 +162,6 @@ impl Command<'_> {
 }
 
 fn layout(layout: &CreateBindGroupLayout) -> Result {
-    filled("entries", layout.entries.is_empty())?;
     layout.entries.iter().try_for_each(|entry| {
         filled("visibility", entry.stages().is_empty())?;
         let allowed = !entry.has_dynamic_offset || entry.binding_type.is_buffer();
@@ -156,7 +170,6 @@ fn layout(layout: &CreateBindGroupLayout) -> Result {
 }
 
 fn group(group: &CreateBindGroup) -> Result {
-    filled("entries", group.entries.is_empty())?;
     for entry in &group.entries {
         let suits = match entry.resource_kind {
             ResourceKind::Buffer => entry.binding_type.is_buffer(),
@@ -190,16 +203,10 @@ fn shader_module(module: &CreateShaderModule) -> Result {
 fn render_pipeline(pipeline: &CreateRenderPipeline) -> Result {
     positive("sample_count", pipeline.sample_count.unwrap_or(1))?;
     positive("multisample.sample_count", pipeline.multisample.map_or(1, |m| m.sample_count))?;
-    if let Some(targets) = &pipeline.color_targets {
-        filled("color_targets", targets.is_empty())?;
-        let named = targets.iter().all(|target| target.format.is_some());
-        field(named, "color_targets.format", "be given")?;
-    }
     builtin(&[&pipeline.builtin_pipeline], pipeline.builtin_version)
 }
 
 fn render_pass(pass: &BeginRenderPass) -> Result {
-    filled("color_attachments", pass.color_attachments.is_empty())?;
     for attachment in &pass.color_attachments {
         color("clear_value", attachment.clear_value.unwrap_or_default())?;
     }

@@ -7,6 +7,8 @@ mod destroy;
 mod ids;
 mod profile;
 mod record;
+#[cfg(feature = "wire")]
+mod recording;
 mod rects;
 mod render_pass;
 mod submit;
@@ -16,11 +18,11 @@ use std::collections::VecDeque;
 
 use drp2_core::{
     Backend, Command, Error, Result,
-    command::{HandshakeStatus, HelloRenderer, RendererHelloReply, Version},
+    command::HelloRenderer,
     require,
     state::{AwaitedReplies, Handshake, PASS_STILL_OPEN},
 };
-pub use profile::Profile;
+pub use profile::{Profile, RELAXED_SCHEMA};
 pub use submit::Reply;
 
 use self::{destroy::Dependents, ids::Ids, record::Encoders, submit::Outgoing, target::Surfaces};
@@ -77,6 +79,7 @@ pub struct SessionOptions {
 pub struct Session<B: Backend = AnyBackend> {
     options: SessionOptions,
     profile: Profile,
+    is_relaxed: bool,
     handshake: Handshake,
     command_count: usize,
     ids: Ids,
@@ -87,6 +90,8 @@ pub struct Session<B: Backend = AnyBackend> {
     outgoing: VecDeque<Outgoing>,
     /// Whether a `QueueSubmit` of this batch has yet to be sent to the GPU.
     has_unsent_work: bool,
+    #[cfg(feature = "wire")]
+    tape: Option<crate::capture::Tape>,
     device: Device<B>,
 }
 
@@ -96,6 +101,7 @@ impl<B: Backend> Session<B> {
         Self {
             options,
             profile: options.profile.unwrap_or_default(),
+            is_relaxed: false,
             handshake: Handshake::default(),
             command_count: 0,
             ids: Ids::default(),
@@ -105,6 +111,8 @@ impl<B: Backend> Session<B> {
             awaited: AwaitedReplies::default(),
             outgoing: VecDeque::new(),
             has_unsent_work: false,
+            #[cfg(feature = "wire")]
+            tape: None,
             device,
         }
     }
@@ -140,13 +148,21 @@ impl<B: Backend> Session<B> {
         &mut self,
         commands: impl IntoIterator<Item = &'a Command<'b>>,
     ) -> Result {
+        #[cfg(feature = "wire")]
+        if self.tape.is_some() {
+            let outcome = self.run_and_record(&mut commands.into_iter());
+            return outcome.and(self.send());
+        }
         let outcome = commands.into_iter().try_for_each(|command| self.step(command));
-        let sent = if std::mem::take(&mut self.has_unsent_work) {
-            self.device.flush().map(drop)
-        } else {
-            Ok(())
-        };
-        outcome.and(sent)
+        outcome.and(self.send())
+    }
+
+    #[inline]
+    fn send(&mut self) -> Result {
+        if std::mem::take(&mut self.has_unsent_work) {
+            self.device.flush()?;
+        }
+        Ok(())
     }
 
     /// Blocks until all submitted work has completed, so that any failure of it is known.
@@ -173,8 +189,11 @@ impl<B: Backend> Session<B> {
     #[inline(never)]
     fn step_rare(&mut self, command: &Command) -> Result {
         command.check_schema()?;
-        if self.profile != Profile::Datoviz {
-            command.check_standard()?;
+        if !self.is_relaxed {
+            command.check_complete()?;
+            if self.profile != Profile::Datoviz {
+                command.check_standard()?;
+            }
         }
         match command {
             Command::HelloRenderer(hello) => return self.hello(hello),
@@ -199,13 +218,9 @@ impl<B: Backend> Session<B> {
         self.handshake.hello(hello.version)?;
         let requested = Profile::requested_by(&hello.requested_features);
         self.profile = self.options.profile.unwrap_or(requested);
+        self.is_relaxed = hello.requested_features.contains(RELAXED_SCHEMA);
         if self.options.peer == Peer::Live {
-            self.outgoing.push_back(Outgoing::Hello(RendererHelloReply {
-                version: Version::CURRENT,
-                status: HandshakeStatus::Ok,
-                renderer_name: format!("drp2 {}", env!("CARGO_PKG_VERSION")),
-                enabled_features: self.profile.grants(&hello.requested_features),
-            }));
+            self.outgoing.push_back(Outgoing::Hello(self.profile.answer(hello)));
         }
         Ok(())
     }

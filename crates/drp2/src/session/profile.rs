@@ -2,7 +2,12 @@
 
 use std::{fmt, str::FromStr};
 
-use drp2_core::command::Features;
+use drp2_core::command::{Features, HandshakeStatus, HelloRenderer, RendererHelloReply, Version};
+
+/// The name in `requested_features` that lets commands say what only the typed API otherwise can:
+/// every format, passes and pipelines without colour, colour targets of any format, and empty
+/// layouts and usages. Every profile grants it.
+pub const RELAXED_SCHEMA: &str = "drp2rs.relaxed.v1";
 
 /// How much a [`Session`](super::Session) accepts. Every profile runs every safety check, and
 /// accepts all that the one before it does.
@@ -49,10 +54,18 @@ impl Profile {
         Self::all_requested(features).max().unwrap_or_default()
     }
 
-    /// Those of the requested features that this profile provides.
-    pub(super) fn grants(self, requested: &Features) -> Features {
-        let granted = Self::all_requested(requested).filter(|&profile| profile <= self);
-        Features::Names(granted.filter_map(Self::feature).map(str::to_owned).collect())
+    /// Accepts a connection, with those of its features that this profile provides.
+    pub(crate) fn answer(self, hello: &HelloRenderer) -> RendererHelloReply {
+        let requested = &hello.requested_features;
+        let profiles = Self::all_requested(requested).filter(|&profile| profile <= self);
+        let relaxed = requested.contains(RELAXED_SCHEMA).then_some(RELAXED_SCHEMA);
+        let granted = profiles.filter_map(Self::feature).chain(relaxed);
+        RendererHelloReply {
+            version: Version::CURRENT,
+            status: HandshakeStatus::Ok,
+            renderer_name: format!("drp2 {}", env!("CARGO_PKG_VERSION")),
+            enabled_features: Features::Names(granted.map(str::to_owned).collect()),
+        }
     }
 
     /// Tells the reader of an error that this profile would accept the command.

@@ -8,7 +8,7 @@ use drp2_core::{
         PassDepthStencilAttachment, TARGET_ID,
     },
 };
-use drp2_validate::attachment::RENDER_AREA;
+use drp2_validate::attachment::{ATTACHMENT_SET, RENDER_AREA};
 use smallvec::SmallVec;
 
 use super::{Profile, Session, record::about_pass, rects::Canvas};
@@ -18,8 +18,12 @@ impl<B: Backend> Session<B> {
         let key = self.encoder(c.encoder_id)?;
         let colors = c.color_attachments.iter().map(|color| self.color_attachment(color));
         let colors = colors.collect::<Result<SmallVec<[_; 4]>>>()?;
-        // The schema demands a colour attachment.
-        let first = self.device.texture_desc(colors[0].texture)?;
+        let first = match (colors.first(), c.depth_stencil_attachment) {
+            (Some(color), _) => color.texture,
+            (None, Some(depth)) if depth.texture_id != 0 => self.texture(depth.texture_id)?,
+            (None, _) => return Err(about_pass(ATTACHMENT_SET.error(), c.id)),
+        };
+        let first = self.device.texture_desc(first)?;
         let depth = c.depth_stencil_attachment.map(|depth| {
             let texture = match depth.texture_id {
                 0 => self.runtime_depth(&first),
@@ -35,8 +39,9 @@ impl<B: Backend> Session<B> {
         let render_area = Some(canvas.render_area(c));
         let desc =
             RenderPassDesc { color_attachments: &colors, depth_stencil_attachment, render_area };
-        let shown = c.color_attachments[0];
-        let shown = self.texture_id(shown.resolve_target_texture_id.unwrap_or(shown.texture_id));
+        let shown = (c.color_attachments.first()).map(|color| {
+            self.texture_id(color.resolve_target_texture_id.unwrap_or(color.texture_id))
+        });
         let work = &mut self.encoders.work[key];
         work.recorder.begin_render_pass_at(&c.label, &desc, viewport, scissor).map_err(
             |error| match error.rule == RENDER_AREA {
@@ -45,7 +50,7 @@ impl<B: Backend> Session<B> {
             },
         )?;
         work.canvas = canvas;
-        work.drawn = work.drawn.filter(|&id| id == TARGET_ID).or(Some(shown));
+        work.drawn = work.drawn.filter(|&id| id == TARGET_ID).or(shown).or(work.drawn);
         self.name_pass(c.id, key);
         Ok(())
     }

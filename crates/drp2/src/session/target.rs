@@ -33,6 +33,8 @@ impl<B: Backend> Session<B> {
         let desc = TextureDesc::d2(width, height, format, usage);
         let target = self.device.create_texture("target", &desc)?;
         self.name_object(TARGET_ID, target.erase(), None);
+        #[cfg(feature = "wire")]
+        self.record_target();
         Ok(())
     }
 
