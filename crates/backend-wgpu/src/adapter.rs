@@ -28,9 +28,9 @@ impl Wgpu {
                 }
             });
         };
-        let (device, _) = block_on(adapter.request_device(&Self::device_descriptor(adapter)))
+        let (device, queue) = block_on(adapter.request_device(&Self::device_descriptor(adapter)))
             .map_err(|error| NO_ADAPTER.error().detail(error))?;
-        let backend = Self::on(adapter, device);
+        let backend = Self::on(adapter, device, queue);
         backend.queue.watch_for_loss(&backend.gpu);
         Ok(backend)
     }
@@ -55,12 +55,11 @@ impl Wgpu {
         }
     }
 
-    pub(crate) fn on(adapter: &wgpu::Adapter, device: wgpu::Device) -> Self {
+    pub(crate) fn on(adapter: &wgpu::Adapter, device: wgpu::Device, queue: wgpu::Queue) -> Self {
         Self {
             adapter: info(adapter),
-            capabilities: capabilities::of(adapter, device.features(), &device.limits()),
-            queue: Queue::new(device.queue()),
-            gpu: Gpu::new(device),
+            gpu: Gpu::new(adapter, device),
+            queue: Queue::new(queue),
             objects: Default::default(),
             helpers: Default::default(),
         }

@@ -5,6 +5,7 @@ use drp2_core::{
     Extent3d, Object, Result, TextureDesc, TextureDimension, TextureFormat, TextureUsage,
     faults::NO_ADAPTER, kind, require,
 };
+use wgpu::TextureUsages;
 
 use crate::{Wgpu, capabilities, conv, objects::Texture};
 
@@ -13,25 +14,47 @@ pub mod rules {
     drp2_core::rules! {
         ADOPTED_TEXTURE: InvalidArgument, Semantic, "the wgpu texture cannot be adopted",
             "adopt a live texture of the adopted device, in a format that DRP2 has";
+        ADOPTED_TWICE: InvalidState, Semantic, "the wgpu texture has been adopted already",
+            "use the handle that it has, or release that first";
         ADOPTED_TEXTURE_READ: Usage, Semantic, "the adopted texture cannot be read back",
             "create the wgpu texture with COPY_SRC";
+        ADOPTED_TEXTURE_VIEW: FormatMismatch, Semantic,
+            "the adopted texture cannot be viewed in this format",
+            "list the format among the wgpu texture's view_formats";
     }
 }
 
 impl Wgpu {
-    /// Runs on an application's device and its queue. `adapter` is the one that made it.
+    /// Runs on an application's device and its queue. `adapter` is the one that made them.
     ///
     /// The capabilities follow the device's features and limits, so request it with
     /// [`device_descriptor`](Self::device_descriptor) to have them all.
-    pub fn adopt(adapter: &wgpu::Adapter, device: &wgpu::Device) -> Result<Self> {
+    pub fn adopt(
+        adapter: &wgpu::Adapter,
+        device: &wgpu::Device,
+        queue: &wgpu::Queue,
+    ) -> Result<Self> {
+        let unfit = |why: &str| {
+            let fix = "pass the device and queue that the adapter gave for Wgpu::device_descriptor";
+            NO_ADAPTER.error().detail(why).hint(fix)
+        };
         let (given, actual) = (adapter.get_info(), device.adapter_info());
-        require!(
-            given == actual,
-            NO_ADAPTER.error().detail("the device's adapter").expected(actual.name, given.name)
-        );
+        require!(given == actual, unfit("the device's adapter").expected(actual.name, given.name));
         let lacking = capabilities::lacking(adapter);
-        require!(lacking.is_empty(), NO_ADAPTER.error().detail(format!("it lacks {lacking:?}")));
-        Ok(Self::on(adapter, device.clone()))
+        require!(
+            lacking.is_empty(),
+            unfit(&format!("it lacks {lacking:?}")).hint("use a Vulkan, Metal or D3D12 adapter")
+        );
+        // The emulations need compute shaders and storage buffers.
+        let mut low = None;
+        let note = |limit, least, actual| low = Some(unfit(limit).expected(least, actual));
+        wgpu::Limits::downlevel_defaults().check_limits_with_fail_fn(&device.limits(), true, note);
+        low.map_or(Ok(()), Err)?;
+
+        let backend = Self::on(adapter, device.clone(), queue.clone());
+        let is_its_own = backend.gpu.checked(|| Ok(device.queue() == *queue)).unwrap_or(false);
+        require!(is_its_own, unfit("the queue is another device's"));
+        Ok(backend)
     }
 
     /// The device that it runs on.
@@ -39,25 +62,44 @@ impl Wgpu {
         &self.gpu.device
     }
 
+    /// The queue that it submits to.
+    pub fn queue(&self) -> &wgpu::Queue {
+        &self.queue.native
+    }
+
     /// An application's texture in DRP2's terms.
     pub fn describe_texture(texture: &wgpu::Texture) -> Result<TextureDesc> {
+        require!(!texture.usage().contains(TextureUsages::TRANSIENT_ATTACHMENT), {
+            let fix = "create it without TRANSIENT_ATTACHMENT";
+            rules::ADOPTED_TEXTURE.error().detail("it cannot keep its contents").hint(fix)
+        });
         let mut formats = TextureFormat::ALL.iter().copied();
         let format = formats.find(|&format| conv::texture_format(format) == texture.format());
         let unknown = || rules::ADOPTED_TEXTURE.error().detail(format!("{:?}", texture.format()));
+        let dimension = match texture.dimension() {
+            wgpu::TextureDimension::D1 => TextureDimension::D1,
+            wgpu::TextureDimension::D2 => TextureDimension::D2,
+            wgpu::TextureDimension::D3 => TextureDimension::D3,
+        };
         let has = |usage: &TextureUsage| texture.usage().contains(conv::texture_usage(*usage));
+        let mut usage: TextureUsage = TextureUsage::all().iter().filter(has).collect();
+        if dimension != TextureDimension::D2 {
+            usage -= TextureUsage::RENDER_ATTACHMENT;
+        }
         let wgpu::Extent3d { width, height, depth_or_array_layers: depth } = texture.size();
         Ok(TextureDesc {
-            dimension: match texture.dimension() {
-                wgpu::TextureDimension::D1 => TextureDimension::D1,
-                wgpu::TextureDimension::D2 => TextureDimension::D2,
-                wgpu::TextureDimension::D3 => TextureDimension::D3,
-            },
+            dimension,
             size: Extent3d { width, height, depth },
             format: format.ok_or_else(unknown)?,
-            usage: TextureUsage::all().iter().filter(has).collect(),
+            usage,
             mip_level_count: texture.mip_level_count(),
             sample_count: texture.sample_count(),
         })
+    }
+
+    /// The handle that a texture was last adopted under, until that object is destroyed.
+    pub fn adopted_as(&self, texture: &wgpu::Texture) -> Option<drp2_core::Texture> {
+        self.objects.adopted.get(texture).copied()
     }
 
     /// Takes the place of `Backend::create_texture`, for an object whose description is that of
@@ -67,19 +109,38 @@ impl Wgpu {
         object: &Object<kind::Texture>,
         texture: &wgpu::Texture,
     ) -> Result {
-        // A transition that is never submitted fails only for a foreign or destroyed texture.
-        let probe = self.gpu.checked(|| {
+        self.probe(texture).map_err(|error| {
+            rules::ADOPTED_TEXTURE.error().detail(error.detail.as_deref().unwrap_or_default())
+        })?;
+        let has_twin = object.format.srgb_twin().is_some_and(|twin| self.can_sample(texture, twin));
+        let adopted =
+            self.gpu.checked(|| Ok(Texture::of(texture.clone(), object.format, has_twin)))?;
+        self.objects.textures.insert(object.slot(), adopted);
+        self.objects.adopted.insert(texture.clone(), object.handle());
+        Ok(())
+    }
+
+    /// A transition that is never submitted fails only for a foreign or destroyed texture.
+    fn probe(&self, texture: &wgpu::Texture) -> Result {
+        self.gpu.checked(|| {
             let mut encoder = self.gpu.device.create_command_encoder(&Default::default());
             let state = wgpu::TextureUses::COPY_SRC;
             let transition = wgpu::TextureTransition { texture, selector: None, state };
             encoder.transition_resources(std::iter::empty(), std::iter::once(transition));
-            Ok(encoder.finish())
-        });
-        probe.map_err(|error| {
-            rules::ADOPTED_TEXTURE.error().detail(error.detail.as_deref().unwrap_or_default())
-        })?;
-        let adopted = self.gpu.checked(|| Ok(Texture::of(texture.clone(), object.format)))?;
-        self.objects.textures.insert(object.slot(), adopted);
-        Ok(())
+            encoder.finish();
+            texture.create_view(&Default::default());
+            Ok(())
+        })
+    }
+
+    /// A texture does not tell its `view_formats`.
+    fn can_sample(&self, texture: &wgpu::Texture, format: TextureFormat) -> bool {
+        let view = wgpu::TextureViewDescriptor {
+            format: Some(conv::texture_format(format)),
+            usage: Some(TextureUsages::TEXTURE_BINDING),
+            ..Default::default()
+        };
+        texture.usage().contains(TextureUsages::TEXTURE_BINDING)
+            && self.gpu.checked(|| Ok(texture.create_view(&view))).is_ok()
     }
 }

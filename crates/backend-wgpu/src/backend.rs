@@ -49,6 +49,13 @@ impl Wgpu {
             Ok(())
         })
     }
+
+    fn write_texels(&mut self, region: &TextureBox, layout: TexelLayout, data: &[u8]) -> Result {
+        let (layout, size) = (linear_layout(layout, region.size), conv::extent(region.size));
+        self.write(|this| {
+            this.queue.native.write_texture(this.objects.texels(region), data, layout, size);
+        })
+    }
 }
 
 impl Backend for Wgpu {
@@ -57,7 +64,7 @@ impl Backend for Wgpu {
     }
 
     fn capabilities(&self) -> &Capabilities {
-        &self.capabilities
+        &self.gpu.capabilities
     }
 
     unsafe fn create_buffer(&mut self, buffer: &Object<kind::Buffer>) -> Result {
@@ -90,7 +97,7 @@ impl Backend for Wgpu {
     }
 
     unsafe fn create_bind_group(&mut self, group: &Object<kind::BindGroup>) -> Result {
-        let native = self.gpu.checked(|| Ok(BindGroup::new(&self.objects, group)))?;
+        let native = self.gpu.checked(|| BindGroup::new(&self.objects, group))?;
         self.objects.bind_groups.insert(group.slot(), native);
         Ok(())
     }
@@ -142,10 +149,16 @@ impl Backend for Wgpu {
         layout: TexelLayout,
         data: &[u8],
     ) -> Result {
-        let (layout, size) = (linear_layout(layout, region.size), conv::extent(region.size));
-        self.write(|this| {
-            this.queue.native.write_texture(this.objects.texels(&region), data, layout, size);
-        })
+        let format = self.objects.textures[region.texture].format;
+        let tight = TexelLayout::tight(format, region.size);
+        // wgpu stages the rows between images too, and its row pitch has only 32 bits.
+        if layout.rows_per_image > tight.rows_per_image || layout.bytes_per_row > u32::MAX.into() {
+            let rows = layout.rows(format, region.size);
+            let rows: Vec<_> =
+                rows.map(|row| &data[row.start as usize..row.end as usize]).collect();
+            return self.write_texels(&region, tight, &rows.concat());
+        }
+        self.write_texels(&region, layout, data)
     }
 
     unsafe fn run(&mut self, list: &CommandList) -> Result {

@@ -47,6 +47,8 @@ pub(crate) fn of(
     let mut capabilities =
         Capabilities::new(limits(native), |format| format_support(adapter, features, format));
     capabilities.supports_fp64 = features.contains(Features::SHADER_F64);
+    capabilities.supports_writable_vertex_storage =
+        features.contains(Features::VERTEX_WRITABLE_STORAGE);
     capabilities
 }
 

@@ -1,28 +1,43 @@
 //! The wgpu device, with its errors as values.
 
-use drp2_core::{Error, Result, faults, require};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use drp2_core::{Capabilities, Error, Result, TextureFormat, faults, require};
 use pollster::block_on;
 use wgpu::ErrorFilter;
 
+use crate::capabilities;
+
 pub(crate) struct Gpu {
     pub(crate) device: wgpu::Device,
-    pub(crate) features: wgpu::Features,
+    pub(crate) capabilities: Capabilities,
     pub(crate) limits: wgpu::Limits,
+    features: wgpu::Features,
 }
 
 impl Gpu {
-    pub(crate) fn new(device: wgpu::Device) -> Self {
-        Self { features: device.features(), limits: device.limits(), device }
+    pub(crate) fn new(adapter: &wgpu::Adapter, device: wgpu::Device) -> Self {
+        let (features, limits) = (device.features(), device.limits());
+        Self {
+            capabilities: capabilities::of(adapter, features, &limits),
+            device,
+            limits,
+            features,
+        }
     }
 
     /// Runs `work`, and fails if wgpu objects to any of it. Error scopes belong to a thread, so an
     /// adopted device's own handler and its other threads are not disturbed.
     pub(crate) fn checked<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        // wgpu wants scopes closed innermost first, which is how locals drop in a panic too.
         let memory = self.device.push_error_scope(ErrorFilter::OutOfMemory);
         let internal = self.device.push_error_scope(ErrorFilter::Internal);
         let validation = self.device.push_error_scope(ErrorFilter::Validation);
-        let result = work();
+        // wgpu reports some misuse, such as a bad buffer slice, only by panicking.
+        let result = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+            let owned = panic.downcast_ref::<String>().map(String::as_str);
+            let message = owned.or_else(|| panic.downcast_ref().copied()).unwrap_or_default();
+            Err(faults::INTERNAL.error().detail(format!("wgpu: {message}")))
+        });
         let [validation, internal, memory] =
             [validation, internal, memory].map(|scope| block_on(scope.pop()));
         // A failed allocation makes later calls invalid, so it is the cause if there are both.
@@ -46,11 +61,15 @@ impl Gpu {
     }
 
     /// The multiple of which a copy's row pitch must be, besides the size of a texel.
-    pub(crate) fn pitch_alignment(&self) -> u64 {
-        if self.features.contains(wgpu::Features::UNRESTRICTED_BYTES_PER_ROW) {
-            return 1;
+    pub(crate) fn pitch_alignment(&self, format: TextureFormat) -> u64 {
+        if !self.features.contains(wgpu::Features::UNRESTRICTED_BYTES_PER_ROW) {
+            wgpu::COPY_BYTES_PER_ROW_ALIGNMENT.into()
+        } else if format.has_depth() {
+            // wgpu copies each layer apart, and Vulkan wants each to start on a word.
+            wgpu::COPY_BUFFER_ALIGNMENT
+        } else {
+            1
         }
-        wgpu::COPY_BYTES_PER_ROW_ALIGNMENT.into()
     }
 
     pub(crate) fn wgsl(&self, code: &str) -> wgpu::ShaderModule {

@@ -5,15 +5,16 @@
 use std::sync::Arc;
 
 use drp2_core::{
-    LayoutEntry, Limits, ScalarKind, ShaderStage,
+    FormatFeatures, LayoutEntry, Limits, Result, ScalarKind, ShaderStage,
     info::PipelineLayout,
     shader::{BindingPoint, ResourceNeed, SamplingPair, Shader},
 };
+use drp2_shader::Ir;
 use wgpu::{
     BindingType, BufferBindingType, SamplerBindingType, StorageTextureAccess, TextureSampleType,
 };
 
-use crate::{conv, gpu::Gpu};
+use crate::{conv, gpu::Gpu, rewrite};
 
 /// By slot, the `nearest_samplers` of each bound group.
 pub(crate) type NearestSamplers = [u64; Limits::BIND_GROUPS];
@@ -52,12 +53,18 @@ pub(crate) struct Program {
     pub(crate) shaders: Vec<Shader>,
     groups: Vec<Vec<LayoutEntry>>,
     sampling_pairs: Vec<SamplingPair>,
+    can_widen_storage: bool,
 }
 
 impl Program {
-    pub(crate) fn new(shaders: Vec<Shader>, layout: &PipelineLayout) -> Self {
+    pub(crate) fn new(shaders: Vec<Shader>, layout: &PipelineLayout) -> Result<Self> {
         let groups = layout.groups.iter().map(|group| group.layout.entries.clone()).collect();
-        Self { shaders, groups, sampling_pairs: layout.sampling_pairs.clone() }
+        let mut can_widen_storage = true;
+        for shader in &shaders {
+            can_widen_storage &= rewrite::can_widen_storage(&Ir::of(shader)?.module);
+        }
+        let sampling_pairs = layout.sampling_pairs.clone();
+        Ok(Self { shaders, groups, sampling_pairs, can_widen_storage })
     }
 
     pub(crate) fn group_count(&self) -> usize {
@@ -106,7 +113,7 @@ impl Program {
             let dynamic_offset =
                 declared.has_dynamic_offset.then(|| dynamic_offsets.next()).flatten();
             for (stage, need) in self.needs(point) {
-                let ty = self.binding_type(gpu, point, declared, stage, need, nearest);
+                let ty = self.binding_type(gpu, point, declared, need, nearest);
                 let visibility = conv::stage(stage);
                 match entries.last_mut() {
                     Some(last) if last.position == position && last.ty == ty => {
@@ -143,7 +150,6 @@ impl Program {
         gpu: &Gpu,
         point: BindingPoint,
         declared: &LayoutEntry,
-        stage: ShaderStage,
         need: ResourceNeed,
         nearest: &NearestSamplers,
     ) -> BindingType {
@@ -151,13 +157,10 @@ impl Program {
         let buffer = |ty| BindingType::Buffer { ty, has_dynamic_offset, min_binding_size: None };
         match need {
             ResourceNeed::UniformBuffer { .. } => buffer(BufferBindingType::Uniform),
+            // Storage has the layout's access rather than the shader's, since wgpu lets a pass use a
+            // resource in only one way.
             ResourceNeed::StorageBuffer { .. } => {
-                // As the layout says, so that draws which read and write it can share a pass.
-                let may_write = stage != ShaderStage::Vertex
-                    || gpu.features.contains(wgpu::Features::VERTEX_WRITABLE_STORAGE);
-                buffer(BufferBindingType::Storage {
-                    read_only: !(declared.is_writable() && may_write),
-                })
+                buffer(BufferBindingType::Storage { read_only: !declared.is_writable() })
             }
             ResourceNeed::SampledTexture { dimension, scalar, depth, multisampled } => {
                 let filters = |pair: &SamplingPair| {
@@ -173,12 +176,17 @@ impl Program {
                 let view_dimension = conv::view_dimension(dimension);
                 BindingType::Texture { sample_type, view_dimension, multisampled }
             }
-            ResourceNeed::StorageTexture { dimension, format, readable, writable } => {
+            ResourceNeed::StorageTexture { dimension, format, writable, .. } => {
+                let features = gpu.capabilities.format(format).features;
+                let is_read_only =
+                    !(declared.is_writable() && (writable || self.can_widen_storage));
                 BindingType::StorageTexture {
-                    access: match (readable, writable) {
-                        (true, true) => StorageTextureAccess::ReadWrite,
-                        (true, false) => StorageTextureAccess::ReadOnly,
-                        (false, _) => StorageTextureAccess::WriteOnly,
+                    access: if is_read_only {
+                        StorageTextureAccess::ReadOnly
+                    } else if features.contains(FormatFeatures::STORAGE_READ_WRITE) {
+                        StorageTextureAccess::ReadWrite
+                    } else {
+                        StorageTextureAccess::WriteOnly
                     },
                     format: conv::texture_format(format),
                     view_dimension: conv::view_dimension(dimension),

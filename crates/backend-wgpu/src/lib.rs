@@ -1,7 +1,7 @@
 //! The wgpu backend: Metal, Direct3D 12 and Vulkan through one library.
 //!
 //! DRP2 is wider than WebGPU. Whatever the validator accepts and wgpu would refuse is emulated
-//! here, and the rest is kept out by [`Capabilities`].
+//! here, and the rest is kept out by its [`Capabilities`](drp2_core::Capabilities).
 
 mod adapter;
 mod adopt;
@@ -19,13 +19,12 @@ mod rewrite;
 
 pub use adapter::WgpuOptions;
 pub use adopt::rules;
-use drp2_core::{AdapterInfo, Capabilities};
+use drp2_core::AdapterInfo;
 pub use wgpu;
 
 /// A wgpu device, as a [`Backend`](drp2_core::Backend).
 pub struct Wgpu {
     adapter: AdapterInfo,
-    capabilities: Capabilities,
     gpu: gpu::Gpu,
     queue: queue::Queue,
     objects: objects::Objects,

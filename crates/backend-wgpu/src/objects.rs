@@ -3,11 +3,14 @@
 use std::{num::NonZeroU64, sync::Arc};
 
 use drp2_core::{
-    AnyHandle, BindingType, FilterMode, Object, ObjectKind, Table, TextureFormat, TextureUsage,
+    AnyHandle, BindingType, FilterMode, Object, ObjectKind, Result, Table, TextureFormat,
+    TextureUsage,
     info::{Bound, View},
     kind,
     list::TextureBox,
+    require,
 };
+use foldhash::HashMap;
 use smallvec::SmallVec;
 use wgpu::TextureUsages;
 
@@ -17,6 +20,7 @@ use crate::{
     layout::GroupLayout,
     pipeline::{ComputePipeline, RenderPipeline},
     readback::Readback,
+    rules,
 };
 
 #[derive(Default)]
@@ -28,6 +32,8 @@ pub(crate) struct Objects {
     pub(crate) render_pipelines: Table<kind::RenderPipeline, RenderPipeline>,
     pub(crate) compute_pipelines: Table<kind::ComputePipeline, ComputePipeline>,
     pub(crate) readbacks: Table<kind::Readback, Readback>,
+    /// The latest handle of each texture that an application has lent.
+    pub(crate) adopted: HashMap<wgpu::Texture, drp2_core::Texture>,
 }
 
 impl Objects {
@@ -35,7 +41,13 @@ impl Objects {
     pub(crate) fn remove(&mut self, object: AnyHandle) {
         match object.kind() {
             ObjectKind::Buffer => drop(self.buffers.remove_any(object)),
-            ObjectKind::Texture => drop(self.textures.remove_any(object)),
+            ObjectKind::Texture => {
+                if let Some(Texture { native, .. }) = self.textures.remove_any(object)
+                    && self.adopted.get(&native).is_some_and(|latest| latest.erase() == object)
+                {
+                    self.adopted.remove(&native);
+                }
+            }
             ObjectKind::Sampler => drop(self.samplers.remove_any(object)),
             ObjectKind::BindGroup => drop(self.bind_groups.remove_any(object)),
             ObjectKind::RenderPipeline => drop(self.render_pipelines.remove_any(object)),
@@ -60,6 +72,8 @@ impl Objects {
 pub(crate) struct Texture {
     pub(crate) native: wgpu::Texture,
     pub(crate) format: TextureFormat,
+    /// Whether a view can have the format's sRGB twin.
+    has_twin: bool,
     attachment: Option<wgpu::TextureView>,
     /// Takes a resolve of which only a part is wanted.
     pub(crate) resolve_scratch: Option<wgpu::TextureView>,
@@ -80,10 +94,10 @@ impl Texture {
             view_formats: twin.as_slice(),
             texture_binding_view_dimension: None,
         });
-        Self::of(native, desc.format)
+        Self::of(native, desc.format, twin.is_some())
     }
 
-    pub(crate) fn of(native: wgpu::Texture, format: TextureFormat) -> Self {
+    pub(crate) fn of(native: wgpu::Texture, format: TextureFormat, has_twin: bool) -> Self {
         let attaches = native.usage().contains(TextureUsages::RENDER_ATTACHMENT)
             && native.dimension() == wgpu::TextureDimension::D2;
         let attachment = attaches.then(|| {
@@ -95,7 +109,7 @@ impl Texture {
                 ..Default::default()
             })
         });
-        Self { native, format, attachment, resolve_scratch: None }
+        Self { native, format, has_twin, attachment, resolve_scratch: None }
     }
 
     pub(crate) fn attachment(&self) -> &wgpu::TextureView {
@@ -148,31 +162,38 @@ pub(crate) struct BindGroup {
 }
 
 impl BindGroup {
-    pub(crate) fn new(objects: &Objects, group: &Object<kind::BindGroup>) -> Self {
+    pub(crate) fn new(objects: &Objects, group: &Object<kind::BindGroup>) -> Result<Self> {
         let resources = group.entries().map(|(entry, bound)| match bound {
-            Bound::Buffer { buffer, offset_bytes, size_bytes } => Resource::Buffer {
+            Bound::Buffer { buffer, offset_bytes, size_bytes } => Ok(Resource::Buffer {
                 buffer: objects.buffers[buffer.slot()].clone(),
                 offset: *offset_bytes,
                 size: NonZeroU64::new(*size_bytes),
-            },
+            }),
             Bound::Texture { texture, view, .. } => {
                 let usage = match entry.binding_type {
                     BindingType::StorageTexture => TextureUsages::STORAGE_BINDING,
                     _ => TextureUsages::TEXTURE_BINDING,
                 };
-                Resource::View(objects.textures[texture.slot()].view(view, usage))
+                let native = &objects.textures[texture.slot()];
+                require!(
+                    view.format == native.format || native.has_twin,
+                    rules::ADOPTED_TEXTURE_VIEW.error().with("in", texture).detail(view.format)
+                );
+                Ok(Resource::View(native.view(view, usage)))
             }
-            Bound::Sampler(sampler) => Resource::Sampler(objects.samplers[sampler.slot()].clone()),
+            Bound::Sampler(sampler) => {
+                Ok(Resource::Sampler(objects.samplers[sampler.slot()].clone()))
+            }
         });
-        let (label, resources) = (group.label().into(), resources.collect());
-        Self { label, resources, natives: SmallVec::new() }
+        let (label, resources) = (group.label().into(), resources.collect::<Result<_>>()?);
+        Ok(Self { label, resources, natives: SmallVec::new() })
     }
 
     pub(crate) fn native(
         &mut self,
         gpu: &Gpu,
         layout: &Arc<GroupLayout>,
-    ) -> drp2_core::Result<&wgpu::BindGroup> {
+    ) -> Result<&wgpu::BindGroup> {
         let known = self.natives.iter().position(|(known, _)| known == layout);
         if known.is_none() {
             let native = gpu.checked(|| Ok(self.create_native(gpu, layout)))?;

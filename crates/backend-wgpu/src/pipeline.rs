@@ -62,7 +62,7 @@ pub(crate) struct ComputePipeline {
 
 impl ComputePipeline {
     pub(crate) fn new(gpu: &Gpu, info: &Object<kind::ComputePipeline>) -> Result<Self> {
-        let program = Program::new(vec![Shader::clone(&info.shader)], &info.layout);
+        let program = Program::new(vec![Shader::clone(&info.shader)], &info.layout)?;
         let mut pipeline = Self { label: info.label().into(), program, variants: Variants(vec![]) };
         pipeline.variant(gpu, &NearestSamplers::default())?;
         Ok(pipeline)
@@ -133,7 +133,7 @@ impl RenderPipeline {
         }
         let mut pipeline = Self {
             label: info.label().into(),
-            program: Program::new(shaders, &info.layout),
+            program: Program::new(shaders, &info.layout)?,
             state,
             has_sprites: info.state.topology == Topology::PointList
                 && modules.into_iter().any(rewrite::shapes_points),

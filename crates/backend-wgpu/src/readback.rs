@@ -1,7 +1,7 @@
 //! Bytes on their way to the host. They are copied with whatever margins wgpu needs, which are cut
 //! off afterwards.
 
-use std::ops::Range;
+use std::{ops::Range, sync::mpsc};
 
 use drp2_core::{Result, faults};
 
@@ -10,6 +10,8 @@ use crate::gpu::Gpu;
 pub(crate) struct Readback {
     pub(crate) buffer: wgpu::Buffer,
     margins: Margins,
+    /// Hangs up once wgpu has mapped the buffer, or has given up.
+    mapped: mpsc::Receiver<()>,
     bytes: Option<Bytes>,
 }
 
@@ -35,9 +37,9 @@ impl Readback {
     ) -> Result<Self> {
         let usage = wgpu::BufferUsages::COPY_DST | wgpu::BufferUsages::MAP_READ;
         let buffer = gpu.buffer(Some("a readback"), size_bytes, usage)?;
-        // A failure shows when the bytes are asked for.
-        encoder.map_buffer_on_submit(&buffer, wgpu::MapMode::Read, .., |_| {});
-        Ok(Self { buffer, margins, bytes: None })
+        let (sender, mapped) = mpsc::sync_channel(0);
+        encoder.map_buffer_on_submit(&buffer, wgpu::MapMode::Read, .., move |_| drop(sender));
+        Ok(Self { buffer, margins, mapped, bytes: None })
     }
 
     pub(crate) fn bytes(&mut self) -> Result<&[u8]> {
@@ -49,6 +51,8 @@ impl Readback {
     }
 
     fn fetch(&self) -> Result<Bytes> {
+        // An application's thread that polls may still be mapping it. A failure shows below.
+        let _ = self.mapped.recv();
         let view = self.buffer.get_mapped_range(..);
         let view = view.map_err(|error| faults::INTERNAL.error().detail(error))?;
         Ok(match self.margins {

@@ -13,6 +13,9 @@ drp2_core::rules! {
         "the device does not support the sample count", "choose a supported count";
     SHADER_FORMAT_SUPPORT: UnsupportedCapability, Capability,
         "the device does not take this shader language", "supply the shader in a supported one";
+    VERTEX_STORAGE_SUPPORT: UnsupportedCapability, Capability,
+        "the device gives vertex shaders only read-only storage",
+        "give the binding the access read in its layout";
     FP64_REQUIRED: FeatureRequired, Capability,
         "the shader needs 64-bit floats, which the device lacks",
         "use 32-bit floats, or another adapter";

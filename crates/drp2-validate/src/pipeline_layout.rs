@@ -93,10 +93,17 @@ fn add_need(
     let absent = || SHADER_BINDING.error().expected(used.need.binding_type(), "no such binding");
     let group = groups.get_mut(used.point.group as usize).ok_or_else(absent)?;
     let position = group.layout.position(used.point.binding).ok_or_else(absent)?;
-    check_entry(&group.layout.entries[position], shader, used.need)?;
-    if let ResourceNeed::StorageTexture { format, readable, writable, .. } = used.need {
+    let entry = &group.layout.entries[position];
+    check_entry(entry, shader, used.need)?;
+    require!(
+        !(entry.is_writable() && shader.stage == ShaderStage::Vertex)
+            || capabilities.supports_writable_vertex_storage,
+        capability::VERTEX_STORAGE_SUPPORT.error()
+    );
+    if let ResourceNeed::StorageTexture { format, readable, .. } = used.need {
         capability::format(capabilities, format, FormatFeatures::STORAGE, "as storage")?;
-        if readable && writable {
+        // Another draw or binding may write what a writable layout lets this shader read.
+        if readable && entry.is_writable() {
             let feature = FormatFeatures::STORAGE_READ_WRITE;
             capability::format(capabilities, format, feature, "as read-write storage")?;
         }

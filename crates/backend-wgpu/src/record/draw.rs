@@ -3,7 +3,8 @@
 use std::{collections::VecDeque, sync::Arc};
 
 use drp2_core::{
-    IndexFormat, Limits, Result, Slot, StepMode, Viewport, kind,
+    IndexFormat, Limits, Result, Slot, StepMode, VertexAttribute, VertexBufferLayout, Viewport,
+    kind,
     list::{AttachmentFormats, CommandList, Op},
 };
 
@@ -193,6 +194,9 @@ impl<'a> Drawing<'a> {
                 let key = RenderKey { formats: self.formats, assembly, nearest };
                 let variant = pipeline.variant(recorder.gpu, &key)?;
                 self.pass.set_pipeline(&variant.native);
+                if pipeline.has_sprites {
+                    self.bound_vertex_buffers = 0;
+                }
                 unknown.insert((assembly, variant))
             }
         };
@@ -232,14 +236,16 @@ impl<'a> Drawing<'a> {
             let Some(range) = range.filter(|_| !is_bound && !layout.attributes.is_empty()) else {
                 continue;
             };
-            if range.size_bytes == 0 {
+            // Only an indexed draw gets here with less than one element, and then reads out of bounds.
+            let is_short = range.size_bytes < element_bytes(layout);
+            if is_short {
                 self.pass.set_vertex_buffer(index, helpers.constants.zeros(gpu)?.slice(..));
             } else {
                 let bytes = range.offset_bytes + skipped_bytes..range.bytes().end;
                 self.pass.set_vertex_buffer(index, objects.buffers[range.buffer].slice(bytes));
             }
             self.bound_vertex_buffers &= !(1 << index);
-            self.bound_vertex_buffers |= u32::from(skipped_bytes == 0) << index;
+            self.bound_vertex_buffers |= u32::from(skipped_bytes == 0 && !is_short) << index;
         }
 
         let mut replace = |index: u32, slice: wgpu::BufferSlice| {
@@ -260,4 +266,10 @@ impl<'a> Drawing<'a> {
         }
         Ok(())
     }
+}
+
+/// The end of an element's last attribute.
+fn element_bytes(layout: &VertexBufferLayout) -> u64 {
+    let end = |fed: &VertexAttribute| fed.offset + u64::from(fed.format.size_bytes());
+    layout.attributes.iter().map(end).max().unwrap_or(0)
 }

@@ -115,7 +115,7 @@ impl Recorder<'_> {
     ) -> Result {
         let (format, size) = (self.objects.textures[region.texture].format, region.size);
         let is_one_row = size.height == 1 && size.depth == 1;
-        if is_one_row || layout.bytes_per_row.is_multiple_of(self.gpu.pitch_alignment()) {
+        if is_one_row || layout.bytes_per_row.is_multiple_of(self.gpu.pitch_alignment(format)) {
             self.copy_aligned_texels(encoder, buffer, layout, region, direction);
             return Ok(());
         }
@@ -209,8 +209,9 @@ impl Recorder<'_> {
 
     /// The tightest layout that the device can copy.
     fn padded_layout(&self, region: &TextureBox) -> TexelLayout {
-        let tight = TexelLayout::tight(self.objects.textures[region.texture].format, region.size);
-        let bytes_per_row = tight.bytes_per_row.next_multiple_of(self.gpu.pitch_alignment());
+        let format = self.objects.textures[region.texture].format;
+        let tight = TexelLayout::tight(format, region.size);
+        let bytes_per_row = tight.bytes_per_row.next_multiple_of(self.gpu.pitch_alignment(format));
         TexelLayout { bytes_per_row, ..tight }
     }
 

@@ -5,7 +5,9 @@
 use drp2_core::{RenderState, Result, ShaderFormat, shader::Shader};
 use drp2_shader::{
     Ir,
-    naga::{BinaryOperator, Binding, BuiltIn, Interpolation, Module, Sampling, Scalar},
+    naga::{
+        BinaryOperator, Binding, BuiltIn, Interpolation, MathFunction, Module, Sampling, Scalar,
+    },
 };
 
 use super::{
@@ -30,7 +32,6 @@ impl Link {
         vertex: &Shader,
         fragment: &Shader,
         state: &RenderState,
-
         sprites: Option<Sprites>,
     ) -> Result<Self> {
         let inputs: Vec<_> = wrapper::inputs(&Ir::of(fragment)?.module).collect();
@@ -122,7 +123,11 @@ impl Link {
                 None => code.zero(port.shape),
             }
         });
-        for (port, value) in outputs {
+        for (port, mut value) in outputs {
+            if port.is(BuiltIn::FragDepth) {
+                // On Vulkan, wgpu leaves a depth outside 0 to 1 undefined.
+                value = code.math(MathFunction::Saturate, value, None);
+            }
             if port.location().is_none_or(|location| (location as usize) < self.target_count) {
                 code.output(port, value);
             }

@@ -2,7 +2,7 @@
 //! the size away from the centre.
 
 use drp2_core::Viewport;
-use drp2_shader::naga::{BinaryOperator::*, BuiltIn, Module, Scalar};
+use drp2_shader::naga::{BinaryOperator::*, BuiltIn, MathFunction, Module, Scalar};
 
 use super::wrapper::{self, Port, Shape, Value, Wrapper};
 
@@ -80,7 +80,7 @@ impl Corner {
         size: Option<Value>,
     ) {
         let (half, one) = (code.float(0.5), code.float(1.0));
-        let size = size.map_or(one, |size| code.max(size, one));
+        let size = size.map_or(one, |size| code.math(MathFunction::Max, size, Some(one)));
         let clip_size = code.binary(size, Multiply, position[3]);
         for ((axis, coord), pixel) in position.iter_mut().zip(self.coord).zip(self.pixel) {
             let side = code.binary(coord, Subtract, half);

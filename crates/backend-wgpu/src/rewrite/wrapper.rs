@@ -245,9 +245,8 @@ impl<'a> Wrapper<'a> {
         self.emit(Expression::Binary { op, left, right })
     }
 
-    pub(super) fn max(&mut self, arg: Value, other: Value) -> Value {
-        let fun = MathFunction::Max;
-        self.emit(Expression::Math { fun, arg, arg1: Some(other), arg2: None, arg3: None })
+    pub(super) fn math(&mut self, fun: MathFunction, arg: Value, arg1: Option<Value>) -> Value {
+        self.emit(Expression::Math { fun, arg, arg1, arg2: None, arg3: None })
     }
 
     pub(super) fn convert(&mut self, expr: Value, target: Scalar) -> Value {
