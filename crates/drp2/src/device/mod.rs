@@ -7,6 +7,8 @@
 //! - **Stamped**: each object that queued work names is stamped with that work's serial, and is
 //!   destroyed only once that serial has completed.
 
+#[cfg(feature = "wgpu")]
+mod adopt;
 mod create;
 mod queue;
 mod readback;
