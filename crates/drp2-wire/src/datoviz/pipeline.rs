@@ -13,6 +13,9 @@ use super::{
     pass::COLOR_ATTACHMENTS,
 };
 
+/// What Datoviz draws with when a pipeline has no raster state. DRP2's JSON defaults to `ccw`.
+const DEFAULT_RASTER: (CullMode, FrontFace) = (CullMode::None, FrontFace::Cw);
+
 const BIND_GROUPS: usize = 4;
 const VERTEX_SLOTS: usize = 16;
 
@@ -232,8 +235,11 @@ impl RenderPipeline {
 impl Body<'_, CreateRenderPipeline> for RenderPipeline {
     fn into_command(self, _: Payload) -> Result<CreateRenderPipeline> {
         let vertex_buffers = self.vertex_buffers()?;
-        let raster =
-            |field: Option<u32>| field.filter(|_| self.has_raster_state == Some(true)).unwrap_or(0);
+        let raster = |field: Option<u32>| field.filter(|_| self.has_raster_state == Some(true));
+        let (cull_mode, front_face) = (
+            raster(self.cull_mode).unwrap_or(DEFAULT_RASTER.0 as u32),
+            raster(self.front_face).unwrap_or(DEFAULT_RASTER.1 as u32),
+        );
         let multisample = Multisample {
             sample_count: given(self.sample_count).unwrap_or(1),
             alpha_to_coverage_enabled: self.alpha_to_coverage_enabled.unwrap_or(false),
@@ -257,8 +263,8 @@ impl Body<'_, CreateRenderPipeline> for RenderPipeline {
                 None => Topology::TriangleList,
             },
             vertex_buffers,
-            cull_mode: numbered!(CullMode, "cull_mode", raster(self.cull_mode))?,
-            front_face: numbered!(FrontFace, "front_face", raster(self.front_face))?,
+            cull_mode: numbered!(CullMode, "cull_mode", cull_mode)?,
+            front_face: numbered!(FrontFace, "front_face", front_face)?,
             sample_count: None,
             multisample: Some(multisample),
             depth_stencil: self.has_depth_attachment.then(|| self.depth_stencil()).transpose()?,
@@ -298,7 +304,7 @@ impl Body<'_, CreateRenderPipeline> for RenderPipeline {
             has_depth_attachment: depth.is_some(),
             depth_write_enabled: depth.is_some_and(|depth| depth.depth_write_enabled),
             depth_compare_op: depth.map_or(0, |depth| depth.depth_compare as u32),
-            has_raster_state: Some((cull_mode, front_face) != Default::default()),
+            has_raster_state: Some((cull_mode, front_face) != DEFAULT_RASTER),
             cull_mode: Some(cull_mode as u32),
             front_face: Some(front_face as u32),
             sample_count: Some(sample_count.unwrap_or(1)),
