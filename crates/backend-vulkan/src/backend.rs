@@ -42,10 +42,8 @@ impl Backend for Vulkan {
         self.bindings.create_sampler(&self.gpu, sampler)
     }
 
-    unsafe fn create_shader_module(&mut self, shader: &Object<kind::ShaderModule>) -> Result {
-        self.queue.check()?;
-        self.pipelines.add_shader(shader.slot());
-        Ok(())
+    unsafe fn create_shader_module(&mut self, _: &Object<kind::ShaderModule>) -> Result {
+        self.queue.check()
     }
 
     unsafe fn create_bind_group_layout(

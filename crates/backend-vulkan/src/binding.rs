@@ -2,14 +2,16 @@
 //!
 //! Each layout owns the pools of its sets, so pools cannot fragment. A released set goes back to
 //! its layout, and is rewritten in full before it is bound again.
+//!
+//! Each sampler has a second binding, for a *twin* with nearest filters. Shaders sample through it
+//! those textures that cannot be filtered.
 
 use ash::vk;
 use drp2_core::{
-    BindingType, FilterMode, Object, Result, SamplerDesc, Slot, Table,
+    BindingType, FilterMode, LayoutEntry, Object, Result, SamplerDesc, Slot, Table,
     info::{Bound, LayoutInfo},
     kind,
 };
-use smallvec::SmallVec;
 
 use crate::{buffer::Buffer, conv, fault, gpu::Gpu, texture::Texture};
 
@@ -46,17 +48,6 @@ struct Layout {
 struct Group {
     set: vk::DescriptorSet,
     layout: Slot<kind::BindGroupLayout>,
-    /// Present when it has a sampler that filters.
-    variants: Option<Box<Variants>>,
-}
-
-/// Copies of a group in which some samplers are replaced by their nearest twins.
-struct Variants {
-    descriptors: SmallVec<[Descriptor; 4]>,
-    /// For each sampler, by binding number: its position in `descriptors`, and its twin.
-    twins: SmallVec<[(usize, vk::Sampler); 2]>,
-    /// By the mask of the samplers replaced.
-    sets: SmallVec<[(u64, vk::DescriptorSet); 1]>,
 }
 
 #[derive(Default)]
@@ -98,7 +89,6 @@ impl Bindings {
         textures: &mut Table<kind::Texture, Texture>,
         info: &Object<kind::BindGroup>,
     ) -> Result {
-        let (mut twins, mut filters) = (SmallVec::new(), false);
         self.scratch.clear();
         for (entry, bound) in info.entries() {
             let descriptor = match *bound {
@@ -119,9 +109,8 @@ impl Bindings {
                 }
                 Bound::Sampler(ref sampler) => {
                     let Sampler { raw, nearest } = self.samplers[sampler.slot()];
-                    twins.push((self.scratch.len(), nearest.unwrap_or(raw)));
-                    filters |= nearest.is_some();
-                    Descriptor::sampler(raw)
+                    self.scratch.push(Descriptor::sampler(raw));
+                    Descriptor::sampler(nearest.unwrap_or(raw))
                 }
             };
             self.scratch.push(descriptor);
@@ -129,11 +118,7 @@ impl Bindings {
         let layout = info.layout.slot();
         let set = self.layouts[layout].write_set(gpu, &self.scratch)?;
         gpu.name(set, info.label());
-        let variants = filters.then(|| {
-            let descriptors = SmallVec::from_slice(&self.scratch);
-            Box::new(Variants { descriptors, twins, sets: SmallVec::new() })
-        });
-        self.groups.insert(info.slot(), Group { set, layout, variants });
+        self.groups.insert(info.slot(), Group { set, layout });
         Ok(())
     }
 
@@ -144,49 +129,15 @@ impl Bindings {
         self.layouts[layout].raw
     }
 
-    /// Makes the set that [`set`](Self::set) will give for these arguments.
-    pub(crate) fn prepare(
-        &mut self,
-        gpu: &Gpu,
-        group: Slot<kind::BindGroup>,
-        nearest_samplers: u64,
-    ) -> Result {
-        let group = &mut self.groups[group];
-        if let Some(variants) = &mut group.variants
-            && variants.find(nearest_samplers).is_none()
-        {
-            let mut descriptors = variants.descriptors.clone();
-            for (bit, &(position, twin)) in (0..u64::BITS).zip(&variants.twins) {
-                if nearest_samplers >> bit & 1 == 1 {
-                    descriptors[position] = Descriptor::sampler(twin);
-                }
-            }
-            let set = self.layouts[group.layout].write_set(gpu, &descriptors)?;
-            variants.sets.push((nearest_samplers, set));
-        }
-        Ok(())
-    }
-
     #[inline]
-    pub(crate) fn set(
-        &self,
-        group: Slot<kind::BindGroup>,
-        nearest_samplers: u64,
-    ) -> vk::DescriptorSet {
-        let group = &self.groups[group];
-        if nearest_samplers == 0 {
-            return group.set;
-        }
-        let variant = group.variants.as_ref().and_then(|all| all.find(nearest_samplers));
-        variant.unwrap_or(group.set)
+    pub(crate) fn set(&self, group: Slot<kind::BindGroup>) -> vk::DescriptorSet {
+        self.groups[group].set
     }
 
     /// Does nothing to an object of another kind.
     pub(crate) fn destroy(&mut self, gpu: &Gpu, object: drp2_core::AnyHandle) {
         if let Some(group) = self.groups.remove_any(object) {
-            let spare_sets = &mut self.layouts[group.layout].spare_sets;
-            spare_sets.push(group.set);
-            spare_sets.extend(group.variants.iter().flat_map(|all| &all.sets).map(|&(_, set)| set));
+            self.layouts[group.layout].spare_sets.push(group.set);
         } else if let Some(layout) = self.layouts.remove_any(object) {
             layout.destroy(gpu);
         } else if let Some(sampler) = self.samplers.remove_any(object) {
@@ -200,16 +151,20 @@ impl Bindings {
     }
 }
 
-impl Variants {
-    fn find(&self, nearest_samplers: u64) -> Option<vk::DescriptorSet> {
-        self.sets.iter().find(|(mask, _)| *mask == nearest_samplers).map(|&(_, set)| set)
-    }
+/// What to add to a sampler's binding number for its twin's.
+pub(crate) fn twin_distance(layout: &LayoutInfo) -> u32 {
+    layout.entries.last().map_or(0, |last| last.binding + 1)
 }
 
 impl Layout {
     fn create(&mut self, gpu: &Gpu, info: &LayoutInfo) -> Result {
-        self.types = info.entries.iter().map(conv::descriptor_type).collect();
-        let (bindings, updates): (Vec<_>, Vec<_>) = (info.entries.iter().zip(&self.types))
+        let with_twin = |entry: &LayoutEntry| {
+            let twin = LayoutEntry { binding: entry.binding + twin_distance(info), ..*entry };
+            [*entry].into_iter().chain((entry.binding_type == BindingType::Sampler).then_some(twin))
+        };
+        let entries: Vec<_> = info.entries.iter().flat_map(with_twin).collect();
+        self.types = entries.iter().map(conv::descriptor_type).collect();
+        let (bindings, updates): (Vec<_>, Vec<_>) = (entries.iter().zip(&self.types))
             .enumerate()
             .map(|(position, (entry, &descriptor_type))| {
                 let binding = vk::DescriptorSetLayoutBinding::default()
@@ -242,7 +197,7 @@ impl Layout {
         Ok(())
     }
 
-    /// A set that holds `descriptors`, one for each entry.
+    /// A set that holds `descriptors`, one for each entry and twin.
     fn write_set(&mut self, gpu: &Gpu, descriptors: &[Descriptor]) -> Result<vk::DescriptorSet> {
         let set = loop {
             match self.spare_sets.pop() {

@@ -29,6 +29,8 @@ pub(crate) fn limits(
         )*};
     }
     const STAGES: u32 = 3;
+    /// Each sampler may come with a twin whose filters are nearest.
+    const WITH_TWIN: u32 = 2;
     const BUILT_IN_VARYINGS: u32 = 4;
     let anisotropy = match features.core.sampler_anisotropy {
         vk::FALSE => 1,
@@ -52,7 +54,8 @@ pub(crate) fn limits(
             device.max_descriptor_set_sampled_images / STAGES;
         max_storage_textures_per_stage <= device.max_per_stage_descriptor_storage_images,
             device.max_descriptor_set_storage_images / STAGES;
-        max_samplers_per_stage <= device.max_per_stage_descriptor_samplers;
+        max_samplers_per_stage <= device.max_per_stage_descriptor_samplers / WITH_TWIN,
+            device.max_descriptor_set_samplers / WITH_TWIN / STAGES;
         max_uniform_buffer_binding_size <= device.max_uniform_buffer_range;
         max_storage_buffer_binding_size <= device.max_storage_buffer_range;
         max_vertex_buffers <= device.max_vertex_input_bindings;
@@ -67,8 +70,7 @@ pub(crate) fn limits(
         max_compute_invocations_per_workgroup <= device.max_compute_work_group_invocations;
         max_compute_workgroup_storage_size <= device.max_compute_shared_memory_size;
         max_sampler_anisotropy <= anisotropy;
-        // Each may come with a twin whose filters are nearest.
-        max_samplers <= device.max_sampler_allocation_count / 2;
+        max_samplers <= device.max_sampler_allocation_count / WITH_TWIN;
     }
     let other_resources = limits.max_uniform_buffers_per_stage
         + limits.max_storage_buffers_per_stage

@@ -1,43 +1,62 @@
-//! Shader modules, pipeline layouts, and the pipelines compiled from them.
+//! Pipelines. Each has one layout, and a native variant for every way in which it is used.
 
 use ash::vk;
 use drp2_core::{
-    AnyHandle, Object, RenderState, Result, Slot, Table, Topology, info::PipelineLayout, kind,
+    AnyHandle, Object, RenderState, Result, ShaderStage, Table, Topology,
+    info::PipelineLayout,
+    kind,
     list::AttachmentFormats,
+    shader::{BindingPoint, Shader},
 };
-use drp2_shader::SpirvOptions;
+use drp2_shader::{Ir, SpirvOptions};
 use smallvec::SmallVec;
 
-use crate::{binding::Bindings, fault, gpu::Gpu, render_state};
+use crate::{
+    binding::{self, Bindings},
+    conv, fault,
+    gpu::Gpu,
+    render_state,
+};
 
 const ENTRY_POINT: &std::ffi::CStr = c"main";
 const _: () = assert!(matches!(drp2_shader::ENTRY_POINT.as_bytes(), b"main"));
 
-/// What binding a pipeline and its groups takes.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Pipeline {
-    pub raw: vk::Pipeline,
-    pub layout: vk::PipelineLayout,
+/// What tells the variants of a pipeline apart.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct Key<'a> {
+    pub formats: AttachmentFormats,
+    /// The textures that are sampled through the nearest twins of their samplers.
+    pub unfiltered: &'a [BindingPoint],
 }
 
-struct RenderPipeline {
-    layout: vk::PipelineLayout,
-    /// One for each kind of pass that it has drawn in.
-    variants: SmallVec<[(AttachmentFormats, vk::Pipeline); 1]>,
-    vertex: vk::ShaderModule,
-    fragment: vk::ShaderModule,
-    /// Without the attributes that the vertex shader does not read.
-    state: RenderState,
+struct Variant {
+    formats: AttachmentFormats,
+    unfiltered: Box<[BindingPoint]>,
+    raw: vk::Pipeline,
+}
+
+pub(crate) struct Pipeline {
+    pub layout: vk::PipelineLayout,
+    variants: SmallVec<[Variant; 1]>,
+    source: Box<Source>,
+}
+
+/// What a variant is compiled from.
+struct Source {
     label: Box<str>,
+    /// Each with its label.
+    shaders: Vec<(Shader, Box<str>)>,
+    /// By group, how far each sampler's twin lies from it.
+    twin_distances: Vec<u32>,
+    /// Absent for compute. Without the attributes that the vertex shader does not read.
+    state: Option<RenderState>,
 }
 
 #[derive(Default)]
 pub(crate) struct Pipelines {
-    cache: vk::PipelineCache,
-    /// Without and with a forced point size. Each is made when a pipeline first needs it.
-    modules: Table<kind::ShaderModule, [Option<vk::ShaderModule>; 2]>,
-    render: Table<kind::RenderPipeline, RenderPipeline>,
-    compute: Table<kind::ComputePipeline, Pipeline>,
+    pub cache: vk::PipelineCache,
+    pub render: Table<kind::RenderPipeline, Pipeline>,
+    pub compute: Table<kind::ComputePipeline, Pipeline>,
 }
 
 impl Pipelines {
@@ -48,46 +67,15 @@ impl Pipelines {
         Ok(())
     }
 
-    pub(crate) fn add_shader(&mut self, shader: Slot<kind::ShaderModule>) {
-        self.modules.insert(shader, [None; 2]);
-    }
-
-    fn module(
-        &mut self,
-        gpu: &Gpu,
-        shader: &Object<kind::ShaderModule>,
-        force_point_size: bool,
-    ) -> Result<vk::ShaderModule> {
-        let known = &mut self.modules[shader.slot()][usize::from(force_point_size)];
-        if let Some(module) = *known {
-            return Ok(module);
-        }
-        let robust_buffers = gpu.adapter.features.checks_buffer_bounds();
-        let code = drp2_shader::spirv(shader, &SpirvOptions { force_point_size, robust_buffers })
-            .map_err(|error| error.about(shader))?;
-        let info = vk::ShaderModuleCreateInfo::default().code(&code);
-        // SAFETY: naga wrote the code from a module that it had validated.
-        let module = unsafe { gpu.device.create_shader_module(&info, None) }
-            .map_err(fault::from("vkCreateShaderModule"))?;
-        gpu.name(module, shader.label());
-        Ok(*known.insert(module))
-    }
-
     pub(crate) fn create_compute(
         &mut self,
         gpu: &Gpu,
         bindings: &Bindings,
         info: &Object<kind::ComputePipeline>,
     ) -> Result {
-        let stage = stage(vk::ShaderStageFlags::COMPUTE, self.module(gpu, &info.shader, false)?);
-        let layout = create_layout(gpu, bindings, &info.layout)?;
-        let create = vk::ComputePipelineCreateInfo::default().stage(stage).layout(layout);
-        // SAFETY: the validator has matched the shader to the layout and to the device's limits.
-        let raw = unsafe { gpu.device.create_compute_pipelines(self.cache, &[create], None) }
-            .map_err(|(_, result)| fault::from("vkCreateComputePipelines")(result))
-            .inspect_err(|_| destroy(gpu, layout, []))?[0];
-        gpu.name(raw, info.label());
-        self.compute.insert(info.slot(), Pipeline { raw, layout });
+        let source = Source::new(info.label(), &[&info.shader], &info.layout, None);
+        let pipeline = self.create(gpu, bindings, &info.layout, source, Some(Key::default()))?;
+        self.compute.insert(info.slot(), pipeline);
         Ok(())
     }
 
@@ -103,99 +91,164 @@ impl Pipelines {
         for buffer in &mut state.vertex_buffers {
             buffer.attributes.retain(|attribute| is_read(attribute.shader_location));
         }
-        let mut pipeline = RenderPipeline {
-            vertex: self.module(gpu, &info.vertex, state.topology == Topology::PointList)?,
-            fragment: self.module(gpu, &info.fragment, false)?,
-            layout: create_layout(gpu, bindings, &info.layout)?,
-            variants: SmallVec::new(),
-            state,
-            label: info.label().into(),
-        };
-        // Compiling now, where the formats are known, keeps the stall out of the first frame.
-        if let Some(formats) = declared_formats(&info.state) {
-            pipeline.compile(gpu, self.cache, &formats).inspect_err(|_| pipeline.destroy(gpu))?;
-        }
+        let likeliest = declared_formats(&state).map(|formats| Key { formats, unfiltered: &[] });
+        let shaders = [&*info.vertex, &*info.fragment];
+        let source = Source::new(info.label(), &shaders, &info.layout, Some(state));
+        let pipeline = self.create(gpu, bindings, &info.layout, source, likeliest)?;
         self.render.insert(info.slot(), pipeline);
         Ok(())
     }
 
-    /// Compiles the variant that [`render`](Self::render) will give for these arguments.
-    #[inline]
-    pub(crate) fn prepare(
-        &mut self,
-        gpu: &Gpu,
-        pipeline: Slot<kind::RenderPipeline>,
-        formats: &AttachmentFormats,
-    ) -> Result {
-        let pipeline = &mut self.render[pipeline];
-        match pipeline.variant(formats) {
-            Some(_) => Ok(()),
-            None => pipeline.compile(gpu, self.cache, formats),
-        }
-    }
-
-    #[inline]
-    pub(crate) fn render(
+    /// Compiling the likeliest variant now keeps the stall out of the first frame.
+    fn create(
         &self,
-        pipeline: Slot<kind::RenderPipeline>,
-        formats: &AttachmentFormats,
-    ) -> Pipeline {
-        let pipeline = &self.render[pipeline];
-        let raw = pipeline.variant(formats).expect("variants are compiled before recording");
-        Pipeline { raw, layout: pipeline.layout }
-    }
-
-    #[inline]
-    pub(crate) fn compute(&self, pipeline: Slot<kind::ComputePipeline>) -> Pipeline {
-        self.compute[pipeline]
+        gpu: &Gpu,
+        bindings: &Bindings,
+        layout: &PipelineLayout,
+        source: Box<Source>,
+        likeliest: Option<Key>,
+    ) -> Result<Pipeline> {
+        let sets: Vec<_> =
+            layout.groups.iter().map(|group| bindings.set_layout(group.layout.slot())).collect();
+        let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&sets);
+        // SAFETY: the validator has counted the layouts' bindings against the device's limits.
+        let layout = unsafe { gpu.device.create_pipeline_layout(&info, None) }
+            .map_err(fault::from("vkCreatePipelineLayout"))?;
+        let mut pipeline = Pipeline { layout, variants: SmallVec::new(), source };
+        if let Some(key) = likeliest {
+            pipeline.prepare(gpu, self.cache, key).inspect_err(|_| pipeline.destroy(gpu))?;
+        }
+        Ok(pipeline)
     }
 
     /// Does nothing to an object of another kind.
     pub(crate) fn destroy(&mut self, gpu: &Gpu, object: AnyHandle) {
-        if let Some(pipeline) = self.render.remove_any(object) {
-            pipeline.destroy(gpu);
-        } else if let Some(Pipeline { raw, layout }) = self.compute.remove_any(object) {
-            destroy(gpu, layout, [raw]);
-        } else if let Some(modules) = self.modules.remove_any(object) {
-            destroy_modules(gpu, modules);
-        }
+        let pipeline = self.render.remove_any(object).or_else(|| self.compute.remove_any(object));
+        pipeline.inspect(|pipeline| pipeline.destroy(gpu));
     }
 
     pub(crate) fn destroy_all(&mut self, gpu: &Gpu) {
-        self.render.drain().for_each(|pipeline| pipeline.destroy(gpu));
-        self.compute.drain().for_each(|Pipeline { raw, layout }| destroy(gpu, layout, [raw]));
-        self.modules.drain().for_each(|modules| destroy_modules(gpu, modules));
+        self.render.drain().chain(self.compute.drain()).for_each(|pipeline| pipeline.destroy(gpu));
         // SAFETY: nothing is being compiled.
         unsafe { gpu.device.destroy_pipeline_cache(self.cache, None) };
     }
 }
 
-impl RenderPipeline {
+impl Pipeline {
+    /// A variant that has been [prepared](Self::prepare).
     #[inline]
-    fn variant(&self, formats: &AttachmentFormats) -> Option<vk::Pipeline> {
-        self.variants.iter().find(|(known, _)| known == formats).map(|&(_, raw)| raw)
+    pub(crate) fn variant(&self, key: Key) -> vk::Pipeline {
+        self.find(key).expect("variants are compiled before recording")
+    }
+
+    #[inline]
+    fn find(&self, key: Key) -> Option<vk::Pipeline> {
+        let is_it = |v: &&Variant| key == Key { formats: v.formats, unfiltered: &v.unfiltered };
+        self.variants.iter().find(is_it).map(|variant| variant.raw)
+    }
+
+    #[inline]
+    pub(crate) fn prepare(&mut self, gpu: &Gpu, cache: vk::PipelineCache, key: Key) -> Result {
+        self.find(key).map_or_else(|| self.add_variant(gpu, cache, key), |_| Ok(()))
     }
 
     #[cold]
-    fn compile(
-        &mut self,
-        gpu: &Gpu,
-        cache: vk::PipelineCache,
-        formats: &AttachmentFormats,
-    ) -> Result {
-        let stages = [
-            stage(vk::ShaderStageFlags::VERTEX, self.vertex),
-            stage(vk::ShaderStageFlags::FRAGMENT, self.fragment),
-        ];
-        let program = vk::GraphicsPipelineCreateInfo::default().stages(&stages).layout(self.layout);
-        let raw = render_state::compile(gpu, cache, program, &self.state, formats)?;
-        gpu.name(raw, &self.label);
-        self.variants.push((*formats, raw));
+    fn add_variant(&mut self, gpu: &Gpu, cache: vk::PipelineCache, key: Key) -> Result {
+        let mut stages = Vec::new();
+        let compiled = (self.source.add_stages(gpu, key.unfiltered, &mut stages))
+            .and_then(|()| self.compile(gpu, cache, &stages, &key.formats));
+        for stage in stages {
+            // SAFETY: a pipeline has no further need of its modules.
+            unsafe { gpu.device.destroy_shader_module(stage.module, None) };
+        }
+        let raw = compiled?;
+        gpu.name(raw, &self.source.label);
+        self.variants.push(Variant {
+            formats: key.formats,
+            unfiltered: key.unfiltered.into(),
+            raw,
+        });
         Ok(())
     }
 
+    fn compile(
+        &self,
+        gpu: &Gpu,
+        cache: vk::PipelineCache,
+        stages: &[vk::PipelineShaderStageCreateInfo],
+        formats: &AttachmentFormats,
+    ) -> Result<vk::Pipeline> {
+        if let Some(state) = &self.source.state {
+            let info = vk::GraphicsPipelineCreateInfo::default().stages(stages).layout(self.layout);
+            return render_state::compile(gpu, cache, info, state, formats);
+        }
+        let info = vk::ComputePipelineCreateInfo::default().stage(stages[0]).layout(self.layout);
+        // SAFETY: the validator has matched the shader to the layout and to the device's limits.
+        match unsafe { gpu.device.create_compute_pipelines(cache, &[info], None) } {
+            Ok(pipelines) => Ok(pipelines[0]),
+            Err((_, result)) => Err(fault::from("vkCreateComputePipelines")(result)),
+        }
+    }
+
     fn destroy(&self, gpu: &Gpu) {
-        destroy(gpu, self.layout, self.variants.iter().map(|&(_, raw)| raw));
+        // SAFETY: all work that uses the pipeline has completed, and the layout is its alone.
+        unsafe {
+            self.variants.iter().for_each(|variant| gpu.device.destroy_pipeline(variant.raw, None));
+            gpu.device.destroy_pipeline_layout(self.layout, None);
+        }
+    }
+}
+
+impl Source {
+    fn new(
+        label: &str,
+        shaders: &[&Object<kind::ShaderModule>],
+        layout: &PipelineLayout,
+        state: Option<RenderState>,
+    ) -> Box<Self> {
+        let shaders = shaders.iter().map(|shader| (Shader::clone(shader), shader.label().into()));
+        let twin_distances =
+            layout.groups.iter().map(|group| binding::twin_distance(&group.layout));
+        let (shaders, twin_distances) = (shaders.collect(), twin_distances.collect());
+        Box::new(Self { label: label.into(), shaders, twin_distances, state })
+    }
+
+    /// The caller destroys the modules that are added, even after a failure.
+    fn add_stages(
+        &self,
+        gpu: &Gpu,
+        unfiltered: &[BindingPoint],
+        stages: &mut Vec<vk::PipelineShaderStageCreateInfo>,
+    ) -> Result {
+        for (shader, label) in &self.shaders {
+            let code = self.spirv(gpu, shader, unfiltered)?;
+            let info = vk::ShaderModuleCreateInfo::default().code(&code);
+            // SAFETY: naga wrote the code from a module that it had validated.
+            let module = unsafe { gpu.device.create_shader_module(&info, None) }
+                .map_err(fault::from("vkCreateShaderModule"))?;
+            gpu.name(module, label);
+            stages.push(
+                vk::PipelineShaderStageCreateInfo::default()
+                    .stage(conv::shader_stages(shader.stage.into()))
+                    .module(module)
+                    .name(ENTRY_POINT),
+            );
+        }
+        Ok(())
+    }
+
+    fn spirv(&self, gpu: &Gpu, shader: &Shader, unfiltered: &[BindingPoint]) -> Result<Vec<u32>> {
+        let draws_points = self.state.as_ref().is_some_and(|s| s.topology == Topology::PointList);
+        let options = SpirvOptions {
+            force_point_size: draws_points && shader.stage == ShaderStage::Vertex,
+            robust_buffers: gpu.adapter.features.checks_buffer_bounds(),
+        };
+        if unfiltered.is_empty() {
+            return drp2_shader::spirv(shader, &options);
+        }
+        let twin = |at: BindingPoint| at.binding + self.twin_distances[at.group as usize];
+        let code = drp2_shader::sample_nearest(Ir::of(shader)?, unfiltered, twin)?;
+        drp2_shader::spirv(&Shader { code: std::sync::Arc::new(code), ..shader.clone() }, &options)
     }
 }
 
@@ -210,43 +263,4 @@ fn declared_formats(state: &RenderState) -> Option<AttachmentFormats> {
         *format = Some(target.format?);
     }
     Some(formats)
-}
-
-fn stage(
-    stage: vk::ShaderStageFlags,
-    module: vk::ShaderModule,
-) -> vk::PipelineShaderStageCreateInfo<'static> {
-    vk::PipelineShaderStageCreateInfo::default().stage(stage).module(module).name(ENTRY_POINT)
-}
-
-fn create_layout(
-    gpu: &Gpu,
-    bindings: &Bindings,
-    layout: &PipelineLayout,
-) -> Result<vk::PipelineLayout> {
-    let sets: Vec<_> =
-        layout.groups.iter().map(|group| bindings.set_layout(group.layout.slot())).collect();
-    let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&sets);
-    // SAFETY: the validator has counted the layouts' bindings against the device's limits.
-    unsafe { gpu.device.create_pipeline_layout(&info, None) }
-        .map_err(fault::from("vkCreatePipelineLayout"))
-}
-
-fn destroy(
-    gpu: &Gpu,
-    layout: vk::PipelineLayout,
-    pipelines: impl IntoIterator<Item = vk::Pipeline>,
-) {
-    // SAFETY: all work that uses the pipelines has completed, and the layout is theirs alone.
-    unsafe {
-        pipelines.into_iter().for_each(|pipeline| gpu.device.destroy_pipeline(pipeline, None));
-        gpu.device.destroy_pipeline_layout(layout, None);
-    }
-}
-
-fn destroy_modules(gpu: &Gpu, modules: [Option<vk::ShaderModule>; 2]) {
-    for module in modules.into_iter().flatten() {
-        // SAFETY: the pipelines that could compile a variant from it have gone before it.
-        unsafe { gpu.device.destroy_shader_module(module, None) };
-    }
 }

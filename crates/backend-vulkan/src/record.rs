@@ -7,7 +7,10 @@ use drp2_core::{
     list::{AttachmentFormats, CommandList, Op, Run},
 };
 
-use crate::{Vulkan, conv, pipeline::Pipeline};
+use crate::{
+    Vulkan, conv,
+    pipeline::{Key, Pipelines},
+};
 
 /// What the command buffer has bound. Vulkan keeps it from pass to pass, though a list does not.
 #[derive(Default)]
@@ -37,7 +40,7 @@ impl Vulkan {
                     let pass = &list.render_passes[index as usize];
                     let span_is_open = self.gpu.begin_span(commands, label(pass.label));
                     self.begin_rendering(commands, list, pass);
-                    self.record_draws(commands, list, &pass.formats, &mut ops, &mut bound);
+                    self.record_draws(commands, list, pass.formats, &mut ops, &mut bound);
                     span_is_open
                 }
                 Op::BeginComputePass { label: name } => {
@@ -60,17 +63,24 @@ impl Vulkan {
 
     /// Makes whatever the list needs that can fail, so that it is recorded whole or not at all.
     fn prepare_variants(&mut self, list: &CommandList) -> Result {
-        let mut formats = &AttachmentFormats::default();
+        let Pipelines { cache, render, compute } = &mut self.pipelines;
+        let (mut formats, mut pipeline) = (AttachmentFormats::default(), None);
         for op in &list.ops {
+            let mut unfiltered = &[][..];
             match *op {
-                Op::BeginRenderPass(index) => formats = &list.render_passes[index as usize].formats,
-                Op::SetRenderPipeline(pipeline) => {
-                    self.pipelines.prepare(&self.gpu, pipeline, formats)?;
+                Op::BeginRenderPass(index) => {
+                    formats = list.render_passes[index as usize].formats;
+                    continue;
                 }
-                Op::SetBindGroup { group, nearest_samplers: nearest @ 1.., .. } => {
-                    self.bindings.prepare(&self.gpu, group, nearest)?;
+                Op::SetRenderPipeline(slot) => pipeline = Some(&mut render[slot]),
+                Op::SetComputePipeline(slot) => {
+                    (formats, pipeline) = (Default::default(), Some(&mut compute[slot]));
                 }
-                _ => {}
+                Op::SetUnfiltered(run) => unfiltered = &list.unfiltered[run.range()],
+                _ => continue,
+            }
+            if let Some(pipeline) = &mut pipeline {
+                pipeline.prepare(&self.gpu, *cache, Key { formats, unfiltered })?;
             }
         }
         Ok(())
@@ -81,18 +91,18 @@ impl Vulkan {
         &self,
         commands: vk::CommandBuffer,
         list: &CommandList,
-        formats: &AttachmentFormats,
+        formats: AttachmentFormats,
         ops: &mut std::slice::Iter<Op>,
         bound: &mut Bound,
     ) {
         const GRAPHICS: vk::PipelineBindPoint = vk::PipelineBindPoint::GRAPHICS;
         let device = &self.gpu.device;
-        let mut pipeline = Pipeline::default();
+        let (mut pipeline, mut layout) = Default::default();
         for op in ops {
             // SAFETY: the list is valid as `drp2_core::list` describes, and its pass has begun.
             unsafe {
                 match *op {
-                    Op::SetBindGroup { .. } => self.bind(commands, list, GRAPHICS, pipeline, op),
+                    Op::SetBindGroup { .. } => self.bind(commands, list, GRAPHICS, layout, op),
                     Op::SetVertexBuffer { index, buffer, offset_bytes, size_bytes } => {
                         let buffer = &self.buffers[buffer];
                         let (first, raw) = (index.into(), [buffer.block.raw]);
@@ -135,10 +145,11 @@ impl Vulkan {
                         base_vertex,
                         first_instance,
                     ),
-                    Op::SetRenderPipeline(slot) => {
-                        pipeline = self.pipelines.render(slot, formats);
-                        if change(&mut bound.graphics, pipeline.raw) {
-                            device.cmd_bind_pipeline(commands, GRAPHICS, pipeline.raw);
+                    Op::SetRenderPipeline(_) | Op::SetUnfiltered(_) => {
+                        let raw;
+                        (raw, layout) = self.variant(list, formats, op, &mut pipeline);
+                        if change(&mut bound.graphics, raw) {
+                            device.cmd_bind_pipeline(commands, GRAPHICS, raw);
                         }
                     }
                     Op::SetViewport(index) => {
@@ -173,17 +184,16 @@ impl Vulkan {
         bound: &mut Bound,
     ) {
         const COMPUTE: vk::PipelineBindPoint = vk::PipelineBindPoint::COMPUTE;
-        let mut pipeline = Pipeline::default();
+        let (mut pipeline, mut layout) = Default::default();
         for op in ops {
             match *op {
-                Op::SetBindGroup { .. } => self.bind(commands, list, COMPUTE, pipeline, op),
-                Op::SetComputePipeline(slot) => {
-                    pipeline = self.pipelines.compute(slot);
-                    if change(&mut bound.compute, pipeline.raw) {
+                Op::SetBindGroup { .. } => self.bind(commands, list, COMPUTE, layout, op),
+                Op::SetComputePipeline(_) | Op::SetUnfiltered(_) => {
+                    let raw;
+                    (raw, layout) = self.variant(list, Default::default(), op, &mut pipeline);
+                    if change(&mut bound.compute, raw) {
                         // SAFETY: the list holds the pipeline alive.
-                        unsafe {
-                            self.gpu.device.cmd_bind_pipeline(commands, COMPUTE, pipeline.raw)
-                        };
+                        unsafe { self.gpu.device.cmd_bind_pipeline(commands, COMPUTE, raw) };
                     }
                 }
                 Op::Dispatch { workgroups: [x, y, z], uses } => {
@@ -197,6 +207,29 @@ impl Vulkan {
         }
     }
 
+    /// The native pipeline that `op` asks for. `latest` is the last op that set a pipeline.
+    fn variant(
+        &self,
+        list: &CommandList,
+        formats: AttachmentFormats,
+        op: &Op,
+        latest: &mut Option<Op>,
+    ) -> (vk::Pipeline, vk::PipelineLayout) {
+        let unfiltered = match *op {
+            Op::SetUnfiltered(run) => &list.unfiltered[run.range()],
+            _ => {
+                *latest = Some(*op);
+                &[]
+            }
+        };
+        let pipeline = match *latest {
+            Some(Op::SetRenderPipeline(slot)) => &self.pipelines.render[slot],
+            Some(Op::SetComputePipeline(slot)) => &self.pipelines.compute[slot],
+            _ => unreachable!("{op:?} is recorded only after a pipeline"),
+        };
+        (pipeline.variant(Key { formats, unfiltered }), pipeline.layout)
+    }
+
     /// Records an [`Op::SetBindGroup`].
     #[inline(always)]
     fn bind(
@@ -204,16 +237,15 @@ impl Vulkan {
         commands: vk::CommandBuffer,
         list: &CommandList,
         point: vk::PipelineBindPoint,
-        pipeline: Pipeline,
+        layout: vk::PipelineLayout,
         op: &Op,
     ) {
-        let Op::SetBindGroup { index, group, offset_count, first_offset, nearest_samplers } = *op
-        else {
+        let Op::SetBindGroup { index, group, offset_count, first_offset, .. } = *op else {
             return;
         };
-        let sets = [self.bindings.set(group, nearest_samplers)];
+        let sets = [self.bindings.set(group)];
         let offsets = &list.dynamic_offsets[first_offset as usize..][..offset_count.into()];
-        let (device, layout) = (&self.gpu.device, pipeline.layout);
+        let device = &self.gpu.device;
         // SAFETY: the list sets a group only after a pipeline that has its layout in this slot.
         unsafe {
             device.cmd_bind_descriptor_sets(commands, point, layout, index.into(), &sets, offsets)

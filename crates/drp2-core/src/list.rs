@@ -18,7 +18,7 @@ use std::ops::Range;
 
 use crate::{
     Color, Extent3d, IndexFormat, Limits, Load, Origin3d, Rect, ShaderStages, Slot, StoreOp,
-    Subresources, TexelLayout, TextureFormat, Viewport, kind,
+    Subresources, TexelLayout, TextureFormat, Viewport, kind, shader::BindingPoint,
 };
 
 /// A run of items in one of a list's side tables.
@@ -55,6 +55,9 @@ pub enum Op {
     EndComputePass,
     SetRenderPipeline(Slot<kind::RenderPipeline>),
     SetComputePipeline(Slot<kind::ComputePipeline>),
+    /// In [`CommandList::unfiltered`]: the textures that the pipeline must sample with nearest
+    /// filters, whatever the sampler, since they cannot be filtered. Setting a pipeline empties it.
+    SetUnfiltered(Run),
     SetBindGroup {
         index: u8,
         group: Slot<kind::BindGroup>,
@@ -283,6 +286,7 @@ pub struct CommandList {
     pub viewports: Vec<Viewport>,
     /// In bytes.
     pub dynamic_offsets: Vec<u32>,
+    pub unfiltered: Vec<BindingPoint>,
     /// The labels of the passes, end to end.
     pub labels: String,
 }
@@ -299,6 +303,7 @@ impl CommandList {
         self.transfers.clear();
         self.viewports.clear();
         self.dynamic_offsets.clear();
+        self.unfiltered.clear();
         self.labels.clear();
     }
 }

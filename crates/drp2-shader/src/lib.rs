@@ -14,6 +14,7 @@ mod diagnostic;
 mod front;
 pub mod limits;
 mod module;
+mod nearest;
 mod portable;
 mod recent;
 mod reflect;
@@ -28,6 +29,7 @@ pub use contain::contain;
 use drp2_core::{Result, ShaderDesc, shader::Shader};
 pub use module::{ENTRY_POINT, Ir};
 pub use naga;
+pub use nearest::sample_nearest;
 pub use rules::RULES;
 #[cfg(feature = "spirv")]
 pub use write_spirv::{SpirvOptions, spirv};

@@ -106,7 +106,7 @@ fn bindings<'a>(
     Ok(bindings)
 }
 
-fn binding_point(variable: &GlobalVariable) -> Option<BindingPoint> {
+pub(crate) fn binding_point(variable: &GlobalVariable) -> Option<BindingPoint> {
     variable.binding.map(|at| BindingPoint { group: at.group, binding: at.binding })
 }
 

@@ -56,6 +56,8 @@ pub(super) struct Bindings {
     changed: u8,
     /// Whether any group of this pass has held a texture that cannot be filtered.
     has_unfilterable: bool,
+    /// What the command list last had for the pipeline's unfiltered textures.
+    unfiltered: Run,
 }
 
 impl Bindings {
@@ -82,6 +84,7 @@ impl Bindings {
             }
         }
         self.changed = all_slots(layout);
+        self.unfiltered = Run::default();
         true
     }
 
@@ -166,6 +169,7 @@ impl Bindings {
             Some((group, group.layout.position(point.binding)?))
         };
         let mut nearest = [0; Limits::BIND_GROUPS];
+        let start = list.unfiltered.len();
         for pair in &layout.sampling_pairs {
             if let Some((textures, texture)) = locate(pair.texture)
                 && binding::is_unfilterable(capabilities, &textures.resources[texture])
@@ -176,7 +180,14 @@ impl Bindings {
                 let nth =
                     earlier.filter(|entry| entry.binding_type == BindingType::Sampler).count();
                 nearest[pair.sampler.group as usize] |= 1 << nth;
+                list.unfiltered.push(pair.texture);
             }
+        }
+        if list.unfiltered[start..] == list.unfiltered[self.unfiltered.range()] {
+            list.unfiltered.truncate(start);
+        } else {
+            self.unfiltered = Run::since(start, &list.unfiltered);
+            list.ops.push(Op::SetUnfiltered(self.unfiltered));
         }
         for index in slots(all_slots(layout)) {
             self.list_slot(list, pins, index, nearest[index]);
