@@ -184,7 +184,12 @@ impl Scribe {
 
     pub(super) fn write_buffer(&mut self, buffer: Slot<kind::Buffer>, offset: u64, data: &[u8]) {
         let (buffer_id, size) = (self.id(buffer), data.len() as u64);
-        self.write(Command::WriteBuffer(WriteBuffer { buffer_id, offset, size, data: data.into() }));
+        self.write(Command::WriteBuffer(WriteBuffer {
+            buffer_id,
+            offset,
+            size,
+            data: data.into(),
+        }));
     }
 
     pub(super) fn write_texture(&mut self, region: TextureBox, layout: TexelLayout, data: &[u8]) {

@@ -17,7 +17,10 @@ pub(crate) struct Tape {
 }
 
 impl Tape {
-    pub(crate) fn new(output: impl Write + Send + 'static, profile: Option<Profile>) -> Result<Self> {
+    pub(crate) fn new(
+        output: impl Write + Send + 'static,
+        profile: Option<Profile>,
+    ) -> Result<Self> {
         let profile = profile.map(|profile| profile.name().to_owned());
         let output = Output::new(Box::new(output), &Metadata { profile, ..Metadata::default() });
         Ok(Self { output: Some(output.map_err(failure)?), failure: None })

@@ -17,7 +17,9 @@ impl Scribe {
                 if matches!(op, Op::BeginRenderPass(_) | Op::BeginComputePass { .. }) {
                     pass_id = scribe.fresh_id();
                 }
-                scribe.write(scribe.command(list, op, encoder_id, pass_id));
+                if let Some(command) = scribe.command(list, op, encoder_id, pass_id) {
+                    scribe.write(command);
+                }
             }
         });
     }
@@ -58,9 +60,17 @@ impl Scribe {
         })));
     }
 
-    fn command(&self, list: &CommandList, op: Op, encoder_id: Id, pass_id: Id) -> Command<'static> {
+    fn command(
+        &self,
+        list: &CommandList,
+        op: Op,
+        encoder_id: Id,
+        pass_id: Id,
+    ) -> Option<Command<'static>> {
         let pipeline = |pipeline_id| Command::SetPipeline(SetPipeline { pass_id, pipeline_id });
-        match op {
+        Some(match op {
+            // A replay derives it again.
+            Op::SetUnfiltered(_) => return None,
             Op::BeginRenderPass(index) => {
                 let pass = self.render_pass(list, &list.render_passes[index as usize]);
                 let pass = BeginRenderPass { id: pass_id, encoder_id, ..pass };
@@ -135,7 +145,7 @@ impl Scribe {
                 Command::DispatchWorkgroups(DispatchWorkgroups { pass_id, x, y, z })
             }
             Op::Transfer(index) => self.transfer(encoder_id, list.transfers[index as usize]),
-        }
+        })
     }
 
     fn render_pass(&self, list: &CommandList, pass: &RenderPass) -> BeginRenderPass {
