@@ -18,9 +18,8 @@ pub mod rules {
             "use the handle that it has, or release that first";
         ADOPTED_TEXTURE_READ: Usage, Semantic, "the adopted texture cannot be read back",
             "create the wgpu texture with COPY_SRC";
-        ADOPTED_TEXTURE_VIEW: FormatMismatch, Semantic,
-            "the adopted texture cannot be viewed in this format",
-            "list the format among the wgpu texture's view_formats";
+        ADOPTED_TEXTURE_VIEW: InvalidArgument, Semantic, "the adopted texture cannot have this view",
+            "create it with the view's format in view_formats, and for cubes with layers in sixes";
     }
 }
 

@@ -3,7 +3,7 @@
 use drp2_core::{Capabilities, FormatFeatures, FormatSupport, Limits, ScalarKind, TextureFormat};
 use wgpu::{DownlevelFlags, Features, TextureFormatFeatureFlags as Flags, TextureUsages};
 
-use crate::conv;
+use crate::{conv, objects::CUBE_FACES};
 
 pub(crate) const USEFUL_FEATURES: Features = Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES
     .union(Features::TEXTURE_FORMAT_16BIT_NORM)
@@ -70,7 +70,7 @@ fn limits(native: &wgpu::Limits) -> Limits {
         max_texture_dimension_1d: native.max_texture_dimension_1d,
         max_texture_dimension_2d: native.max_texture_dimension_2d,
         max_texture_dimension_3d: native.max_texture_dimension_3d,
-        max_texture_array_layers: native.max_texture_array_layers,
+        max_texture_array_layers: native.max_texture_array_layers / CUBE_FACES * CUBE_FACES,
         max_bind_groups: bind_groups,
         max_dynamic_uniform_buffers_per_pipeline:
             native.max_dynamic_uniform_buffers_per_pipeline_layout,
@@ -86,7 +86,8 @@ fn limits(native: &wgpu::Limits) -> Limits {
         max_storage_textures_per_stage: (native.max_storage_textures_per_shader_stage)
             .min(native.max_storage_textures_in_vertex_stage)
             .min(native.max_storage_textures_in_fragment_stage),
-        max_samplers_per_stage: native.max_samplers_per_shader_stage,
+        // Each may need its nearest twin beside it.
+        max_samplers_per_stage: native.max_samplers_per_shader_stage / 2,
         max_uniform_buffer_binding_size: native.max_uniform_buffer_binding_size,
         max_storage_buffer_binding_size: native.max_storage_buffer_binding_size,
         // Point sprites take one more buffer, with one attribute.

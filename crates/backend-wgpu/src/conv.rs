@@ -152,16 +152,24 @@ pub(crate) fn depth_stencil(state: DepthStencilState) -> wgpu::DepthStencilState
         depth_fail_op: stencil_operation(face.depth_fail_op),
         pass_op: stencil_operation(face.pass_op),
     };
+    let (front, back) = (face(state.stencil_front), face(state.stencil_back));
+    let mut stencil = wgpu::StencilState { front, back, read_mask: 0xff, write_mask: 0xff };
+    // Vulkan needs a reference for any stencil test, but wgpu sets one only if it is read. With no
+    // bits to compare, Equal always passes and NotEqual never does.
+    if stencil.is_enabled() && !stencil.needs_ref_value() {
+        stencil.read_mask = 0;
+        for face in [&mut stencil.front, &mut stencil.back] {
+            face.compare = match face.compare {
+                wgpu::CompareFunction::Always => wgpu::CompareFunction::Equal,
+                _ => wgpu::CompareFunction::NotEqual,
+            };
+        }
+    }
     wgpu::DepthStencilState {
         format: texture_format(state.format),
         depth_write_enabled: Some(state.depth_write_enabled),
         depth_compare: Some(compare(state.depth_compare)),
-        stencil: wgpu::StencilState {
-            front: face(state.stencil_front),
-            back: face(state.stencil_back),
-            read_mask: 0xff,
-            write_mask: 0xff,
-        },
+        stencil,
         bias: Default::default(),
     }
 }

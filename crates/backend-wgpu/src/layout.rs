@@ -5,19 +5,22 @@
 use std::sync::Arc;
 
 use drp2_core::{
-    FormatFeatures, LayoutEntry, Limits, Result, ScalarKind, ShaderStage,
+    FormatFeatures, LayoutEntry, Result, ScalarKind, ShaderStage,
     info::PipelineLayout,
     shader::{BindingPoint, ResourceNeed, SamplingPair, Shader},
 };
-use drp2_shader::Ir;
+use drp2_shader::{Ir, naga::Module, sample_nearest};
 use wgpu::{
     BindingType, BufferBindingType, SamplerBindingType, StorageTextureAccess, TextureSampleType,
 };
 
 use crate::{conv, gpu::Gpu, rewrite};
 
-/// By slot, the `nearest_samplers` of each bound group.
-pub(crate) type NearestSamplers = [u64; Limits::BIND_GROUPS];
+/// The textures that must be sampled with nearest filters, as a command list gives them.
+pub(crate) type Unfiltered = [BindingPoint];
+
+/// In a shader, this bit of a sampler's binding number stands for its nearest twin.
+const TWIN: u32 = 1 << 31;
 
 /// One native binding, whose number is its place in [`GroupLayout::entries`].
 #[derive(PartialEq, Eq)]
@@ -26,7 +29,7 @@ pub(crate) struct Entry {
     pub(crate) position: usize,
     /// Which of the group's dynamic offsets moves it.
     pub(crate) dynamic_offset: Option<usize>,
-    /// It is a sampler that must not filter.
+    /// It is the twin of a sampler, for the textures that cannot be filtered.
     pub(crate) nearest: bool,
     ty: BindingType,
     visibility: wgpu::ShaderStages,
@@ -51,6 +54,8 @@ pub(crate) type GroupLayouts = Vec<Option<Arc<GroupLayout>>>;
 /// A pipeline's shaders and the layouts that DRP2 gave it.
 pub(crate) struct Program {
     pub(crate) shaders: Vec<Shader>,
+    /// What is unfiltered whatever is bound: depth and integer textures.
+    pub(crate) never_filtered: Vec<BindingPoint>,
     groups: Vec<Vec<LayoutEntry>>,
     sampling_pairs: Vec<SamplingPair>,
     can_widen_storage: bool,
@@ -64,28 +69,56 @@ impl Program {
             can_widen_storage &= rewrite::can_widen_storage(&Ir::of(shader)?.module);
         }
         let sampling_pairs = layout.sampling_pairs.clone();
-        Ok(Self { shaders, groups, sampling_pairs, can_widen_storage })
+        let never_filtered = Vec::new();
+        let mut program =
+            Self { shaders, never_filtered, groups, sampling_pairs, can_widen_storage };
+        program.never_filtered = program.find_never_filtered();
+        Ok(program)
     }
 
-    pub(crate) fn group_count(&self) -> usize {
-        self.groups.len()
+    fn find_never_filtered(&self) -> Vec<BindingPoint> {
+        let is_unfilterable = |(_, need)| {
+            matches!(need, ResourceNeed::SampledTexture { scalar, depth, .. }
+                if depth || scalar != ScalarKind::Float)
+        };
+        let is_plain = |(_, need)| need == ResourceNeed::Sampler { comparison: false };
+        let pairs = self.sampling_pairs.iter().filter(|pair| {
+            self.needs(pair.texture).any(is_unfilterable) && self.needs(pair.sampler).any(is_plain)
+        });
+        pairs.map(|pair| pair.texture).collect()
     }
 
     pub(crate) fn layouts(
         &self,
         gpu: &Gpu,
-        nearest: &NearestSamplers,
+        unfiltered: &Unfiltered,
     ) -> (wgpu::PipelineLayout, GroupLayouts) {
         let slots = 0..self.groups.len() as u32;
-        let groups: Vec<_> = slots.map(|slot| self.group_layout(gpu, slot, nearest)).collect();
+        let groups: Vec<_> = slots.map(|slot| self.group_layout(gpu, slot, unfiltered)).collect();
         let natives: Vec<_> = groups.iter().map(|group| Some(&group.as_ref()?.native)).collect();
         let desc =
             wgpu::PipelineLayoutDescriptor { bind_group_layouts: &natives, ..Default::default() };
         (gpu.device.create_pipeline_layout(&desc), groups)
     }
 
+    /// A shader's code, with its resources where `groups` has them.
+    pub(crate) fn module(
+        &self,
+        shader: &Shader,
+        groups: &GroupLayouts,
+        unfiltered: &Unfiltered,
+    ) -> Result<Module> {
+        let code = Ir::of(shader)?;
+        let mut module = match unfiltered {
+            [] => code.module.clone(),
+            _ => sample_nearest(code, unfiltered, |sampler| sampler.binding | TWIN)?.module,
+        };
+        rewrite::bindings(&mut module, |point| self.find(groups, shader.stage, point));
+        Ok(module)
+    }
+
     /// The number and type of the native binding that a stage sees at `point`.
-    pub(crate) fn find(
+    fn find(
         &self,
         groups: &GroupLayouts,
         stage: ShaderStage,
@@ -94,8 +127,8 @@ impl Program {
         let entries = &groups.get(point.group as usize)?.as_ref()?.entries;
         let declared = &self.groups[point.group as usize];
         (0..).zip(entries).find_map(|(number, entry)| {
-            let is_it = declared[entry.position].binding == point.binding
-                && entry.visibility.contains(conv::stage(stage));
+            let binding = declared[entry.position].binding | if entry.nearest { TWIN } else { 0 };
+            let is_it = binding == point.binding && entry.visibility.contains(conv::stage(stage));
             is_it.then_some((number, entry.ty))
         })
     }
@@ -104,7 +137,7 @@ impl Program {
         &self,
         gpu: &Gpu,
         group: u32,
-        nearest: &NearestSamplers,
+        unfiltered: &Unfiltered,
     ) -> Option<Arc<GroupLayout>> {
         let mut entries = Vec::<Entry>::new();
         let mut dynamic_offsets = 0..;
@@ -112,18 +145,22 @@ impl Program {
             let point = BindingPoint { group, binding: declared.binding };
             let dynamic_offset =
                 declared.has_dynamic_offset.then(|| dynamic_offsets.next()).flatten();
-            for (stage, need) in self.needs(point) {
-                let ty = self.binding_type(gpu, point, declared, need, nearest);
+            let first = entries.len();
+            let mut add = |stage, ty, nearest| {
                 let visibility = conv::stage(stage);
-                match entries.last_mut() {
-                    Some(last) if last.position == position && last.ty == ty => {
-                        last.visibility |= visibility;
+                match entries[first..].iter_mut().find(|entry| entry.ty == ty) {
+                    Some(entry) => entry.visibility |= visibility,
+                    None => {
+                        entries.push(Entry { position, dynamic_offset, nearest, ty, visibility })
                     }
-                    _ => {
-                        let nearest = matches!(need, ResourceNeed::Sampler { .. })
-                            && self.is_nearest(point, nearest);
-                        entries.push(Entry { position, dynamic_offset, nearest, ty, visibility });
-                    }
+                }
+            };
+            let has_twin = (self.sampling_pairs.iter())
+                .any(|pair| pair.sampler == point && unfiltered.contains(&pair.texture));
+            for (stage, need) in self.needs(point) {
+                add(stage, self.binding_type(gpu, point, declared, need, unfiltered), false);
+                if has_twin && need == (ResourceNeed::Sampler { comparison: false }) {
+                    add(stage, BindingType::Sampler(SamplerBindingType::NonFiltering), true);
                 }
             }
         }
@@ -151,7 +188,7 @@ impl Program {
         point: BindingPoint,
         declared: &LayoutEntry,
         need: ResourceNeed,
-        nearest: &NearestSamplers,
+        unfiltered: &Unfiltered,
     ) -> BindingType {
         let has_dynamic_offset = declared.has_dynamic_offset;
         let buffer = |ty| BindingType::Buffer { ty, has_dynamic_offset, min_binding_size: None };
@@ -163,10 +200,8 @@ impl Program {
                 buffer(BufferBindingType::Storage { read_only: !declared.is_writable() })
             }
             ResourceNeed::SampledTexture { dimension, scalar, depth, multisampled } => {
-                let filters = |pair: &SamplingPair| {
-                    pair.texture == point && !self.is_nearest(pair.sampler, nearest)
-                };
-                let filterable = self.sampling_pairs.iter().any(filters);
+                let filterable = !unfiltered.contains(&point)
+                    && self.sampling_pairs.iter().any(|pair| pair.texture == point);
                 let sample_type = match scalar {
                     _ if depth => TextureSampleType::Depth,
                     ScalarKind::Float => TextureSampleType::Float { filterable },
@@ -194,25 +229,9 @@ impl Program {
             }
             ResourceNeed::Sampler { comparison } => BindingType::Sampler(if comparison {
                 SamplerBindingType::Comparison
-            } else if self.is_nearest(point, nearest) {
-                SamplerBindingType::NonFiltering
             } else {
                 SamplerBindingType::Filtering
             }),
         }
-    }
-
-    /// Whether a sampler meets a texture that cannot be filtered. For integers, that is known
-    /// before anything is bound.
-    fn is_nearest(&self, sampler: BindingPoint, nearest: &NearestSamplers) -> bool {
-        let is_earlier = |entry: &&LayoutEntry| {
-            entry.binding < sampler.binding && entry.binding_type == drp2_core::BindingType::Sampler
-        };
-        let bit = self.groups[sampler.group as usize].iter().filter(is_earlier).count();
-        let pairs = self.sampling_pairs.iter().filter(|pair| pair.sampler == sampler);
-        nearest[sampler.group as usize] >> bit & 1 != 0
-            || pairs.flat_map(|pair| self.needs(pair.texture)).any(|(_, need)| {
-                matches!(need, ResourceNeed::SampledTexture { scalar, .. } if scalar != ScalarKind::Float)
-            })
     }
 }

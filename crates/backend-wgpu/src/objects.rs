@@ -4,7 +4,7 @@ use std::{num::NonZeroU64, sync::Arc};
 
 use drp2_core::{
     AnyHandle, BindingType, FilterMode, Object, ObjectKind, Result, Table, TextureFormat,
-    TextureUsage,
+    TextureUsage, ViewDimension,
     info::{Bound, View},
     kind,
     list::TextureBox,
@@ -22,6 +22,9 @@ use crate::{
     readback::Readback,
     rules,
 };
+
+/// On Vulkan, wgpu lets a texture be seen as a cube only if its layers are a multiple of this.
+pub(crate) const CUBE_FACES: u32 = 6;
 
 #[derive(Default)]
 pub(crate) struct Objects {
@@ -82,10 +85,15 @@ pub(crate) struct Texture {
 impl Texture {
     pub(crate) fn new(gpu: &Gpu, desc: &Object<kind::Texture>) -> Self {
         let twin = desc.format.srgb_twin().map(conv::texture_format);
-        let twin = twin.filter(|_| desc.usage.contains(TextureUsage::TEXTURE_BINDING));
+        let is_sampled = desc.usage.contains(TextureUsage::TEXTURE_BINDING);
+        let twin = twin.filter(|_| is_sampled);
+        let mut size = conv::extent(desc.size);
+        if is_sampled && size.width == size.height && desc.layer_count() > CUBE_FACES {
+            size.depth_or_array_layers = desc.layer_count().next_multiple_of(CUBE_FACES);
+        }
         let native = gpu.device.create_texture(&wgpu::TextureDescriptor {
             label: conv::label(desc.label()),
-            size: conv::extent(desc.size),
+            size,
             mip_level_count: desc.mip_level_count,
             sample_count: desc.sample_count,
             dimension: conv::dimension(desc.dimension),
@@ -116,8 +124,15 @@ impl Texture {
         self.attachment.as_ref().expect("the device attaches only what can be attached")
     }
 
-    fn view(&self, view: &View, usage: TextureUsages) -> wgpu::TextureView {
-        self.native.create_view(&wgpu::TextureViewDescriptor {
+    fn view(&self, view: &View, usage: TextureUsages) -> Result<wgpu::TextureView> {
+        let refusal = || rules::ADOPTED_TEXTURE_VIEW.error();
+        require!(view.format == self.format || self.has_twin, refusal().detail(view.format));
+        let is_cube = matches!(view.dimension, ViewDimension::Cube | ViewDimension::CubeArray);
+        require!(
+            !is_cube || self.native.depth_or_array_layers().is_multiple_of(CUBE_FACES),
+            refusal().detail(view.dimension)
+        );
+        Ok(self.native.create_view(&wgpu::TextureViewDescriptor {
             // The format of one aspect is wgpu's to name.
             format: (view.format != self.format).then(|| conv::texture_format(view.format)),
             dimension: Some(conv::view_dimension(view.dimension)),
@@ -128,7 +143,7 @@ impl Texture {
             base_array_layer: view.subresources.first_layer,
             array_layer_count: Some(view.subresources.layer_count),
             ..Default::default()
-        })
+        }))
     }
 }
 
@@ -174,12 +189,8 @@ impl BindGroup {
                     BindingType::StorageTexture => TextureUsages::STORAGE_BINDING,
                     _ => TextureUsages::TEXTURE_BINDING,
                 };
-                let native = &objects.textures[texture.slot()];
-                require!(
-                    view.format == native.format || native.has_twin,
-                    rules::ADOPTED_TEXTURE_VIEW.error().with("in", texture).detail(view.format)
-                );
-                Ok(Resource::View(native.view(view, usage)))
+                let native = objects.textures[texture.slot()].view(view, usage);
+                native.map(Resource::View).map_err(|error| error.with("in", texture))
             }
             Bound::Sampler(sampler) => {
                 Ok(Resource::Sampler(objects.samplers[sampler.slot()].clone()))

@@ -12,7 +12,7 @@ use drp2_shader::{Ir, contain, naga::Module};
 use crate::{
     conv,
     gpu::Gpu,
-    layout::{GroupLayouts, NearestSamplers, Program},
+    layout::{GroupLayouts, Program, Unfiltered},
     rewrite::{self, Link, Sprites},
 };
 
@@ -21,16 +21,18 @@ pub(crate) struct Variant<P> {
     pub(crate) groups: GroupLayouts,
 }
 
-struct Variants<K, P>(Vec<(K, Arc<Variant<P>>)>);
+/// Each is for a key and a set of unfiltered textures.
+struct Variants<K, P>(Vec<(K, Box<Unfiltered>, Arc<Variant<P>>)>);
 
 impl<K: Copy + PartialEq, P: Send> Variants<K, P> {
-    fn find(&self, key: &K) -> Option<Arc<Variant<P>>> {
-        self.0.iter().find(|(known, _)| known == key).map(|(_, variant)| Arc::clone(variant))
+    fn find(&self, key: &K, unfiltered: &Unfiltered) -> Option<Arc<Variant<P>>> {
+        let found = self.0.iter().find(|known| known.0 == *key && *known.1 == *unfiltered);
+        found.map(|(.., variant)| Arc::clone(variant))
     }
 
-    fn add(&mut self, key: &K, variant: Variant<P>) -> Arc<Variant<P>> {
+    fn add(&mut self, key: &K, unfiltered: &Unfiltered, variant: Variant<P>) -> Arc<Variant<P>> {
         let variant = Arc::new(variant);
-        self.0.push((*key, Arc::clone(&variant)));
+        self.0.push((*key, unfiltered.into(), Arc::clone(&variant)));
         variant
     }
 }
@@ -40,56 +42,48 @@ fn compile<T: Send>(gpu: &Gpu, build: impl FnOnce() -> Result<T> + Send) -> Resu
     contain(|| gpu.checked(build))
 }
 
-fn shader_module(
-    gpu: &Gpu,
-    program: &Program,
-    groups: &GroupLayouts,
-    shader: &Shader,
-    adapt: impl FnOnce(&mut Module),
-) -> Result<wgpu::ShaderModule> {
-    let mut module = Ir::of(shader)?.module.clone();
-    rewrite::bindings(&mut module, |point| program.find(groups, shader.stage, point));
-    adapt(&mut module);
+fn shader_module(gpu: &Gpu, module: Module) -> wgpu::ShaderModule {
     let source = wgpu::ShaderSource::Naga(Cow::Owned(module));
-    Ok(gpu.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }))
+    gpu.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source })
 }
 
 pub(crate) struct ComputePipeline {
     label: Box<str>,
-    pub(crate) program: Program,
-    variants: Variants<NearestSamplers, wgpu::ComputePipeline>,
+    program: Program,
+    variants: Variants<(), wgpu::ComputePipeline>,
 }
 
 impl ComputePipeline {
     pub(crate) fn new(gpu: &Gpu, info: &Object<kind::ComputePipeline>) -> Result<Self> {
         let program = Program::new(vec![Shader::clone(&info.shader)], &info.layout)?;
         let mut pipeline = Self { label: info.label().into(), program, variants: Variants(vec![]) };
-        pipeline.variant(gpu, &NearestSamplers::default())?;
+        pipeline.variant(gpu, &pipeline.program.never_filtered.clone())?;
         Ok(pipeline)
     }
 
     pub(crate) fn variant(
         &mut self,
         gpu: &Gpu,
-        nearest: &NearestSamplers,
+        unfiltered: &Unfiltered,
     ) -> Result<Arc<Variant<wgpu::ComputePipeline>>> {
-        if let Some(variant) = self.variants.find(nearest) {
+        if let Some(variant) = self.variants.find(&(), unfiltered) {
             return Ok(variant);
         }
         let program = &self.program;
         let variant = compile(gpu, || {
-            let (layout, groups) = program.layouts(gpu, nearest);
+            let (layout, groups) = program.layouts(gpu, unfiltered);
+            let module = program.module(&program.shaders[0], &groups, unfiltered)?;
             let native = gpu.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
                 label: conv::label(&self.label),
                 layout: Some(&layout),
-                module: &shader_module(gpu, program, &groups, &program.shaders[0], |_| {})?,
+                module: &shader_module(gpu, module),
                 entry_point: None,
                 compilation_options: Default::default(),
                 cache: None,
             });
             Ok(Variant { native, groups })
         })?;
-        Ok(self.variants.add(nearest, variant))
+        Ok(self.variants.add(&(), unfiltered, variant))
     }
 }
 
@@ -107,12 +101,11 @@ pub(crate) enum Assembly {
 pub(crate) struct RenderKey {
     pub(crate) formats: AttachmentFormats,
     pub(crate) assembly: Assembly,
-    pub(crate) nearest: NearestSamplers,
 }
 
 pub(crate) struct RenderPipeline {
     label: Box<str>,
-    pub(crate) program: Program,
+    program: Program,
     /// Without the attributes that the shader ignores.
     pub(crate) state: RenderState,
     /// Its points have a size or a coordinate, and so are drawn as quads.
@@ -140,8 +133,8 @@ impl RenderPipeline {
             variants: Variants(vec![]),
         };
         if let Some(formats) = declared_formats(&info.state) {
-            let assembly = pipeline.assembly(None, 1);
-            pipeline.variant(gpu, &RenderKey { formats, assembly, nearest: Default::default() })?;
+            let key = RenderKey { formats, assembly: pipeline.assembly(None, 1) };
+            pipeline.variant(gpu, &key, &pipeline.program.never_filtered.clone())?;
         }
         Ok(pipeline)
     }
@@ -161,15 +154,21 @@ impl RenderPipeline {
         &mut self,
         gpu: &Gpu,
         key: &RenderKey,
+        unfiltered: &Unfiltered,
     ) -> Result<Arc<Variant<wgpu::RenderPipeline>>> {
-        if let Some(variant) = self.variants.find(key) {
+        if let Some(variant) = self.variants.find(key, unfiltered) {
             return Ok(variant);
         }
-        let variant = compile(gpu, || self.build(gpu, key))?;
-        Ok(self.variants.add(key, variant))
+        let variant = compile(gpu, || self.build(gpu, key, unfiltered))?;
+        Ok(self.variants.add(key, unfiltered, variant))
     }
 
-    fn build(&self, gpu: &Gpu, key: &RenderKey) -> Result<Variant<wgpu::RenderPipeline>> {
+    fn build(
+        &self,
+        gpu: &Gpu,
+        key: &RenderKey,
+        unfiltered: &Unfiltered,
+    ) -> Result<Variant<wgpu::RenderPipeline>> {
         let (program, state, formats) = (&self.program, &self.state, &key.formats);
         let (vertex, fragment) = (&program.shaders[0], &program.shaders[1]);
         let sprites = match key.assembly {
@@ -177,9 +176,11 @@ impl RenderPipeline {
             _ => None,
         };
         let link = Link::new(vertex, fragment, state, sprites)?;
-        let (layout, groups) = program.layouts(gpu, &key.nearest);
-        let vertex = shader_module(gpu, program, &groups, vertex, |m| link.adapt_vertex(m))?;
-        let fragment = shader_module(gpu, program, &groups, fragment, |m| link.adapt_fragment(m))?;
+        let (layout, groups) = program.layouts(gpu, unfiltered);
+        let mut vertex = program.module(vertex, &groups, unfiltered)?;
+        let mut fragment = program.module(fragment, &groups, unfiltered)?;
+        link.adapt_vertex(&mut vertex);
+        link.adapt_fragment(&mut fragment);
 
         let inputs = vertex_inputs(state, sprites, link.sprite_location);
         let targets = state.color_targets.iter().zip(formats.colors());
@@ -188,7 +189,7 @@ impl RenderPipeline {
             label: conv::label(&self.label),
             layout: Some(&layout),
             vertex: wgpu::VertexState {
-                module: &vertex,
+                module: &shader_module(gpu, vertex),
                 entry_point: None,
                 compilation_options: Default::default(),
                 buffers: &inputs.iter().map(VertexInput::native).collect::<Vec<_>>(),
@@ -201,7 +202,7 @@ impl RenderPipeline {
                 alpha_to_coverage_enabled: state.alpha_to_coverage,
             },
             fragment: Some(wgpu::FragmentState {
-                module: &fragment,
+                module: &shader_module(gpu, fragment),
                 entry_point: None,
                 compilation_options: Default::default(),
                 targets: &targets.collect::<Vec<_>>(),

@@ -65,9 +65,6 @@ pub enum Op {
         offset_count: u8,
         /// Where they start in [`CommandList::dynamic_offsets`].
         first_offset: u32,
-        /// Bit `n` says that the group's `n`th sampler, by binding number, is used with a texture
-        /// that cannot be filtered, and must be bound with all its filters set to nearest.
-        nearest_samplers: u64,
     },
     /// The size may be zero, and the offset then the end of the buffer.
     SetVertexBuffer {

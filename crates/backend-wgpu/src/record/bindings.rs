@@ -1,12 +1,15 @@
 //! The bind groups of a pass. Which native group stands for one depends on the pipeline's variant,
 //! so they are bound just before each draw or dispatch.
 
-use drp2_core::{Limits, Result, Slot, Table, kind, list::CommandList};
+use drp2_core::{
+    Limits, Result, Slot, Table, kind,
+    list::{CommandList, Op, Run},
+};
 use smallvec::SmallVec;
 
 use crate::{
     gpu::Gpu,
-    layout::{GroupLayouts, NearestSamplers},
+    layout::{GroupLayouts, Unfiltered},
     objects::BindGroup,
 };
 
@@ -14,30 +17,33 @@ use crate::{
 pub(super) struct Bindings {
     /// Each group, and where its dynamic offsets start.
     groups: [Option<(Slot<kind::BindGroup>, u32)>; Limits::BIND_GROUPS],
-    nearest: NearestSamplers,
+    unfiltered: Run,
     /// A bit for each slot that the native pass does not have yet.
     stale: u32,
 }
 
 impl Bindings {
-    /// Returns whether the pipeline may now need another variant.
-    pub(super) fn set(
-        &mut self,
-        index: u8,
-        group: Slot<kind::BindGroup>,
-        first_offset: u32,
-        nearest_samplers: u64,
-    ) -> bool {
-        self.groups[usize::from(index)] = Some((group, first_offset));
-        self.stale |= 1 << index;
-        std::mem::replace(&mut self.nearest[usize::from(index)], nearest_samplers)
-            != nearest_samplers
+    /// Returns whether `op` calls for another pipeline or variant.
+    pub(super) fn update(&mut self, op: &Op) -> bool {
+        match *op {
+            Op::SetBindGroup { index, group, first_offset, .. } => {
+                self.groups[usize::from(index)] = Some((group, first_offset));
+                self.stale |= 1 << index;
+                return false;
+            }
+            Op::SetRenderPipeline(_) | Op::SetComputePipeline(_) => {
+                self.unfiltered = Run::default()
+            }
+            Op::SetUnfiltered(run) => self.unfiltered = run,
+            _ => return false,
+        }
+        true
     }
 
     /// The part of a variant's key that the groups decide. Every group will be bound again.
-    pub(super) fn change_variant(&mut self, group_count: usize) -> NearestSamplers {
+    pub(super) fn change_variant<'a>(&mut self, list: &'a CommandList) -> &'a Unfiltered {
         self.stale = !0;
-        std::array::from_fn(|slot| if slot < group_count { self.nearest[slot] } else { 0 })
+        &list.unfiltered[self.unfiltered.range()]
     }
 
     pub(super) fn flush(

@@ -20,19 +20,18 @@ impl Recorder<'_> {
             .begin_compute_pass(&wgpu::ComputePassDescriptor { label, ..Default::default() });
         let (mut bindings, mut pipeline, mut variant) = (Bindings::default(), None, None);
         for &op in ops {
+            if bindings.update(&op) {
+                variant = None;
+            }
             match (op, pipeline) {
-                (Op::SetComputePipeline(slot), _) => (pipeline, variant) = (Some(slot), None),
-                (Op::SetBindGroup { index, group, first_offset, nearest_samplers, .. }, _) => {
-                    let changed = bindings.set(index, group, first_offset, nearest_samplers);
-                    variant.take_if(|_| changed);
-                }
+                (Op::SetComputePipeline(slot), _) => pipeline = Some(slot),
                 (Op::Dispatch { workgroups: [x, y, z], .. }, Some(slot)) => {
                     let variant = match &mut variant {
                         Some(variant) => variant,
                         unknown => {
                             let pipeline = &mut self.objects.compute_pipelines[slot];
-                            let nearest = bindings.change_variant(pipeline.program.group_count());
-                            let variant = pipeline.variant(self.gpu, &nearest)?;
+                            let variant =
+                                pipeline.variant(self.gpu, bindings.change_variant(list))?;
                             pass.set_pipeline(&variant.native);
                             unknown.insert(variant)
                         }

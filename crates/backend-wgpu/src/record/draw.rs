@@ -121,12 +121,10 @@ impl<'a> Drawing<'a> {
 
     pub(super) fn step(&mut self, recorder: &mut Recorder, op: &Op) -> Result {
         self.geometry.update(self.list, op);
+        if self.bindings.update(op) {
+            self.variant = None;
+        }
         match *op {
-            Op::SetRenderPipeline(_) => self.variant = None,
-            Op::SetBindGroup { index, group, first_offset, nearest_samplers, .. } => {
-                let changed = self.bindings.set(index, group, first_offset, nearest_samplers);
-                self.variant.take_if(|_| changed);
-            }
             Op::SetVertexBuffer { index, .. } => self.bound_vertex_buffers &= !(1 << index),
             Op::SetIndexBuffer { format, buffer, offset_bytes, size_bytes } => {
                 let slice =
@@ -190,11 +188,12 @@ impl<'a> Drawing<'a> {
         let (_, variant) = match &mut self.variant {
             Some(known) if known.0 == assembly => known,
             unknown => {
-                let nearest = self.bindings.change_variant(pipeline.program.group_count());
-                let key = RenderKey { formats: self.formats, assembly, nearest };
-                let variant = pipeline.variant(recorder.gpu, &key)?;
+                let key = RenderKey { formats: self.formats, assembly };
+                let unfiltered = self.bindings.change_variant(self.list);
+                let variant = pipeline.variant(recorder.gpu, &key, unfiltered)?;
                 self.pass.set_pipeline(&variant.native);
                 if pipeline.has_sprites {
+                    // What was long enough for another pipeline may be short for this one.
                     self.bound_vertex_buffers = 0;
                 }
                 unknown.insert((assembly, variant))

@@ -2,7 +2,7 @@
 //! only when a draw or dispatch finds that something has changed.
 
 use drp2_core::{
-    BindGroup, BindingType, Capabilities, Error, Limits, Object, Result, ShaderStages, Slot,
+    BindGroup, Capabilities, Error, Limits, Object, Result, ShaderStages, Slot,
     info::{Bound, GroupNeeds, PipelineLayout},
     kind,
     list::{CommandList, Op, Run},
@@ -36,13 +36,6 @@ struct SetGroup {
     offsets: Run,
 }
 
-/// What the command list last had for a slot.
-#[derive(Clone, Copy)]
-struct Listed {
-    group: SetGroup,
-    nearest_samplers: u64,
-}
-
 #[derive(Default)]
 pub(super) struct Bindings {
     /// Counts passes from 1.
@@ -51,7 +44,8 @@ pub(super) struct Bindings {
     pipeline: Option<usize>,
     layouts: [Option<Slot<kind::BindGroupLayout>>; Limits::BIND_GROUPS],
     groups: [Option<SetGroup>; Limits::BIND_GROUPS],
-    listed: [Option<Listed>; Limits::BIND_GROUPS],
+    /// What the command list last had for each slot.
+    listed: [Option<SetGroup>; Limits::BIND_GROUPS],
     /// A bit for each of the pipeline's slots that has to be checked and listed.
     changed: u8,
     /// Whether any group of this pass has held a texture that cannot be filtered.
@@ -128,36 +122,34 @@ impl Bindings {
     ) {
         let changed = std::mem::take(&mut self.changed);
         if self.has_unfilterable {
-            return self.flush_with_nearest_samplers(list, pins, layout, capabilities);
+            self.list_unfiltered(list, pins, layout, capabilities);
         }
         for index in slots(changed) {
-            self.list_slot(list, pins, index, 0);
+            self.list_slot(list, pins, index);
         }
     }
 
     #[inline]
-    fn list_slot(&mut self, list: &mut CommandList, pins: &Groups, index: usize, nearest: u64) {
+    fn list_slot(&mut self, list: &mut CommandList, pins: &Groups, index: usize) {
         let Some(group) = self.groups[index] else { return };
         let offsets = |group: SetGroup| &list.dynamic_offsets[group.offsets.range()];
         let is_listed = self.listed[index].is_some_and(|listed| {
-            (listed.group.pin, listed.nearest_samplers) == (group.pin, nearest)
-                && offsets(listed.group).iter().eq(offsets(group))
+            listed.pin == group.pin && offsets(listed).iter().eq(offsets(group))
         });
         if !is_listed {
-            self.listed[index] = Some(Listed { group, nearest_samplers: nearest });
+            self.listed[index] = Some(group);
             list.ops.push(Op::SetBindGroup {
                 index: index as u8,
                 group: pins[group.pin].object.slot(),
                 offset_count: (group.offsets.end - group.offsets.start) as u8,
                 first_offset: group.offsets.start,
-                nearest_samplers: nearest,
             });
         }
     }
 
-    /// A texture in one group can change how a sampler in another is bound.
+    /// Lists the textures that cannot be filtered and meet a plain sampler, if they have changed.
     #[inline(never)]
-    fn flush_with_nearest_samplers(
+    fn list_unfiltered(
         &mut self,
         list: &mut CommandList,
         pins: &Groups,
@@ -168,7 +160,6 @@ impl Bindings {
             let group = &pins[self.groups[point.group as usize]?.pin].object;
             Some((group, group.layout.position(point.binding)?))
         };
-        let mut nearest = [0; Limits::BIND_GROUPS];
         let start = list.unfiltered.len();
         for pair in &layout.sampling_pairs {
             if let Some((textures, texture)) = locate(pair.texture)
@@ -176,10 +167,6 @@ impl Bindings {
                 && let Some((samplers, sampler)) = locate(pair.sampler)
                 && matches!(&samplers.resources[sampler], Bound::Sampler(s) if s.compare.is_none())
             {
-                let earlier = samplers.layout.entries[..sampler].iter();
-                let nth =
-                    earlier.filter(|entry| entry.binding_type == BindingType::Sampler).count();
-                nearest[pair.sampler.group as usize] |= 1 << nth;
                 list.unfiltered.push(pair.texture);
             }
         }
@@ -188,9 +175,6 @@ impl Bindings {
         } else {
             self.unfiltered = Run::since(start, &list.unfiltered);
             list.ops.push(Op::SetUnfiltered(self.unfiltered));
-        }
-        for index in slots(all_slots(layout)) {
-            self.list_slot(list, pins, index, nearest[index]);
         }
     }
 }
