@@ -78,9 +78,9 @@ pub(crate) struct Barriers {
     horizons: [Horizon; 3],
     hazard: bool,
     transitions: Vec<vk::ImageMemoryBarrier2<'static>>,
-    /// Leaves out each barrier that changes no layout, for the layer to catch.
+    /// Makes barriers wait for nothing and only change layouts, for the layer to catch.
     #[cfg(test)]
-    pub omit: bool,
+    pub omit: std::cell::Cell<bool>,
     #[cfg(test)]
     pub recorded: usize,
 }
@@ -153,18 +153,20 @@ impl Barriers {
     /// is reached through the domain's last barrier, whose own step is among the unseen.
     fn dependency(&self) -> (Scope, Stage, Access) {
         let own = self.domain.scope();
-        (self.horizons[self.domain as usize].unseen, own.stages, own.writes | self.domain.reads())
+        let source = self.horizons[self.domain as usize].unseen;
+        #[cfg(test)]
+        let source = if self.omit.get() { Scope::default() } else { source };
+        (source, own.stages, own.writes | self.domain.reads())
     }
 
     /// Records the barrier that the step needs, if it needs one.
     #[inline]
     pub(crate) fn record(&mut self, device: &ash::Device, commands: vk::CommandBuffer) {
-        #[cfg(test)]
-        {
-            self.hazard &= !(self.omit && self.transitions.is_empty());
-            self.recorded += usize::from(self.hazard);
-        }
         if self.hazard {
+            #[cfg(test)]
+            {
+                self.recorded += 1;
+            }
             let (source, stages, access) = self.dependency();
             let memory = [vk::MemoryBarrier2::default()
                 .src_stage_mask(source.stages)

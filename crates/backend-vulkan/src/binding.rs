@@ -134,6 +134,11 @@ impl Bindings {
         self.groups[group].set
     }
 
+    #[cfg(test)]
+    pub(crate) fn pool_count(&self, layout: Slot<kind::BindGroupLayout>) -> usize {
+        self.layouts[layout].pools.len()
+    }
+
     /// Does nothing to an object of another kind.
     pub(crate) fn destroy(&mut self, gpu: &Gpu, object: drp2_core::AnyHandle) {
         if let Some(group) = self.groups.remove_any(object) {

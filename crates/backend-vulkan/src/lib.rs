@@ -23,6 +23,8 @@ mod record;
 mod render_state;
 mod ring;
 mod store;
+#[cfg(test)]
+mod tests;
 mod texture;
 mod transfer;
 mod upload;

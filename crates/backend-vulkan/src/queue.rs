@@ -27,8 +27,8 @@ struct Batch {
 
 #[derive(Default)]
 pub(crate) struct Queue {
-    raw: vk::Queue,
-    timeline: vk::Semaphore,
+    pub raw: vk::Queue,
+    pub timeline: vk::Semaphore,
     open: Option<Batch>,
     /// Each with its last step.
     in_flight: VecDeque<(Step, Batch)>,
@@ -43,15 +43,9 @@ pub(crate) struct Queue {
 
 impl Queue {
     pub(crate) fn connect(&mut self, gpu: &Gpu) -> Result {
-        let mut timeline =
-            vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
-        let info = vk::SemaphoreCreateInfo::default().push_next(&mut timeline);
-        // SAFETY: the device was made with this queue and with timeline semaphores.
-        unsafe {
-            self.raw = gpu.device.get_device_queue(gpu.adapter.queue_family, 0);
-            let timeline = gpu.device.create_semaphore(&info, None);
-            self.timeline = timeline.map_err(fault::from("vkCreateSemaphore"))?;
-        }
+        // SAFETY: the device was made with this queue.
+        self.raw = unsafe { gpu.device.get_device_queue(gpu.adapter.queue_family, 0) };
+        self.timeline = create_timeline(gpu)?;
         Ok(())
     }
 
@@ -124,6 +118,11 @@ impl Queue {
     /// Gives the next serial to all that has been sent.
     pub(crate) fn close_serial(&mut self) {
         self.serials.push_back(self.sent);
+    }
+
+    #[cfg(test)]
+    pub(crate) fn batch_count(&self) -> usize {
+        self.open.iter().len() + self.in_flight.len() + self.spare.len()
     }
 
     /// The last step that has been sent.
@@ -221,6 +220,14 @@ impl Queue {
             batch.destroy(gpu);
         }
     }
+}
+
+pub(crate) fn create_timeline(gpu: &Gpu) -> Result<vk::Semaphore> {
+    let mut timeline =
+        vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
+    let info = vk::SemaphoreCreateInfo::default().push_next(&mut timeline);
+    // SAFETY: the device was made with timeline semaphores.
+    unsafe { gpu.device.create_semaphore(&info, None) }.map_err(fault::from("vkCreateSemaphore"))
 }
 
 impl Batch {

@@ -9,14 +9,16 @@ use drp2_core::{
 
 use crate::{
     Vulkan, conv,
-    pipeline::{Key, Pipelines},
+    pipeline::{Key, Pipeline, Pipelines},
 };
+
+const PIPELINE_FIRST: &str = "a list sets a pipeline before its textures";
 
 /// What the command buffer has bound. Vulkan keeps it from pass to pass, though a list does not.
 #[derive(Default)]
 struct Bound {
-    graphics: vk::Pipeline,
-    compute: vk::Pipeline,
+    /// By bind point.
+    pipelines: [vk::Pipeline; 2],
     viewport: Option<Viewport>,
     scissor: Option<Rect>,
 }
@@ -97,7 +99,7 @@ impl Vulkan {
     ) {
         const GRAPHICS: vk::PipelineBindPoint = vk::PipelineBindPoint::GRAPHICS;
         let device = &self.gpu.device;
-        let (mut pipeline, mut layout) = Default::default();
+        let (mut pipeline, mut layout) = (None, vk::PipelineLayout::null());
         for op in ops {
             // SAFETY: the list is valid as `drp2_core::list` describes, and its pass has begun.
             unsafe {
@@ -145,12 +147,21 @@ impl Vulkan {
                         base_vertex,
                         first_instance,
                     ),
-                    Op::SetRenderPipeline(_) | Op::SetUnfiltered(_) => {
-                        let raw;
-                        (raw, layout) = self.variant(list, formats, op, &mut pipeline);
-                        if change(&mut bound.graphics, raw) {
-                            device.cmd_bind_pipeline(commands, GRAPHICS, raw);
-                        }
+                    Op::SetRenderPipeline(slot) => {
+                        let next = *pipeline.insert(&self.pipelines.render[slot]);
+                        layout = next.layout;
+                        let key = Key { formats, unfiltered: &[] };
+                        self.bind_variant(commands, GRAPHICS, next, key, bound);
+                    }
+                    Op::SetUnfiltered(run) => {
+                        let key = Key { formats, unfiltered: &list.unfiltered[run.range()] };
+                        self.bind_variant(
+                            commands,
+                            GRAPHICS,
+                            pipeline.expect(PIPELINE_FIRST),
+                            key,
+                            bound,
+                        );
                     }
                     Op::SetViewport(index) => {
                         let viewport = list.viewports[index as usize];
@@ -184,17 +195,19 @@ impl Vulkan {
         bound: &mut Bound,
     ) {
         const COMPUTE: vk::PipelineBindPoint = vk::PipelineBindPoint::COMPUTE;
-        let (mut pipeline, mut layout) = Default::default();
+        let (mut pipeline, mut layout) = (None, vk::PipelineLayout::null());
         for op in ops {
             match *op {
                 Op::SetBindGroup { .. } => self.bind(commands, list, COMPUTE, layout, op),
-                Op::SetComputePipeline(_) | Op::SetUnfiltered(_) => {
-                    let raw;
-                    (raw, layout) = self.variant(list, Default::default(), op, &mut pipeline);
-                    if change(&mut bound.compute, raw) {
-                        // SAFETY: the list holds the pipeline alive.
-                        unsafe { self.gpu.device.cmd_bind_pipeline(commands, COMPUTE, raw) };
-                    }
+                Op::SetComputePipeline(slot) => {
+                    let next = &self.pipelines.compute[slot];
+                    (pipeline, layout) = (Some(slot), next.layout);
+                    self.bind_variant(commands, COMPUTE, next, Key::default(), bound);
+                }
+                Op::SetUnfiltered(run) => {
+                    let pipeline = &self.pipelines.compute[pipeline.expect(PIPELINE_FIRST)];
+                    let key = Key { unfiltered: &list.unfiltered[run.range()], ..Key::default() };
+                    self.bind_variant(commands, COMPUTE, pipeline, key, bound);
                 }
                 Op::Dispatch { workgroups: [x, y, z], uses } => {
                     self.begin_dispatch(commands, list, list.dispatch_uses[uses as usize]);
@@ -207,27 +220,20 @@ impl Vulkan {
         }
     }
 
-    /// The native pipeline that `op` asks for. `latest` is the last op that set a pipeline.
-    fn variant(
+    #[inline]
+    fn bind_variant(
         &self,
-        list: &CommandList,
-        formats: AttachmentFormats,
-        op: &Op,
-        latest: &mut Option<Op>,
-    ) -> (vk::Pipeline, vk::PipelineLayout) {
-        let unfiltered = match *op {
-            Op::SetUnfiltered(run) => &list.unfiltered[run.range()],
-            _ => {
-                *latest = Some(*op);
-                &[]
-            }
-        };
-        let pipeline = match *latest {
-            Some(Op::SetRenderPipeline(slot)) => &self.pipelines.render[slot],
-            Some(Op::SetComputePipeline(slot)) => &self.pipelines.compute[slot],
-            _ => unreachable!("{op:?} is recorded only after a pipeline"),
-        };
-        (pipeline.variant(Key { formats, unfiltered }), pipeline.layout)
+        commands: vk::CommandBuffer,
+        point: vk::PipelineBindPoint,
+        pipeline: &Pipeline,
+        key: Key,
+        bound: &mut Bound,
+    ) {
+        let raw = pipeline.variant(key);
+        if change(&mut bound.pipelines[point.as_raw() as usize], raw) {
+            // SAFETY: the list holds the pipeline alive, and the variant suits the pass.
+            unsafe { self.gpu.device.cmd_bind_pipeline(commands, point, raw) };
+        }
     }
 
     /// Records an [`Op::SetBindGroup`].

@@ -1,5 +1,8 @@
-use drp2_core::{ShaderSource, ShaderStage, shader::Shader};
-use drp2_shader::SpirvOptions;
+use drp2_core::{
+    ShaderSource, ShaderStage,
+    shader::{BindingPoint, Shader},
+};
+use drp2_shader::{Ir, SpirvOptions};
 use spirv::{BuiltIn, Decoration, Op};
 
 use crate::{check, wgsl};
@@ -35,4 +38,27 @@ fn buffer_indices_are_clamped_unless_the_device_is_robust() {
         count(&shader, SpirvOptions { robust_buffers, ..Default::default() }, Op::ExtInst, &[])
     });
     assert_eq!(clamps, [1, 0]);
+}
+
+#[test]
+fn only_the_named_texture_moves_to_the_samplers_twin() {
+    let declarations = "
+        @group(0) @binding(0) var plain: texture_2d<f32>;
+        @group(0) @binding(1) var named: texture_2d<f32>;
+        @group(1) @binding(0) var shared_sampler: sampler;
+        fn look(image: texture_2d<f32>, through: sampler) -> vec4f {
+            return textureSampleGrad(image, through, vec2f(), vec2f(1), vec2f(), vec2(1, -1));
+        }";
+    let body = "for (var i = 0; i < 2; i++) { _ = look(named, shared_sampler); }
+        _ = look(plain, shared_sampler);";
+    let shader = wgsl(declarations, body).unwrap();
+    let named = [BindingPoint { group: 0, binding: 1 }];
+    let Ir { module, info } =
+        drp2_shader::sample_nearest(Ir::of(&shader).unwrap(), &named, |at| at.binding + 7).unwrap();
+    let place = |global| module.global_variables[global].binding.map(|at| (at.group, at.binding));
+    let pairs = info.get_entry_point(0).sampling_set.iter();
+    let mut pairs: Vec<_> =
+        pairs.map(|p| [p.image, p.sampler].map(|g| place(g).unwrap())).collect();
+    pairs.sort();
+    assert_eq!(pairs, [[(0, 0), (1, 0)], [(0, 1), (1, 7)]]);
 }

@@ -1,0 +1,93 @@
+//! Proof that the validation layer would notice: each test makes one mistake, in a child process.
+
+use std::{env, io::Write, process::Command, thread};
+
+use super::*;
+
+const CHILD: &str = "DRP2_CANARY";
+
+/// Runs `scene` as it should be, then again with its mistake, which must be reported in `words`.
+fn canary(words: &[&str], scene: impl Fn(&mut Device, bool) -> Result) -> Result {
+    scene(&mut open(), env::var_os(CHILD).is_some())?;
+    if env::var_os(CHILD).is_some() {
+        return Ok(());
+    }
+    let name = thread::current().name().expect("a test's thread has its name").to_owned();
+    if env::var("DRP2_VALIDATION").as_deref() != Ok("full") {
+        assert!(env::var_os("CI").is_none(), "CI must run the tests through scripts/test");
+        // Unlike `eprintln!`, this is not hidden by the test harness.
+        let _ = writeln!(std::io::stderr(), "skipped: {name} needs the layer of scripts/test");
+        return Ok(());
+    }
+    let mut child = Command::new(env::current_exe().unwrap());
+    let output = child.args(["--exact", &name]).env(CHILD, "").output().unwrap();
+    let report = String::from_utf8_lossy(&output.stdout);
+    assert!(!output.status.success(), "the mistake was not fatal:\n{report}");
+    words.iter().for_each(|word| assert!(report.contains(word), "no {word:?} in:\n{report}"));
+    Ok(())
+}
+
+fn omit_barriers(device: &Device, omit: bool) {
+    device.backend().barriers.omit.set(omit);
+}
+
+#[test]
+fn no_barrier_after_rendering_is_reported_with_labels() -> Result {
+    canary(&["SYNC-HAZARD-WRITE-AFTER-WRITE", "the target", "the pass"], |device, errs| {
+        let texture = target(device, "the target", 4)?;
+        omit_barriers(device, errs);
+        let mut encoder = device.encoder("")?;
+        clear_to_white(&mut encoder, "the pass", texture)?;
+        device.enqueue([encoder.finish()?])?;
+        device.read_texture(texture).map(drop)
+    })
+}
+
+#[test]
+fn no_barrier_after_a_dispatch_is_reported() -> Result {
+    canary(&["SYNC-HAZARD-READ-AFTER-WRITE", "vkCmdDispatch", "the count"], |device, errs| {
+        let (count, copy) = (buffer(device, "the count", 4)?, buffer(device, "", 4)?);
+        let kernel = Kernel::increment(device)?;
+        let group = kernel.bind(device, count)?;
+        submit(device, |encoder| kernel.run(encoder, group))?;
+        device.wait_idle()?;
+        omit_barriers(device, errs);
+        submit(device, |encoder| {
+            kernel.run(encoder, group)?;
+            encoder.copy_buffer_to_buffer(count, copy, 0)
+        })
+        .map(drop)
+    })
+}
+
+#[test]
+fn no_barrier_between_submits_is_reported() -> Result {
+    canary(&["SYNC-HAZARD-READ-AFTER-WRITE", "submitted on", "the middle"], |device, errs| {
+        let first = device.create_buffer_with("", BufferUsage::COPY_SRC, &[1; 4])?;
+        let (middle, last) = (buffer(device, "the middle", 4)?, buffer(device, "", 4)?);
+        device.wait_idle()?;
+        omit_barriers(device, errs);
+        // Work that was seen to complete would need no barrier.
+        let _stall = Stall::new(device);
+        submit(device, |encoder| encoder.copy_buffer_to_buffer(first, middle, 0))?;
+        submit(device, |encoder| encoder.copy_buffer_to_buffer(middle, last, 0)).map(drop)
+    })
+}
+
+#[test]
+fn a_leaked_object_is_reported() -> Result {
+    canary(&["VUID-vkDestroyDevice-device", "VkSemaphore"], |device, errs| {
+        if errs {
+            crate::queue::create_timeline(&device.backend().gpu)?;
+        }
+        // Dropping the device must free what is live, retired, spare, unsent and in flight.
+        let kernel = Kernel::increment(device)?;
+        let [live, retired, spare] = [(); 3].map(|()| buffer(device, "", 4).unwrap());
+        let (group, texture) = (kernel.bind(device, live)?, target(device, "", 4)?);
+        device.create_sampler("", &drp2::SamplerDesc::linear())?;
+        submit(device, |encoder| kernel.run(encoder, group))?;
+        device.write_texture(texture, &[1; 64])?;
+        device.request_buffer(retired)?;
+        device.release(retired).and(device.release(spare))
+    })
+}

@@ -1,0 +1,140 @@
+//! What only this backend does, driven through a real `Device`. These are unit tests so that the
+//! switches that they turn exist in no other build.
+
+mod barriers;
+mod canaries;
+mod failure;
+mod memory;
+mod textures;
+mod uploads;
+
+use ash::vk;
+use drp2::{
+    BindGroup, BindGroupEntry, BindGroupLayout, BindingType, Buffer, BufferUsage, Color,
+    ColorAttachment, ComputePipeline, ComputePipelineDesc, Encoder, LayoutEntry, RenderPassDesc,
+    Result, Serial, ShaderDesc, ShaderStage, ShaderStages, Texture, TextureDesc, TextureFormat,
+    TextureUsage,
+};
+
+use crate::{Vulkan, memory::Window};
+
+type Device = drp2::Device<Vulkan>;
+
+const KIB: u64 = 1 << 10;
+const MIB: u64 = 1 << 20;
+
+fn open_with(adjust: impl FnOnce(&mut Vulkan)) -> Device {
+    let mut vulkan = Vulkan::new(&Default::default()).unwrap();
+    adjust(&mut vulkan);
+    Device::new(vulkan)
+}
+
+fn open() -> Device {
+    open_with(|_| {})
+}
+
+/// As on a discrete GPU whose memory the host cannot map.
+fn stage_everything(vulkan: &mut Vulkan) {
+    vulkan.store.memory.window = Window::CLOSED;
+}
+
+/// A device that writes directly where it can, and one that never does.
+fn both_memory_paths() -> [Device; 2] {
+    [open(), open_with(stage_everything)]
+}
+
+fn buffer(device: &mut Device, label: &str, size_bytes: u64) -> Result<Buffer> {
+    let copies = BufferUsage::COPY_SRC | BufferUsage::COPY_DST;
+    device.create_buffer(label, size_bytes, copies | BufferUsage::MAP_READ | BufferUsage::STORAGE)
+}
+
+fn target(device: &mut Device, label: &str, side: u32) -> Result<Texture> {
+    let usage = TextureUsage::RENDER_ATTACHMENT | TextureUsage::COPY_DST;
+    device.create_texture(label, &TextureDesc::d2(side, side, TextureFormat::Rgba8Unorm, usage))
+}
+
+fn submit(device: &mut Device, record: impl FnOnce(&mut Encoder) -> Result) -> Result<Serial> {
+    let mut encoder = device.encoder("")?;
+    record(&mut encoder)?;
+    device.submit([encoder.finish()?])
+}
+
+fn clear_to_white(encoder: &mut Encoder, label: &str, texture: Texture) -> Result {
+    let white = ColorAttachment::clear(texture, Color { r: 1.0, g: 1.0, b: 1.0, a: 1.0 });
+    encoder.render_pass(label, &RenderPassDesc::colors(&[white])).map(drop)
+}
+
+fn noise(seed: u64, size_bytes: u64) -> Vec<u8> {
+    let mut bytes = vec![0; size_bytes as usize];
+    fastrand::Rng::with_seed(seed).fill(&mut bytes);
+    bytes
+}
+
+/// A compute shader with one bind group.
+struct Kernel {
+    layout: BindGroupLayout,
+    pipeline: ComputePipeline,
+}
+
+impl Kernel {
+    fn new(device: &mut Device, types: &[BindingType], code: &str) -> Result<Self> {
+        let entry = |(binding, &ty)| LayoutEntry::new(binding, ty, ShaderStages::COMPUTE);
+        let entries: Vec<_> = (0..).zip(types).map(entry).collect();
+        let layout = device.create_bind_group_layout("", &entries)?;
+        let shader = ShaderDesc::wgsl(ShaderStage::Compute, code, "main");
+        let shader = device.create_shader_module("", &shader)?;
+        let desc = ComputePipelineDesc { shader, bind_group_layouts: &[layout] };
+        Ok(Self { layout, pipeline: device.create_compute_pipeline("", &desc)? })
+    }
+
+    /// Adds one to the first word of a buffer.
+    fn increment(device: &mut Device) -> Result<Self> {
+        let code = "@group(0) @binding(0) var<storage, read_write> count: u32;
+            @compute @workgroup_size(1) fn main() { count += 1; }";
+        Self::new(device, &[BindingType::StorageBuffer], code)
+    }
+
+    fn bind(&self, device: &mut Device, buffer: Buffer) -> Result<BindGroup> {
+        device.create_bind_group("", self.layout, &[BindGroupEntry::new(0, buffer)])
+    }
+
+    fn run(&self, encoder: &mut Encoder, group: BindGroup) -> Result {
+        let mut pass = encoder.compute_pass("")?;
+        pass.set_pipeline(self.pipeline)?;
+        pass.set_bind_group(0, group, &[])?;
+        pass.dispatch(1, 1, 1)
+    }
+}
+
+/// Holds up all work submitted while it lives, as a slow GPU would. Drop it before its device.
+struct Stall {
+    device: ash::Device,
+    gate: vk::Semaphore,
+}
+
+impl Stall {
+    fn new(device: &Device) -> Self {
+        let Vulkan { gpu, queue, .. } = device.backend();
+        let gate = crate::queue::create_timeline(gpu).unwrap();
+        let wait = [vk::SemaphoreSubmitInfo::default()
+            .semaphore(gate)
+            .value(1)
+            .stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS)];
+        let submit = vk::SubmitInfo2::default().wait_semaphore_infos(&wait);
+        // SAFETY: this thread is the queue's only user, and dropping `Self` signals the semaphore.
+        unsafe { gpu.device.queue_submit2(queue.raw, &[submit], vk::Fence::null()) }.unwrap();
+        Self { device: gpu.device.clone(), gate }
+    }
+}
+
+impl Drop for Stall {
+    fn drop(&mut self) {
+        let signal = vk::SemaphoreSignalInfo::default().semaphore(self.gate).value(1);
+        // SAFETY: the device is alive, and idle by the time that the semaphore goes.
+        unsafe {
+            self.device.signal_semaphore(&signal).unwrap();
+            self.device.device_wait_idle().unwrap();
+            self.device.destroy_semaphore(self.gate, None);
+        }
+    }
+}
