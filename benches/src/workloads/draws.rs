@@ -1,0 +1,88 @@
+//! One pass in which every draw changes the bind group and the vertex buffer.
+
+use anyhow::Result;
+
+use super::{Workload, picture::*};
+use crate::{
+    case::Clock,
+    gpu::{Binding, Gpu, RenderPass, Resource, Usage},
+};
+
+const DRAWS_PER_PIPELINE: usize = 100;
+const DRAWN_PIXELS: u32 = 1_000;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Draws {
+    pub(crate) count: u32,
+    /// How many bind groups, uniform buffers and vertex buffers there are.
+    pub(crate) objects: u32,
+    pub(crate) pipelines: u32,
+}
+
+pub(crate) struct Scene<G: Gpu> {
+    target: G::Texture,
+    pipelines: Vec<G::RenderPipeline>,
+    groups: Vec<G::Group>,
+    vertices: Vec<G::Buffer>,
+    /// For each draw, its group and its vertex buffer.
+    order: Vec<[u32; 2]>,
+}
+
+fn alpha(pipeline: u32) -> u8 {
+    1 + pipeline as u8 % 2
+}
+
+impl Workload for Draws {
+    const CLOCK: Clock = Clock::Cpu;
+    type State<G: Gpu> = Scene<G>;
+
+    fn prepare<G: Gpu>(self, gpu: &mut G) -> Result<Scene<G>> {
+        let layout = gpu.layout(&[Binding::Uniform])?;
+        let pipelines = (0..self.pipelines)
+            .map(|number| gpu.render_pipeline(&tinting_shaders(alpha(number)), &layout))
+            .collect::<Result<_>>()?;
+        let (mut groups, mut vertices) = (Vec::new(), Vec::new());
+        for number in 0..self.objects {
+            let tint = gpu.buffer_with(Usage::Uniform, &uniform(tint(number)))?;
+            groups.push(gpu.group(&layout, &[Resource::Buffer(&tint, TINT_BYTES)])?);
+            // With few buffers, each has many triangles, so that no pixel saturates.
+            vertices.push(triangles(gpu, (number..DRAWN_PIXELS).step_by(self.objects as usize))?);
+        }
+        // Prime steps visit every object, in an order that is not that of their creation.
+        let order = (0..self.count).map(|draw| [37, 101].map(|step| draw * step % self.objects));
+        Ok(Scene { target: gpu.texture()?, pipelines, groups, vertices, order: order.collect() })
+    }
+
+    fn frame<G: Gpu>(self, gpu: &mut G, scene: &mut Scene<G>, number: u32) -> Result<()> {
+        let mut encoder = gpu.encoder()?;
+        let mut pass = gpu.render_pass(&mut encoder, &scene.target, background(number))?;
+        let runs = scene.order.chunks(DRAWS_PER_PIPELINE).zip(scene.pipelines.iter().cycle());
+        for (run, (draws, pipeline)) in runs.enumerate() {
+            let triangle = self.triangle(run);
+            pass.set_pipeline(pipeline)?;
+            for &[group, vertices] in draws {
+                pass.set_group(&scene.groups[group as usize], None)?;
+                pass.set_vertices(&scene.vertices[vertices as usize])?;
+                pass.draw(triangle)?;
+            }
+        }
+        drop(pass);
+        gpu.submit([encoder])
+    }
+
+    fn check<G: Gpu>(self, gpu: &mut G, scene: &mut Scene<G>, number: u32) -> Result<()> {
+        let tints = scene.order.iter().enumerate().map(|(draw, &[group, vertices])| {
+            let (run, [red, green, blue, _]) = (draw / DRAWS_PER_PIPELINE, tint(group));
+            let pixel = vertices + self.triangle(run) * self.objects;
+            (pixel, [red, green, blue, alpha(run as u32 % self.pipelines)])
+        });
+        expect_picture(gpu, &scene.target, background(number), tints)
+    }
+}
+
+impl Draws {
+    /// Which triangle of its buffer each draw of a run takes.
+    fn triangle(self, run: usize) -> u32 {
+        run as u32 % (DRAWN_PIXELS / self.objects)
+    }
+}

@@ -1,0 +1,61 @@
+//! Draws that share one bind group, each at a new offset.
+
+use anyhow::Result;
+
+use super::{Workload, picture::*};
+use crate::{
+    case::Clock,
+    gpu::{Binding, Gpu, RenderPass, Resource, Usage},
+};
+
+/// No device asks for more alignment.
+const STRIDE_BYTES: u32 = 256;
+
+/// The number of draws.
+#[derive(Clone, Copy)]
+pub(crate) struct DynamicOffsets(pub(crate) u32);
+
+pub(crate) struct Scene<G: Gpu> {
+    target: G::Texture,
+    pipeline: G::RenderPipeline,
+    group: G::Group,
+    vertices: G::Buffer,
+}
+
+impl Workload for DynamicOffsets {
+    const CLOCK: Clock = Clock::Cpu;
+    type State<G: Gpu> = Scene<G>;
+
+    fn prepare<G: Gpu>(self, gpu: &mut G) -> Result<Scene<G>> {
+        let mut tints = vec![0; (self.0 * STRIDE_BYTES) as usize];
+        for (draw, bytes) in (0..).zip(tints.chunks_mut(STRIDE_BYTES as usize)) {
+            bytes[..TINT_BYTES as usize].copy_from_slice(&uniform(tint(draw)));
+        }
+        let tints = gpu.buffer_with(Usage::Uniform, &tints)?;
+        let layout = gpu.layout(&[Binding::DynamicUniform])?;
+        Ok(Scene {
+            target: gpu.texture()?,
+            pipeline: gpu.render_pipeline(&tinting_shaders(0), &layout)?,
+            group: gpu.group(&layout, &[Resource::Buffer(&tints, TINT_BYTES)])?,
+            vertices: triangles(gpu, 0..PIXELS)?,
+        })
+    }
+
+    fn frame<G: Gpu>(self, gpu: &mut G, scene: &mut Scene<G>, number: u32) -> Result<()> {
+        let mut encoder = gpu.encoder()?;
+        let mut pass = gpu.render_pass(&mut encoder, &scene.target, background(number))?;
+        pass.set_pipeline(&scene.pipeline)?;
+        pass.set_vertices(&scene.vertices)?;
+        for draw in 0..self.0 {
+            pass.set_group(&scene.group, Some(draw * STRIDE_BYTES))?;
+            pass.draw(draw % PIXELS)?;
+        }
+        drop(pass);
+        gpu.submit([encoder])
+    }
+
+    fn check<G: Gpu>(self, gpu: &mut G, scene: &mut Scene<G>, number: u32) -> Result<()> {
+        let tints = (0..self.0).map(|draw| (draw % PIXELS, tint(draw)));
+        expect_picture(gpu, &scene.target, background(number), tints)
+    }
+}
