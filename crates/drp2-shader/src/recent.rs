@@ -25,7 +25,8 @@ pub(crate) fn find_or(desc: &ShaderDesc, check: impl FnOnce() -> Result<Shader>)
     }
     RECENT.with_borrow_mut(|recent| {
         let position = recent.iter().position(|shader| is_for(shader, desc));
-        let shader = position.and_then(|position| recent.remove(position)).map_or_else(check, Ok)?;
+        let shader =
+            position.and_then(|position| recent.remove(position)).map_or_else(check, Ok)?;
         recent.truncate(ENTRIES - 1);
         recent.push_front(shader.clone());
         Ok(shader)

@@ -19,6 +19,11 @@ pub use drp2_core::{Backend, faults};
 #[cfg(feature = "wire")]
 pub use crate::capture::Capture;
 
+/// What a [`Backend`] of your own is written with.
+pub mod custom {
+    pub use drp2_core::{Held, Object, Slot, Subresources, Table, info, list, shader};
+}
+
 /// A backend by name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]

@@ -16,6 +16,8 @@ mod encoder;
 mod picture;
 pub mod session;
 
+#[doc(no_inline)]
+pub use backend::Backend;
 pub use device::Device;
 pub use drp2_core::{
     AdapterInfo, AdapterKind, AddressMode, AnyHandle, BindGroup, BindGroupEntry, BindGroupLayout,
@@ -44,6 +46,8 @@ pub fn rules() -> impl Iterator<Item = &'static Rule> {
     let own: &[&[&Rule]] = &[device::RULES, session::RULES];
     #[cfg(feature = "wire")]
     let own = own.iter().chain(&[capture::RULES, drp2_wire::RULES]);
+    #[cfg(feature = "wgpu")]
+    let own = own.into_iter().chain(&[drp2_backend_wgpu::rules::RULES]);
     (drp2_core::RULES.iter().chain(drp2_validate::RULES).chain(own))
         .flat_map(|rules| rules.iter().copied())
 }

@@ -70,6 +70,15 @@ impl<B: Backend> Device<B> {
         unsafe { self.backend.readback_bytes(readback.slot()) }
     }
 
+    /// Blocks until a readback has arrived. False if the backend skipped a shader that would have
+    /// changed its bytes, as the null backend does.
+    pub fn is_exact(&mut self, readback: Readback) -> Result<bool> {
+        self.wait_readback(readback)?;
+        let is_empty = self.objects.get(readback)?.size_bytes == 0;
+        // SAFETY: it is live and not empty, and its submission has completed.
+        Ok(is_empty || unsafe { self.backend.is_exact(readback.slot()) })
+    }
+
     pub(crate) fn check_buffer_read(&self, slice: BufferSlice) -> Result<u64> {
         let object = self.objects.get(slice.buffer)?;
         buffer::check_access(object, BufferUsage::MAP_READ, slice.offset_bytes, slice.size_bytes)
@@ -77,13 +86,9 @@ impl<B: Backend> Device<B> {
 
     /// Waits for a readback and releases it. Returns its bytes, and whether they are exact.
     pub(crate) fn take_readback(&mut self, readback: Readback) -> Result<(Vec<u8>, bool)> {
-        let is_empty = self.objects.get(readback)?.size_bytes == 0;
         let bytes = self.wait_readback(readback).map(<[u8]>::to_vec);
-        // SAFETY: it is live and not empty, and its submission has completed.
-        let is_exact =
-            is_empty || bytes.is_ok() && unsafe { self.backend.is_exact(readback.slot()) };
-        self.release(readback)?;
-        Ok((bytes?, is_exact))
+        let taken = bytes.and_then(|bytes| Ok((bytes, self.is_exact(readback)?)));
+        self.release(readback).and(taken)
     }
 
     fn request_texels(&mut self, region: &TextureRegion) -> Result<(Readback, Extent3d)> {
