@@ -7,7 +7,12 @@ mod run;
 
 use drp2::backend::BackendKind;
 
-use self::{generate::generate, model::Model, program::Step, run::Rig};
+use self::{
+    generate::generate,
+    model::Model,
+    program::Step,
+    run::{Outcome, Rig},
+};
 use crate::support::open;
 
 const STEPS: usize = 150;
@@ -17,15 +22,34 @@ fn seeds() -> std::ops::Range<u64> {
     0..std::env::var("DRP2_SEEDS").map_or(24, |count| count.parse().unwrap())
 }
 
-/// Compares the reads that a backend claims to know with the model's.
-#[track_caller]
-fn assert_reads(actual: &[Option<Vec<u8>>], expected: &[Vec<u8>], case: &str) {
-    assert_eq!(actual.len(), expected.len(), "{case}");
-    for (index, (actual, expected)) in actual.iter().zip(expected).enumerate() {
-        if let Some(actual) = actual {
-            assert_eq!(actual, expected, "read {index} of {case}");
+/// The first read that a backend claims to know, and that is not as expected.
+fn wrong_read(actual: &[Option<Vec<u8>>], expected: &[Vec<u8>]) -> Option<String> {
+    assert_eq!(actual.len(), expected.len());
+    actual.iter().zip(expected).find_map(|(actual, expected)| {
+        let actual = actual.as_ref().filter(|&actual| actual != expected)?;
+        Some(format!("read     {actual:02x?}\nexpected {expected:02x?}"))
+    })
+}
+
+fn fault(steps: &[Step], outcome: &Outcome) -> Option<String> {
+    let accepted = steps.iter().zip(&outcome.errors).filter(|(_, error)| error.is_none());
+    let internal = outcome.errors.iter().flatten().find(|error| error.contains("INTERNAL"));
+    let expected = Model::run(accepted.map(|(step, _)| step));
+    internal.cloned().or_else(|| wrong_read(&outcome.reads, &expected))
+}
+
+/// Drops every step that the fault does not need, and describes what is left.
+fn shrink(rig: &mut Rig, mut steps: Vec<Step>) -> String {
+    for _ in 0..2 {
+        for index in (0..steps.len()).rev() {
+            let step = steps.remove(index);
+            if fault(&steps, &rig.run(&steps)).is_none() {
+                steps.insert(index, step);
+            }
         }
     }
+    let lines = steps.iter().map(|step| format!("{step:?}"));
+    lines.chain(fault(&steps, &rig.run(&steps))).collect::<Vec<_>>().join("\n")
 }
 
 /// Runs each program everywhere, and returns how many steps were refused.
@@ -36,16 +60,12 @@ fn compare(program: impl Fn(u64) -> Vec<Step>) -> usize {
         let (steps, mut first_errors) = (program(seed), None);
         for (rig, kind) in rigs.iter_mut().zip(BackendKind::ALL) {
             let (case, outcome) = (format!("seed {seed} on {kind}"), rig.run(&steps));
-            let first_errors = first_errors.get_or_insert_with(|| outcome.errors.clone());
-            for (step, (error, first)) in steps.iter().zip(outcome.errors.iter().zip(first_errors))
-            {
-                assert_eq!(error, first, "{case}: {step:?}");
-                let is_ours = error.as_ref().is_some_and(|error| error.contains("INTERNAL"));
-                assert!(!is_ours, "{case}: {step:?}: {error:?}");
-            }
-            let accepted = steps.iter().zip(&outcome.errors).filter(|(_, error)| error.is_none());
-            assert_reads(&outcome.reads, &Model::run(accepted.map(|(step, _)| step)), &case);
+            assert!(fault(&steps, &outcome).is_none(), "{case}:\n{}", shrink(rig, steps));
             assert!(!kind.can_draw() || outcome.reads.iter().all(Option::is_some), "{case}");
+            let first_errors = first_errors.get_or_insert_with(|| outcome.errors.clone());
+            for (index, step) in steps.iter().enumerate() {
+                assert_eq!(outcome.errors[index], first_errors[index], "{case}: {step:?}");
+            }
         }
         refusals += first_errors.iter().flatten().flatten().count();
     }
@@ -83,5 +103,5 @@ fn captures_of_them_replay_on_another_backend() {
         rig.run(&steps);
         expected.extend(Model::run(&steps).into_iter().filter(|bytes| !bytes.is_empty()));
     }
-    assert_reads(&replay(replaying, input(&path)).unwrap().1, &expected, "the replay");
+    assert_eq!(wrong_read(&replay(replaying, input(&path)).unwrap().1, &expected), None);
 }

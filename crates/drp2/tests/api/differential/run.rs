@@ -127,6 +127,13 @@ impl Rig {
 
     fn step(&mut self, step: &Step) -> Result {
         match *step {
+            // Only a program that has been shrunk fills a variable twice.
+            Step::CreateBuffer(n, _) if self.device.label(self.buffers[n]).is_ok() => {
+                return Err(session::DUPLICATE_ID.error());
+            }
+            Step::CreateTexture(n, _) if self.device.label(self.textures[n]).is_ok() => {
+                return Err(session::DUPLICATE_ID.error());
+            }
             Step::CreateBuffer(variable, size) => {
                 let label = format!("b{variable}");
                 self.buffers[variable] =
