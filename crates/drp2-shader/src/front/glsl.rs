@@ -1,7 +1,10 @@
 //! GLSL for Vulkan.
 
 use drp2_core::{Result, ShaderSource, ShaderStage, require};
-use naga::{Module, Span, front::glsl::Frontend};
+use naga::{
+    Module, Span,
+    front::glsl::{Frontend, Options},
+};
 use pp_rs::{
     pp::Preprocessor,
     token::{Punct, Token, TokenValue},
@@ -21,6 +24,9 @@ use crate::{
 /// More locations than any device has.
 const MAX_VARYING_ELEMENTS: u64 = 1024;
 
+/// naga makes these unsigned, so that `gl_VertexIndex - 1` would wrap round.
+const SIGNED_BUILT_INS: [&str; 3] = ["gl_VertexIndex", "gl_InstanceIndex", "gl_SampleID"];
+
 pub(super) fn parse(source: &str, stage: ShaderStage) -> Result<Module> {
     let at = |error, span| diagnostic::at(error, ShaderSource::Glsl(source), span);
     let mut text = clean(source);
@@ -39,7 +45,9 @@ pub(super) fn parse(source: &str, stage: ShaderStage) -> Result<Module> {
         erase(&mut text, &tokens[index..index + code.redundant_tokens(index)]);
     }
 
-    Frontend::default().parse(&naga_stage(stage).into(), &text).map_err(|errors| {
+    let defines = SIGNED_BUILT_INS.iter().map(|name| (name.to_string(), format!("int({name})")));
+    let options = Options { stage: naga_stage(stage), defines: defines.collect() };
+    Frontend::default().parse(&options, &text).map_err(|errors| {
         let Some(first) = errors.errors.first() else { return SHADER_SYNTAX.error() };
         at(SHADER_SYNTAX.error().detail(diagnostic::causes(first)), first.meta)
     })
