@@ -12,6 +12,8 @@ pub(crate) struct Gpu {
     pub(crate) device: wgpu::Device,
     pub(crate) capabilities: Capabilities,
     pub(crate) limits: wgpu::Limits,
+    /// Whether multisampled points go to the driver as they are, rather than as quads.
+    pub(crate) keeps_multisampled_points: bool,
     features: wgpu::Features,
 }
 
@@ -22,6 +24,7 @@ impl Gpu {
             capabilities: capabilities::of(adapter, features, &limits),
             device,
             limits,
+            keeps_multisampled_points: false,
             features,
         }
     }

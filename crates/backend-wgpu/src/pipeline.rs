@@ -129,6 +129,7 @@ impl RenderPipeline {
             program: Program::new(shaders, &info.layout)?,
             state,
             has_sprites: info.state.topology == Topology::PointList
+                && !(gpu.keeps_multisampled_points && info.state.sample_count > 1)
                 && modules.into_iter().any(rewrite::shapes_points),
             variants: Variants(vec![]),
         };

@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 
 use drp2_core::{
     ColorTarget, ColorWrites, CompareFunction, DepthStencilState, Load, Rect, Result, ScalarKind,
-    Slot, StencilFace, StencilOperation, kind,
+    Slot, StencilFace, StencilOperation, Viewport, kind,
     list::{AttachmentFormats, PassColor, RenderPass},
 };
 use foldhash::HashMap;
@@ -51,6 +51,9 @@ impl Recorder<'_> {
         colors: &[PassColor],
     ) -> Result {
         let (gpu, area, helpers) = (self.gpu, desc.render_area, &mut *self.helpers);
+        // Either should be enough, but lavapipe's scissor lets through samples of the next pixels.
+        let Viewport { x, y, width, height, .. } = area.into();
+        pass.set_viewport(x, y, width, height, 0.0, 1.0);
         pass.set_scissor_rect(area.x, area.y, area.width, area.height);
         let mut paint = |pass: &mut wgpu::RenderPass, paint, bits| -> Result {
             pass.set_pipeline(helpers.painters.get(gpu, desc.formats, paint)?);
@@ -70,8 +73,7 @@ impl Recorder<'_> {
         }
         let Some(attachment) = desc.depth_stencil else { return Ok(()) };
         if let Load::Clear(depth) = attachment.depth_load {
-            let (width, height) = (desc.size.width as f32, desc.size.height as f32);
-            pass.set_viewport(0.0, 0.0, width, height, depth, depth);
+            pass.set_viewport(x, y, width, height, depth, depth);
             paint(pass, Paint::Depth, [0; 4])?;
         }
         if let Load::Clear(stencil) = attachment.stencil_load {

@@ -2,7 +2,7 @@
 //! space. wgpu wants the two sides of each varying declared alike, where Vulkan lets the fragment
 //! shader decide.
 
-use drp2_core::{RenderState, Result, ShaderFormat, shader::Shader};
+use drp2_core::{RenderState, Result, ShaderFormat, Topology, shader::Shader};
 use drp2_shader::{
     Ir,
     naga::{
@@ -19,6 +19,8 @@ pub(crate) struct Link {
     y_is_down: bool,
     target_count: usize,
     sprites: Option<Sprites>,
+    /// It draws points as points, so their built-in values stay.
+    keeps_points: bool,
     /// The fragment shader's inputs, as both stages will declare them.
     varyings: Vec<Port>,
     /// The varying that stands for `PointCoord`.
@@ -53,6 +55,7 @@ impl Link {
             y_is_down: vertex.format != ShaderFormat::Wgsl,
             target_count: state.color_targets.len(),
             sprites,
+            keeps_points: state.topology == Topology::PointList && sprites.is_none(),
             sprite_location: first_free(attributes.map(|attribute| attribute.shader_location)),
             varyings,
             point_coord,
@@ -85,6 +88,8 @@ impl Link {
             if let Binding::BuiltIn(BuiltIn::Position { .. }) = port.binding {
                 let position = self.position(&mut code, value, corner.as_ref(), size);
                 code.output(port, position);
+            } else if port.is(BuiltIn::PointSize) && self.keeps_points {
+                code.output(port, value);
             }
         }
         code.finish();
@@ -112,7 +117,7 @@ impl Link {
     pub(crate) fn adapt_fragment(&self, module: &mut Module) {
         let mut code = Wrapper::new(module);
         let outputs = code.call(|code, port| {
-            let linked = if port.is(BuiltIn::PointCoord) {
+            let linked = if port.is(BuiltIn::PointCoord) && !self.keeps_points {
                 self.point_coord.as_ref()
             } else {
                 let is_same = |varying: &&Port| varying.location() == port.location();
