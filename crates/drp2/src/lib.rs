@@ -51,3 +51,8 @@ pub fn rules() -> impl Iterator<Item = &'static Rule> {
     (drp2_core::RULES.iter().chain(drp2_validate::RULES).chain(own))
         .flat_map(|rules| rules.iter().copied())
 }
+
+#[cfg(all(doctest, feature = "vulkan", feature = "null", feature = "wire"))]
+#[doc = include_str!("../../../docs/typed-api.md")]
+#[doc = include_str!("../../../docs/sessions.md")]
+struct Manual;
