@@ -54,7 +54,6 @@ same_names! {
     front_face: FrontFace => FrontFace { Ccw Cw }
     step_mode: StepMode => VertexStepMode { Vertex Instance }
     index_format: IndexFormat => IndexFormat { Uint16 Uint32 }
-    store: StoreOp => StoreOp { Store Discard }
 }
 
 pub(crate) fn label(label: &str) -> Option<&str> {

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use drp2_core::{
-    Load, Result, StoreOp,
+    Color, Load, Result, StoreOp,
     list::{CommandList, Op, PassColor, PassDepthStencil, RenderPass},
 };
 
@@ -49,7 +49,35 @@ impl Recorder<'_> {
         for target in partial_resolves {
             self.finish_partial_resolve(encoder, target, desc.render_area)?;
         }
+        self.zero_discarded(encoder, colors, desc.depth_stencil);
         Ok(())
+    }
+
+    /// wgpu settles what is uninitialised as it records, so its own discards go wrong in work that
+    /// is recorded before earlier work has been sent. We store, and then clear.
+    fn zero_discarded(
+        &self,
+        encoder: &mut wgpu::CommandEncoder,
+        colors: &[PassColor],
+        depth: Option<PassDepthStencil>,
+    ) {
+        let load = Load::Clear(Color::TRANSPARENT);
+        let colors: Vec<_> = (colors.iter().filter(|color| color.store == StoreOp::Discard))
+            .map(|&color| PassColor { resolve_target: None, load, ..color })
+            .map(|color| Some(self.color_attachment(&color, true)))
+            .collect();
+        let (depth_load, stencil_load) = (Load::Clear(0.0), Load::Clear(0));
+        let depth = (depth.filter(|depth| depth.store == StoreOp::Discard))
+            .map(|depth| PassDepthStencil { depth_load, stencil_load, ..depth })
+            .map(|depth| self.depth_attachment(&depth, true));
+        if !colors.is_empty() || depth.is_some() {
+            encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
+                label: Some("a discard"),
+                color_attachments: &colors,
+                depth_stencil_attachment: depth,
+                ..Default::default()
+            });
+        }
     }
 
     fn color_attachment(
@@ -65,7 +93,7 @@ impl Recorder<'_> {
             resolve_target: resolve_target.and_then(|target| {
                 if is_whole { Some(target.attachment()) } else { target.resolve_scratch.as_ref() }
             }),
-            ops: operations(color.load, color.store, is_whole, |to| conv::color(to.channels())),
+            ops: operations(color.load, is_whole, |to| conv::color(to.channels())),
         }
     }
 
@@ -78,9 +106,9 @@ impl Recorder<'_> {
         wgpu::RenderPassDepthStencilAttachment {
             view: texture.attachment(),
             depth_ops: (!depth.read_only)
-                .then(|| operations(depth.depth_load, depth.store, is_whole, f32::from)),
+                .then(|| operations(depth.depth_load, is_whole, f32::from)),
             stencil_ops: (!depth.read_only && texture.format.has_stencil())
-                .then(|| operations(depth.stencil_load, depth.store, is_whole, u32::from)),
+                .then(|| operations(depth.stencil_load, is_whole, u32::from)),
         }
     }
 }
@@ -88,7 +116,6 @@ impl Recorder<'_> {
 /// wgpu clears only whole attachments.
 fn operations<T, V>(
     load: Load<T>,
-    store: StoreOp,
     is_whole: bool,
     convert: impl FnOnce(T) -> V,
 ) -> wgpu::Operations<V> {
@@ -96,5 +123,5 @@ fn operations<T, V>(
         Load::Clear(value) if is_whole => wgpu::LoadOp::Clear(convert(value)),
         _ => wgpu::LoadOp::Load,
     };
-    wgpu::Operations { load, store: conv::store(store) }
+    wgpu::Operations { load, store: wgpu::StoreOp::Store }
 }

@@ -48,6 +48,23 @@ fn each_attachment_is_cleared_kept_or_discarded_only_in_the_area() -> Result {
 }
 
 #[test]
+fn a_whole_discard_leaves_zeros_for_work_in_the_same_submission() -> Result {
+    let device = &mut best()?;
+    let (color, depth) = (filled(device, '.', 1)?, target(device, SIZE, Depth16Unorm, 1)?);
+    let store = StoreOp::Discard;
+    let colors = [ColorAttachment { store, ..ColorAttachment::clear(color, ink('x')) }];
+    let far =
+        DepthStencilAttachment { depth_store: store, ..DepthStencilAttachment::clear(depth, 1.0) };
+    let [mut first, mut second] = [device.encoder("")?, device.encoder("")?];
+    first.render_pass("", &with_depth(RenderPassDesc::colors(&colors), far))?.end();
+    second.render_pass("", &in_area(&[ColorAttachment::clear(color, ink('o'))]))?.end();
+    device.submit([first.finish()?, second.finish()?])?;
+    assert_eq!(rows(device, color)?, picture('o', '_'));
+    assert_eq!(device.read_texture(depth)?.texels, [0; 36]);
+    Ok(())
+}
+
+#[test]
 fn draws_stay_in_the_area_whatever_the_viewport_and_scissor() -> Result {
     on_both(|device| {
         let texture = filled(device, '.', 1)?;
