@@ -4,7 +4,7 @@ use std::{fmt, path::PathBuf, str::FromStr};
 
 use clap::{
     Args, Parser, Subcommand, ValueEnum,
-    builder::{PossibleValuesParser, TypedValueParser},
+    builder::{PathBufValueParser, PossibleValuesParser, TypedValueParser},
 };
 use drp2::{Profile, TextureFormat, backend::BackendKind};
 use drp2_wire::Overrides;
@@ -45,6 +45,7 @@ pub(crate) enum Action {
 
 #[derive(Args)]
 pub(crate) struct Validate {
+    /// Each is checked on its own
     #[arg(required = true, value_name = "INPUT")]
     pub(crate) inputs: Vec<PathBuf>,
     #[command(flatten)]
@@ -58,9 +59,10 @@ pub(crate) struct Validate {
 
 #[derive(Args)]
 pub(crate) struct Run {
+    /// What to execute
     pub(crate) input: PathBuf,
     /// Save the target's last frame
-    #[arg(short, long, value_name = "FILE.png")]
+    #[arg(short, long, value_name = "FILE.png", value_parser = png_path())]
     pub(crate) output: Option<PathBuf>,
     /// Save each QueueSubmitReply as a line of JSON
     #[arg(long, value_name = "FILE")]
@@ -93,9 +95,10 @@ pub(crate) struct Conformance {
 
 #[derive(Args)]
 pub(crate) struct Compare {
+    /// Each is run on every backend
     #[arg(required = true, value_name = "INPUT")]
     pub(crate) inputs: Vec<PathBuf>,
-    /// Two or more backends [default: all that can draw]
+    /// Two or more backends [default: all in this build]
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = backend())]
     pub(crate) backends: Vec<BackendKind>,
     /// Use the adapter whose name contains this
@@ -129,8 +132,9 @@ pub(crate) struct Tolerance {
 
 #[derive(Args)]
 pub(crate) struct Convert {
+    /// What to rewrite
     pub(crate) input: PathBuf,
-    /// FILE.json, FOLDER.dvzr, or a folder with no extension for packets
+    /// FILE.json, FOLDER.dvzr, or a folder with no extension for packets. It must be new or empty
     #[arg(value_name = "OUT")]
     pub(crate) output: PathBuf,
     /// The format, whatever OUT is called
@@ -146,8 +150,11 @@ pub(crate) struct Convert {
 #[derive(Args)]
 pub(crate) struct Serve {
     /// Save the target's last frame when the input ends
-    #[arg(short, long, value_name = "FILE.png")]
+    #[arg(short, long, value_name = "FILE.png", value_parser = png_path())]
     pub(crate) output: Option<PathBuf>,
+    /// Save the accepted commands as a capture, which `drp2 run` replays
+    #[arg(long, value_name = "FILE")]
+    pub(crate) record: Option<PathBuf>,
     #[command(flatten)]
     pub(crate) device: DeviceOptions,
     #[command(flatten)]
@@ -181,7 +188,7 @@ pub(crate) struct SessionOptions {
     /// The size of the target, for an input that does not create one
     #[arg(long, value_name = "WxH")]
     pub(crate) size: Option<Size>,
-    /// The format of that target [default: the one that the input's pipelines name]
+    /// The format of that target [default: the one that a file's pipelines name]
     #[arg(long, value_name = "FORMAT", value_parser = texture_format)]
     pub(crate) target_format: Option<TextureFormat>,
 }
@@ -240,6 +247,13 @@ impl fmt::Display for Size {
 fn backend() -> impl TypedValueParser<Value = BackendKind> {
     let names = BackendKind::ALL.iter().map(|kind| kind.name());
     PossibleValuesParser::new(names).try_map(|name| name.parse())
+}
+
+fn png_path() -> impl TypedValueParser<Value = PathBuf> {
+    PathBufValueParser::new().try_map(|path| {
+        let is_png = path.extension().is_none_or(|end| end.eq_ignore_ascii_case("png"));
+        is_png.then_some(path).ok_or("pictures are saved as PNG, so give a name that ends in .png")
+    })
 }
 
 fn resize(text: &str) -> Result<(usize, Size), &'static str> {

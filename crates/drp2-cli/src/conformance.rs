@@ -15,6 +15,7 @@ use crate::{
     expected::Expected,
     junit::{self, Case},
     outcome::{Result, Status, Stop},
+    output::Output,
     play::Player,
     terminal::{self, Progress, shown},
     verdict::{Line, Verdict},
@@ -23,7 +24,9 @@ use crate::{
 pub(crate) fn conformance(arguments: &Conformance) -> Result<Status> {
     let Conformance { paths, junit, device, playback, json } = arguments;
     let fixtures = find_fixtures(paths)?;
+    let junit = Output::optional(junit.as_deref(), junit::XML)?;
     let (source, whole) = (Source::for_running(device), Progress::new());
+    let _driver = source.keep_loaded()?;
     let mut cases = Vec::new();
     for (index, path) in fixtures.iter().enumerate() {
         let (progress, start) = (whole.part(index, fixtures.len()), Instant::now());
@@ -45,7 +48,7 @@ pub(crate) fn conformance(arguments: &Conformance) -> Result<Status> {
         cases.push(case);
     }
     drop(whole);
-    junit::conclude("drp2 conformance", &cases, junit.as_deref(), *json)
+    junit::conclude("drp2 conformance", &cases, junit, *json)
 }
 
 fn find_fixtures(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {

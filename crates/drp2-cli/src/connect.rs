@@ -1,6 +1,9 @@
 //! Opens a device, and a session on it, as the options and the input ask.
 
-use drp2::{Device, Peer, Profile, Session, SessionOptions, backend::AnyBackend};
+use drp2::{
+    Device, Peer, Profile, Session, SessionOptions,
+    backend::{AnyBackend, Null},
+};
 use drp2_wire::{Metadata, error::DOCUMENT_SHAPE};
 
 use crate::{
@@ -25,22 +28,28 @@ impl<'a> Source<'a> {
         Self { options, needs_contents: false }
     }
 
-    fn open(self) -> drp2::Result<AnyBackend> {
+    fn open(self) -> Result<AnyBackend> {
         let adapter = self.options.adapter.as_deref();
         let wants_gpu = self.options.backend.map_or(adapter.is_some(), |kind| kind.can_draw());
         if !self.needs_contents && !wants_gpu {
-            #[cfg(feature = "null")]
-            return Ok(drp2::backend::Null::without_contents().into());
+            return Ok(Null::without_contents().into());
         }
-        self.options.backend.map_or_else(|| AnyBackend::best(adapter), |kind| kind.open(adapter))
+        let named = self.options.backend.map(|kind| kind.open(adapter));
+        let backend = named.unwrap_or_else(|| AnyBackend::best(adapter));
+        backend.map_err(|error| Stop::because(error.message()))
+    }
+
+    /// For a command that opens many devices. The system unloads a driver with its last device,
+    /// and loading it again takes longer than most inputs do.
+    pub(crate) fn keep_loaded(self) -> Result<impl Sized + use<>> {
+        self.open()
     }
 
     pub(crate) fn connect(self, metadata: &Metadata, peer: Peer) -> Result<Session> {
         let profile = metadata.profile.as_deref().map(str::parse::<Profile>).transpose();
         let profile = profile.map_err(|why| DOCUMENT_SHAPE.error().detail(why))?;
-        let backend = self.open().map_err(|error| Stop::because(error.message()))?;
         let device =
-            Device::restricted(backend, &metadata.capabilities.clone().unwrap_or_default());
+            Device::restricted(self.open()?, &metadata.capabilities.clone().unwrap_or_default());
         Ok(Session::new(device, SessionOptions { profile, peer }))
     }
 }

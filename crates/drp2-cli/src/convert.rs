@@ -19,7 +19,8 @@ use crate::{
     args::{Convert, WireFormat},
     frames::{Frames, Surface},
     outcome::{Result, Status, Stop},
-    run::{announce, require_distinct},
+    output::folder_of,
+    run::announce,
     terminal::{Progress, shown},
 };
 
@@ -36,10 +37,10 @@ fn format_of(output: &Path) -> Result<WireFormat> {
     }
 }
 
-/// JSON may replace a file. A folder may only replace an empty one.
+/// What is there may be the only copy of a stream, as after `drp2 convert *.json`.
 fn require_free(output: &Path, format: WireFormat) -> Result {
     let is_free = match output.symlink_metadata() {
-        Ok(existing) if format == WireFormat::Json => existing.is_file(),
+        Ok(existing) if format == WireFormat::Json => existing.is_file() && existing.len() == 0,
         Ok(_) => fs::read_dir(output).is_ok_and(|mut entries| entries.next().is_none()),
         Err(_) => true,
     };
@@ -51,7 +52,6 @@ fn require_free(output: &Path, format: WireFormat) -> Result {
 fn rewrite(arguments: &Convert) -> Result<String> {
     let Convert { input, output, to, playback, .. } = arguments;
     let format = to.map_or_else(|| format_of(output), Ok)?;
-    require_distinct(input, output)?;
     require_free(output, format)?;
     let mut frames = Frames::new(Input::open(input, &playback.session.overrides())?, playback);
     if format != WireFormat::Json && frames.input.metadata.capabilities.is_some() {
@@ -60,9 +60,8 @@ fn rewrite(arguments: &Convert) -> Result<String> {
         );
     }
     // The result takes its name only when it is whole.
-    let parent = output.parent().unwrap_or(output);
-    let staging =
-        tempfile::tempdir_in(parent).map_err(|error| Stop::writing(output)(error.kind()))?;
+    let staging = folder_of(output).and_then(tempfile::tempdir_in);
+    let staging = staging.map_err(Stop::writing(output))?;
     let (staged, progress) = (&staging.path().join("partial"), Progress::new());
     progress.name(input);
     match format {

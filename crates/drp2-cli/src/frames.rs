@@ -1,12 +1,14 @@
 //! An input's frames, each with the target that the options and the input give it.
 
-use drp2::{Code, Command, Id, TextureFormat, TextureUsage, command::DATOVIZ_TARGET_ID};
-use drp2_wire::{Frame, Input, Target, TargetFormat, error::RECORDING_CUT, is_target};
-use foldhash::HashMap;
+use std::fmt::Display;
+
+use drp2::{Code, Command, TextureFormat, command::DATOVIZ_TARGET_ID};
+use drp2_wire::{Frame, Input, Target, TargetFormat, error::RECORDING_CUT};
 
 use crate::{
     args::{Playback, Size},
     outcome::{Result, Stop},
+    sizing::{Attachments, scissor_reach},
     terminal::counted,
 };
 
@@ -32,7 +34,11 @@ pub(crate) struct Frames<'a> {
     wanted: Option<Target>,
     declared: TargetFormat,
     current: Option<Surface>,
-    attachment_sizes: HashMap<Id, Size>,
+    attachments: Attachments,
+    /// Whether the stream has created the target, which `--size` then cannot change.
+    owns_target: bool,
+    /// Says which frame first drew past the edge of the target, and what to do about it.
+    pub(crate) clipping: Option<String>,
     /// How many frames have submitted work.
     count: usize,
     command_count: usize,
@@ -40,9 +46,18 @@ pub(crate) struct Frames<'a> {
 
 impl<'a> Frames<'a> {
     pub(crate) fn new(input: Input, playback: &'a Playback) -> Self {
-        let (declared, current, attachment_sizes, count, command_count) = Default::default();
-        let wanted = input.metadata.target;
-        Self { input, playback, wanted, declared, current, attachment_sizes, count, command_count }
+        Self {
+            wanted: input.metadata.target,
+            input,
+            playback,
+            declared: TargetFormat::default(),
+            current: None,
+            attachments: Attachments::default(),
+            owns_target: false,
+            clipping: None,
+            count: 0,
+            command_count: 0,
+        }
     }
 
     /// The next frame, and the target to set before it if that has changed. A resize that the
@@ -70,6 +85,7 @@ impl<'a> Frames<'a> {
             let format = format.unwrap_or(default_format(self.input.metadata.profile.as_deref()));
             Surface { size: Size { width, height }, format }
         });
+        self.clipping = self.clipping.take().or_else(|| self.find_clipping(&frame));
         let change = self.current.filter(|_| created.is_none() && self.current != previous);
         Ok(Some((frame, change)))
     }
@@ -78,21 +94,35 @@ impl<'a> Frames<'a> {
     fn observe(&mut self, commands: &[Command]) -> Option<Target> {
         let mut created = None;
         for command in commands {
-            match command {
-                Command::CreateTexture(c) if c.id == DATOVIZ_TARGET_ID => {
-                    created =
-                        Some(Target { width: c.width, height: c.height, format: Some(c.format) });
-                }
-                Command::CreateTexture(c) if c.usage.contains(TextureUsage::RENDER_ATTACHMENT) => {
-                    self.attachment_sizes.insert(c.id, Size { width: c.width, height: c.height });
-                }
-                Command::DestroyTexture(c) => {
-                    self.attachment_sizes.remove(&c.texture_id);
-                }
-                _ => {}
+            self.attachments.observe(command);
+            if let Command::CreateTexture(c) = command
+                && c.id == DATOVIZ_TARGET_ID
+            {
+                created = Some(Target { width: c.width, height: c.height, format: Some(c.format) });
+                self.owns_target = true;
             }
         }
         created
+    }
+
+    fn find_clipping(&self, frame: &Frame) -> Option<String> {
+        let (size, reach) = (self.current?.size, scissor_reach(frame.commands()));
+        (reach.width > size.width || reach.height > size.height).then(|| {
+            format!(
+                "frame {} draws as far as {reach} on a target of {size}, so it is cut off; \
+                 if its window was larger, give that size with `{}`",
+                self.count.saturating_sub(1),
+                self.size_option("WxH")
+            )
+        })
+    }
+
+    /// The option that sets the target's size in the latest frame.
+    fn size_option(&self, size: impl Display) -> String {
+        match self.count.saturating_sub(1) {
+            0 if !self.owns_target => format!("--size {size}"),
+            frame => format!("--resize {frame}:{size}"),
+        }
     }
 
     fn undecodable(&self, error: drp2_wire::Error) -> Stop {
@@ -112,19 +142,7 @@ impl<'a> Frames<'a> {
         let (Command::BeginRenderPass(pass), Some(target)) = (command, self.current) else {
             return None;
         };
-        let colors = pass.color_attachments.iter();
-        let colors =
-            colors.flat_map(|c| c.resolve_target_texture_id.into_iter().chain([c.texture_id]));
-        colors.clone().find(|&id| is_target(id))?;
-        let others = colors.chain(pass.depth_stencil_attachment.map(|depth| depth.texture_id));
-        let mut sizes = others.filter_map(|id| self.attachment_sizes.get(&id));
-        let size = sizes.find(|&&size| size != target.size)?;
-        let frame = self.count.saturating_sub(1);
-        let option = if frame == 0 && self.input.metadata.target.is_some() {
-            format!("--size {size}")
-        } else {
-            format!("--resize {frame}:{size}")
-        };
+        let option = self.size_option(self.attachments.beside_target(pass, target.size)?);
         (code == Code::InvalidArgument)
             .then(|| format!("give the target that size with `{option}`"))
     }

@@ -1,12 +1,16 @@
 //! Results of many inputs: a tally for the terminal, and JUnit XML for CI.
 
-use std::{fs, path::Path, time::Duration};
+use std::time::Duration;
 
 use crate::{
     markup::Escaped,
-    outcome::{Result, Status, Stop},
+    outcome::{Result, Status},
+    output::{Kind, Output},
     terminal,
 };
+
+const OPENING: &str = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"drp2\"";
+pub(crate) const XML: Kind = Kind { name: "JUnit XML from drp2", signature: OPENING.as_bytes() };
 
 pub(crate) struct Case {
     pub(crate) name: String,
@@ -19,12 +23,12 @@ pub(crate) struct Case {
 pub(crate) fn conclude(
     suite: &str,
     cases: &[Case],
-    junit: Option<&Path>,
+    junit: Option<Output>,
     is_json: bool,
 ) -> Result<Status> {
     let failed = cases.iter().filter(|case| case.failure.is_some()).count();
-    if let Some(path) = junit {
-        fs::write(path, xml(suite, cases, failed)).map_err(Stop::writing(path))?;
+    if let Some(output) = junit {
+        output.save(xml(suite, cases, failed))?;
     }
     let tally = format!("{} passed, {failed} failed", cases.len() - failed);
     if is_json {
@@ -39,11 +43,8 @@ fn xml(suite: &str, cases: &[Case], failed: usize) -> String {
     let (suite, tests) = (Escaped(suite), cases.len());
     let seconds = cases.iter().map(|case| case.duration.as_secs_f64()).sum::<f64>();
     let counts = format!(r#"tests="{tests}" failures="{failed}" errors="0" time="{seconds:.3}""#);
-    let mut lines = vec![
-        r#"<?xml version="1.0" encoding="UTF-8"?>"#.to_owned(),
-        format!("<testsuites {counts}>"),
-        format!(r#"  <testsuite name="{suite}" {counts}>"#),
-    ];
+    let mut lines =
+        vec![format!("{OPENING} {counts}>"), format!(r#"  <testsuite name="{suite}" {counts}>"#)];
     for Case { name, duration, failure } in cases {
         let (name, seconds) = (Escaped(name), duration.as_secs_f64());
         let failure = failure.as_ref().map_or_else(String::new, |text| {

@@ -13,10 +13,12 @@ mod info;
 mod junit;
 mod markup;
 mod outcome;
+mod output;
 mod picture;
 mod play;
 mod run;
 mod serve;
+mod sizing;
 mod terminal;
 mod verdict;
 

@@ -2,6 +2,8 @@
 
 use std::{fmt::Display, path::Path};
 
+use drp2_wire::error::INPUT_KIND;
+
 use crate::{
     terminal::{self, shown},
     verdict::Refusal,
@@ -73,6 +75,9 @@ impl From<drp2_wire::Error> for Stop {
     fn from(error: drp2_wire::Error) -> Self {
         match error {
             drp2_wire::Error::Io { .. } => Self::because(error),
+            drp2_wire::Error::Refused { error, place: Some(place) } if error.rule == INPUT_KIND => {
+                Self::because(format_args!("{place}: {}", error.message()))
+            }
             drp2_wire::Error::Refused { error, place } => {
                 Refusal::new(error, place.map(|place| *place)).into()
             }

@@ -1,13 +1,14 @@
 //! Pictures: as PNG, and against each other.
 
-use std::{fs, path::Path};
-
 use drp2::Session;
 
 use crate::{
     args::Size,
     outcome::{Result, Stop},
+    output::{Kind, Output},
 };
+
+pub(crate) const PNG: Kind = Kind { name: "a PNG picture", signature: b"\x89PNG" };
 
 /// Red, green, blue and alpha as the texture holds them, top row first.
 pub(crate) struct Picture {
@@ -34,9 +35,9 @@ impl Picture {
     }
 
     /// Saves what a session has drawn, and returns its size.
-    pub(crate) fn save(session: &mut Session, path: &Path) -> Result<Size> {
+    pub(crate) fn save(session: &mut Session, output: &Output) -> Result<Size> {
         let picture = Self::of(session)?.map_err(Stop::because)?;
-        fs::write(path, picture.png()?).map_err(Stop::writing(path))?;
+        output.save(picture.png()?)?;
         Ok(picture.size)
     }
 

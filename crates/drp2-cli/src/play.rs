@@ -18,6 +18,9 @@ use crate::{
 /// leave memory.
 const BATCH_COMMANDS: usize = 1 << 12;
 
+const SEPARATE_STREAMS: &str =
+    "a folder runs as one stream; if its files are separate streams, name each, as in `DIR/*.json`";
+
 /// One readback of a reply.
 pub(crate) struct Readback<'a> {
     pub(crate) submission_id: Id,
@@ -107,6 +110,9 @@ impl<'a> Player<'a> {
         let index = error.command_index;
         let command = index.and_then(|index| frame.commands().get(index - frame.first_index));
         let cure = command.and_then(|command| self.frames.resize_cure(command, error.code()));
+        let is_new_stream = matches!(command, Some(Command::HelloRenderer(_)))
+            && index.is_some_and(|index| index > 0 && index == frame.first_index);
+        let cure = cure.or(is_new_stream.then(|| SEPARATE_STREAMS.to_owned()));
         let mut refusal = Refusal::new(error, index.and_then(|index| frame.place(index)));
         refusal.cure = refusal.cure.or(cure);
         refusal.into()

@@ -1,7 +1,6 @@
 //! `drp2 validate` and `drp2 run`.
 
 use std::{
-    fs::File,
     io::{BufWriter, Write},
     path::Path,
 };
@@ -12,11 +11,15 @@ use crate::{
     args::{Run, Validate},
     connect::Source,
     outcome::{Result, Status, Stop},
-    picture::Picture,
+    output::{Kind, Output},
+    picture::{self, Picture},
     play::Player,
     terminal::{self, Progress, printable, shown},
     verdict::{Line, Verdict},
 };
+
+const REPLIES: Kind =
+    Kind { name: "a file of replies", signature: b"{\"cmd\":\"QueueSubmitReply\"" };
 
 pub(crate) fn validate(arguments: &Validate) -> Result<Status> {
     let Validate { inputs, device, playback, json } = arguments;
@@ -56,45 +59,34 @@ pub(crate) fn announce(path: &Path, result: &Result<String>, is_json: bool) -> R
 
 fn execute(arguments: &Run) -> Result<String> {
     let Run { input, output, replies, device, playback, .. } = arguments;
+    let output = Output::optional(output.as_deref(), picture::PNG)?;
+    let replies = Output::optional(replies.as_deref(), REPLIES)?;
     let progress = Progress::new();
     progress.name(input);
     let mut player = Player::open(input, Source::for_running(device), playback)?;
-    for path in [output, replies].into_iter().flatten() {
-        require_distinct(input, path)?;
-    }
-    let create = |path| {
-        File::create(path).map(|file| (BufWriter::new(file), path)).map_err(Stop::writing(path))
-    };
-    let (mut replies, mut lacks_shading) = (replies.as_deref().map(create).transpose()?, false);
+    let replies = replies.map(|out| out.create().map(|file| (BufWriter::new(file), out.path)));
+    let (mut replies, mut lacks_shading) = (replies.transpose()?, false);
     player.play(&progress, |reply| {
         let Some((file, path)) = &mut replies else { return Ok(()) };
         lacks_shading |= reply.is_exact.contains(&false);
         write_command(file, &reply.command).map_err(Stop::writing(path))
     })?;
     if let Some((mut file, path)) = replies {
-        file.flush().map_err(Stop::writing(path))?;
+        file.flush().map_err(Stop::writing(&path))?;
     }
+    drop(progress);
     if lacks_shading {
-        progress.aside(|| {
-            terminal::note("warning: the replies lack what shaders would write, as null runs none")
-        });
+        terminal::note("warning: the replies lack what shaders would write, as null runs none");
+    }
+    if let Some(clipping) = &player.frames.clipping {
+        terminal::note(format_args!("warning: {clipping}"));
     }
     let adapter = player.session.device().adapter();
     let (frames, name) = (player.frames.summary(), printable(&adapter.name));
     let mut summary = format!("ran {frames} on {} ({name})", adapter.backend);
-    if let Some(path) = output {
-        let size = Picture::save(&mut player.session, path)?;
-        summary += &format!("; saved {} ({size})", shown(path));
+    if let Some(output) = &output {
+        let size = Picture::save(&mut player.session, output)?;
+        summary += &format!("; saved {} ({size})", shown(&output.path));
     }
     Ok(summary)
-}
-
-/// Refuses to write over the input.
-pub(crate) fn require_distinct(input: &Path, output: &Path) -> Result {
-    match (input.canonicalize(), output.canonicalize()) {
-        (Ok(a), Ok(b)) if a == b => {
-            Err(Stop::writing(output)("it is the input; name another file"))
-        }
-        _ => Ok(()),
-    }
 }

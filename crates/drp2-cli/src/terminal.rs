@@ -29,15 +29,16 @@ pub(crate) fn counted(count: usize, noun: &str) -> String {
 /// Prints a line of results. If nobody reads them any more, the work goes on, so that its files
 /// and its exit status are the same.
 pub(crate) fn say(line: impl Display) -> Result {
-    is_heard(writeln!(io::stdout(), "{line}")).map(drop)
+    unless_unread(writeln!(io::stdout(), "{line}"))
 }
 
-/// Whether a write to standard output had a reader. Having none is no failure.
-pub(crate) fn is_heard(written: io::Result<()>) -> Result<bool> {
+/// The outcome of a write to standard output, where having no reader is no failure.
+pub(crate) fn unless_unread(written: io::Result<()>) -> Result {
     match written {
-        Ok(()) => Ok(true),
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
-        Err(error) => Err(Stop::because(format_args!("cannot write to standard output: {error}"))),
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Stop::because(format_args!("cannot write to standard output: {error}")))
+        }
+        _ => Ok(()),
     }
 }
 

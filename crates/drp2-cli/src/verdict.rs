@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use drp2::{Error, Profile, ShaderLocation, session::NO_TARGET};
+use drp2::{Error, ErrorDetails, Profile, ShaderLocation, session::NO_TARGET};
 use drp2_wire::{Place, Position, error::CANVAS_SIZE};
 use serde::Serialize;
 
@@ -14,6 +14,15 @@ use crate::{
 /// How many characters of a shader's line are shown on each side of the fault.
 const EXCERPT_CHARACTERS: usize = 60;
 
+/// How much of each text that an error quotes from the input is shown.
+const QUOTE_CHARACTERS: usize = 1000;
+
+fn abridge(text: &mut String) {
+    if let Some((end, _)) = text.char_indices().nth(QUOTE_CHARACTERS) {
+        text.replace_range(end.., "...");
+    }
+}
+
 /// A broken rule, and where it was broken.
 pub(crate) struct Refusal {
     pub(crate) error: Error,
@@ -23,7 +32,11 @@ pub(crate) struct Refusal {
 }
 
 impl Refusal {
-    pub(crate) fn new(error: Error, place: Option<Place>) -> Self {
+    pub(crate) fn new(mut error: Error, place: Option<Place>) -> Self {
+        let ErrorDetails { object, related, detail, expected, actual, .. } = &mut *error;
+        let subjects = object.iter_mut().chain(related.iter_mut().map(|(_, subject)| subject));
+        let quotes = [detail, expected, actual].into_iter().flatten();
+        subjects.map(|subject| &mut subject.label).chain(quotes).for_each(abridge);
         let advice = format!("{} {}", error.rule.fix, error.hint.as_deref().unwrap_or_default());
         let profile = Profile::ALL.iter().find(|name| advice.contains(&format!("{name} profile")));
         let cure = match profile {

@@ -7,8 +7,8 @@ use crate::{
     expected::hex_excerpt,
     outcome::Result,
     picture::{Likeness, Picture},
-    play::readbacks,
-    terminal::counted,
+    play::{Player, readbacks},
+    terminal::{Progress, counted},
     verdict::Verdict,
 };
 
@@ -22,6 +22,17 @@ pub(super) struct Trial {
 }
 
 impl Trial {
+    pub(super) fn run(backend: BackendKind, player: Result<Player>, progress: &Progress) -> Self {
+        let (mut adapter, mut replies, mut picture) = (None, Vec::new(), None);
+        let result = player.and_then(|mut player| {
+            adapter = Some(player.session.device().adapter().clone());
+            player.play_into(progress, &mut replies)?;
+            picture = Picture::of(&mut player.session)?.ok();
+            Ok(())
+        });
+        Self { backend, adapter, result, replies, picture }
+    }
+
     pub(super) fn verdict(&self) -> Verdict {
         Verdict::of(&self.result)
     }
@@ -147,4 +158,70 @@ fn reply_difference(first: &Trial, second: &Trial) -> Option<String> {
             one.submission_id
         ))
     })
+}
+
+/// Backends that work do not differ, so these stand runs of unlike streams in for them.
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+    use drp2_wire::{Input, Overrides, json::Document};
+
+    use super::*;
+    use crate::{
+        args::{Action, Arguments},
+        connect::Source,
+    };
+
+    /// Clears `rows` of a black 1x200 target to this `red`, and reads back `data`.
+    fn trial(rows: u32, red: u8, data: &str) -> Trial {
+        let red = f32::from(red) / 255.0;
+        let text = format!(
+            r#"{{"target": {{"width": 1, "height": 200}}, "commands": [
+            {{"cmd": "HelloRenderer", "version": {{"major": 2, "minor": 0}}}},
+            {{"cmd": "RendererHelloReply", "version": {{"major": 2, "minor": 0}}, "status": "ok"}},
+            {{"cmd": "CreateBuffer", "id": 1, "size": 3, "usage": ["COPY_DST", "MAP_READ"]}},
+            {{"cmd": "WriteBuffer", "buffer_id": 1, "offset": 0, "size": 3, "data": "{data}"}},
+            {{"cmd": "BeginCommandEncoder", "id": 2}},
+            {{"cmd": "BeginRenderPass", "id": 3, "encoder_id": 2,
+              "render_area": {{"x": 0, "y": 0, "width": 1, "height": {rows}}},
+              "color_attachments": [{{"texture_id": 0, "load_op": "clear", "store_op": "store",
+                "clear_value": {{"r": {red}, "g": 0, "b": 0, "a": 0}}}}]}},
+            {{"cmd": "EndRenderPass", "pass_id": 3}},
+            {{"cmd": "FinishCommandEncoder", "encoder_id": 2, "command_buffer_id": 4}},
+            {{"cmd": "QueueSubmit", "command_buffer_ids": [4], "submission_id": 7,
+              "readbacks": [{{"buffer_id": 1, "offset": 0, "size": 3}}]}}]}}"#
+        );
+        let words = ["drp2", "run", "-", "--backend", "null"];
+        let Action::Run(run) = Arguments::parse_from(words).action else { unreachable!() };
+        let input = Input::from_document(Document::parse(text).unwrap(), &Overrides::default());
+        let player = Player::new(input, Source::for_running(&run.device), &run.playback);
+        Trial::run(BackendKind::Null, player, &Progress::new())
+    }
+
+    /// How a trial compares with one that leaves the target black and reads back zeros.
+    fn failure(other: Trial) -> Option<String> {
+        let tolerance = Tolerance { levels: 2, min_match: 99.0 };
+        Comparison::new(String::new(), vec![trial(1, 0, "AAAA"), other], tolerance, false).failure()
+    }
+
+    #[test]
+    fn pictures_differ_just_past_the_tolerance() {
+        assert_eq!(failure(trial(200, 2, "AAAA")), None);
+        assert_eq!(failure(trial(2, 255, "AAAA")), None);
+        let failure = failure(trial(3, 3, "AAAA")).unwrap();
+        assert!(failure.ends_with("98.5% of pixels match, largest difference 3/255"), "{failure}");
+    }
+
+    #[test]
+    fn replies_differ_at_their_first_unequal_byte() {
+        let failure = failure(trial(1, 0, "AAAB")).unwrap();
+        assert!(failure.contains("at byte 2 of submission 7"), "{failure}");
+        assert!(failure.ends_with("has 000000 and null has 000001"), "{failure}");
+    }
+
+    #[test]
+    fn verdicts_differ_when_only_one_refuses() {
+        let failure = failure(trial(201, 0, "AAAA")).unwrap();
+        assert!(failure.contains("success on null, RENDER_AREA at command 5"), "{failure}");
+    }
 }

@@ -17,21 +17,22 @@ use crate::{
     expected::Expected,
     junit::{self, Case},
     outcome::{Result, Status, Stop},
-    picture::Picture,
+    output::Output,
     play::Player,
     terminal::{self, Progress, shown},
 };
 
 pub(crate) fn compare(arguments: &Compare) -> Result<Status> {
     let Compare { inputs, backends, tolerance, junit, json, .. } = arguments;
-    let drawing: Vec<_> = BackendKind::ALL.iter().copied().filter(|kind| kind.can_draw()).collect();
-    let backends = if backends.is_empty() { &drawing } else { backends };
+    let backends = if backends.is_empty() { BackendKind::ALL } else { backends };
     if backends.len() < 2 {
         return Err(Stop::because("name two or more backends, such as `--backends vulkan,wgpu`"));
     }
-    for path in inputs {
-        path.metadata().map_err(drp2_wire::Error::io(path))?;
-    }
+    inputs.iter().try_for_each(|path| require_rereadable(path))?;
+    let junit = Output::optional(junit.as_deref(), junit::XML)?;
+    let drivers =
+        backends.iter().map(|&kind| Source::for_running(&device(kind, arguments)).keep_loaded());
+    let _drivers = drivers.collect::<Result<Vec<_>>>()?;
     let mut report =
         arguments.report.as_deref().map(|folder| Report::new(folder, *tolerance)).transpose()?;
     let (mut cases, whole) = (Vec::new(), Progress::new());
@@ -51,7 +52,19 @@ pub(crate) fn compare(arguments: &Compare) -> Result<Status> {
     }
     drop(whole);
     report.map(Report::save).transpose()?;
-    junit::conclude("drp2 compare", &cases, junit.as_deref(), *json)
+    junit::conclude("drp2 compare", &cases, junit, *json)
+}
+
+fn require_rereadable(path: &Path) -> Result {
+    let metadata = path.metadata().map_err(drp2_wire::Error::io(path))?;
+    let reason = "each backend reads it again, so save it as a file first";
+    (metadata.is_file() || metadata.is_dir())
+        .then_some(())
+        .ok_or_else(|| Stop::because(format_args!("{}: {reason}", shown(path))))
+}
+
+fn device(backend: BackendKind, arguments: &Compare) -> DeviceOptions {
+    DeviceOptions { backend: Some(backend), adapter: arguments.adapter.clone() }
 }
 
 fn try_on(
@@ -60,16 +73,9 @@ fn try_on(
     arguments: &Compare,
     progress: &Progress,
 ) -> Result<Trial> {
-    let device = DeviceOptions { backend: Some(backend), adapter: arguments.adapter.clone() };
-    let mut trial =
-        Trial { backend, adapter: None, result: Ok(()), replies: Vec::new(), picture: None };
+    let device = device(backend, arguments);
     let player = Player::open(path, Source::for_running(&device), &arguments.playback);
-    trial.result = player.and_then(|mut player| {
-        trial.adapter = Some(player.session.device().adapter().clone());
-        player.play_into(progress, &mut trial.replies)?;
-        trial.picture = Picture::of(&mut player.session)?.ok();
-        Ok(())
-    });
+    let trial = Trial::run(backend, player, progress);
     match trial.result {
         Err(stop @ Stop::CouldNotTry(_)) => Err(stop),
         _ => Ok(trial),

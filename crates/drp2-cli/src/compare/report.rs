@@ -1,19 +1,21 @@
 //! The comparison as one HTML page, which needs no other file and runs no script.
 
-use std::{
-    collections::BTreeSet,
-    fs,
-    path::{Path, PathBuf},
-};
+use std::{collections::BTreeSet, fs, path::Path};
+
+use drp2::AdapterInfo;
 
 use super::comparison::Comparison;
 use crate::{
     args::Tolerance,
     markup::Escaped,
     outcome::{Result, Stop},
+    output::{Kind, Output},
     picture::Picture,
     terminal::counted,
 };
+
+const PAGE: Kind =
+    Kind { name: "a report from drp2", signature: b"<!doctype html><!-- drp2 compare -->" };
 
 struct Entry {
     has_passed: bool,
@@ -22,7 +24,7 @@ struct Entry {
 }
 
 pub(super) struct Report {
-    path: PathBuf,
+    output: Output,
     tolerance: Tolerance,
     adapters: BTreeSet<String>,
     entries: Vec<Entry>,
@@ -39,6 +41,11 @@ fn figure(picture: &Picture, title: &str, remark: &str) -> Result<String> {
     ))
 }
 
+fn describe(AdapterInfo { backend, name, driver, .. }: &AdapterInfo) -> String {
+    let separator = if driver.is_empty() { "" } else { ", driver " };
+    format!("{backend}: {name}{separator}{driver}")
+}
+
 fn each(tag: &str, texts: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
     texts.into_iter().map(|text| format!("<{tag}>{}</{tag}>", Escaped(text))).collect()
 }
@@ -47,12 +54,13 @@ impl Report {
     pub(super) fn new(folder: &Path, tolerance: Tolerance) -> Result<Self> {
         fs::create_dir_all(folder).map_err(Stop::writing(folder))?;
         let (adapters, entries) = Default::default();
-        Ok(Self { path: folder.join("index.html"), tolerance, adapters, entries })
+        let output = Output::new(&folder.join("index.html"), PAGE)?;
+        Ok(Self { output, tolerance, adapters, entries })
     }
 
     pub(super) fn add(&mut self, comparison: &Comparison) -> Result {
         let adapters = comparison.trials.iter().filter_map(|trial| trial.adapter.as_ref());
-        self.adapters.extend(adapters.map(|a| format!("{}: {} ({})", a.backend, a.name, a.driver)));
+        self.adapters.extend(adapters.map(describe));
         let (id, name, has_passed) =
             (self.entries.len(), Escaped(&comparison.name), comparison.problems.is_empty());
         let badge = if has_passed {
@@ -100,6 +108,9 @@ impl Report {
             0 => format!("The backends agree on {inputs}"),
             _ => format!("{failed} of {inputs} failed"),
         };
+        let sections = |entries: &[Entry]| -> String {
+            entries.iter().flat_map(|entry| [&entry.section, "\n"]).collect()
+        };
         let page = format!(
             include_str!("report.html"),
             style = include_str!("report.css"),
@@ -108,9 +119,9 @@ impl Report {
             levels = self.tolerance.levels,
             min_match = self.tolerance.min_match,
             rows = self.entries.iter().flat_map(|entry| [&entry.row, "\n"]).collect::<String>(),
-            sections =
-                self.entries.iter().flat_map(|entry| [&entry.section, "\n"]).collect::<String>(),
+            failures = sections(&self.entries[..failed]),
+            passes = sections(&self.entries[failed..]),
         );
-        fs::write(&self.path, page).map_err(Stop::writing(&self.path))
+        self.output.save(page)
     }
 }

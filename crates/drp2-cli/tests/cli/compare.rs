@@ -4,6 +4,7 @@ use serde_json::json;
 
 use crate::{GPU_BACKENDS, Sandbox, all_backends, streams::*};
 
+/// Null is there twice, so that every build has two to compare.
 fn every_backend() -> String {
     format!("--backends null,{}", all_backends().collect::<Vec<_>>().join(","))
 }

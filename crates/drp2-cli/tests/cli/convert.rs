@@ -54,8 +54,18 @@ fn nothing_is_lost_to_the_output() {
     sandbox.write("bad.json", &json!([{"cmd": "Present"}]));
     sandbox.write("full/mine.json", &json!(1));
     sandbox.drp2("convert in.json full").exits(2).complains("it exists");
-    sandbox.drp2("convert in.json in.json").exits(2).complains("the input");
-    sandbox.drp2("convert in.json out.png").exits(2).complains("--to");
-    sandbox.drp2("convert bad.json full/mine.json").exits(1);
+    sandbox.drp2("convert in.json in.json").exits(2).complains("it exists");
+    sandbox.drp2("convert in.json full/mine.json").exits(2).complains("it exists");
     assert_eq!(sandbox.read("full/mine.json"), "1");
+    sandbox.drp2("convert in.json out.png").exits(2).complains("--to");
+    sandbox.drp2("convert in.json no/where.json").exits(2).complains("folder does not exist");
+    sandbox.drp2("convert bad.json out.json").exits(1);
+    assert!(!sandbox.path("out.json").exists());
+}
+
+#[test]
+fn what_only_a_relaxed_session_accepts_is_not_written_for_datoviz() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in.json", &stream(vec![with(buffer(1), "usage", json!([]))]));
+    sandbox.drp2("convert in.json out.dvzr").exits(1).complains("usage");
 }

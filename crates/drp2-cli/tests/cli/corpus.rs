@@ -6,9 +6,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{GPU_BACKENDS, Picture, Sandbox, all_backends, entries, repository};
+
+const BROWSER_OPTIONS: &str = "--profile datoviz --size 1280x720";
+const BROKEN_STREAM: &str = "mesh_dvzr_wgsl.json";
+/// The name that its shaders use, and do not declare.
+const UNDECLARED: &str = "DVZ_LEGACY_SRGB_BLEND";
 
 fn corpus(name: &str) -> Option<PathBuf> {
     let path = repository().join("../shared/corpus").join(name);
@@ -38,7 +43,8 @@ fn resize_options(scene: &Path) -> String {
 
 fn draw(input: &Path, options: &str) -> Picture {
     let sandbox = Sandbox::new();
-    sandbox.drp2_on(&format!("run -o out.png {options}"), &[input]).exits(0);
+    let output = sandbox.drp2_on(&format!("run -o out.png {options}"), &[input]).exits(0);
+    assert!(!output.stderr.contains("warning"), "{}: {}", input.display(), output.stderr);
     sandbox.picture("out.png")
 }
 
@@ -63,14 +69,80 @@ fn all_125_fixtures_pass_on_every_backend() {
     }
 }
 
+/// The fixture's commands, with every encoder that it leaves behind finished and submitted.
+fn submitted(mut commands: Vec<Value>) -> Vec<Value> {
+    let ids = |name: &str, key: &str| -> Vec<u64> {
+        let named = commands.iter().filter(|command| command["cmd"] == name);
+        named.map(|command| command[key].as_u64().unwrap()).collect()
+    };
+    let (finished, mut buffers) = (
+        ids("FinishCommandEncoder", "encoder_id"),
+        ids("FinishCommandEncoder", "command_buffer_id"),
+    );
+    for encoder in ids("BeginCommandEncoder", "id").into_iter().filter(|id| !finished.contains(id))
+    {
+        let buffer = encoder + (1 << 40);
+        buffers.push(buffer);
+        commands.push(
+            json!({"cmd": "FinishCommandEncoder", "encoder_id": encoder, "command_buffer_id": buffer}),
+        );
+    }
+    commands.push(json!({"cmd": "QueueSubmit", "command_buffer_ids": buffers}));
+    commands
+}
+
+/// A backend sees no work until it is submitted, which some positive fixtures never do.
 #[test]
-fn recordings_match_their_pictures() {
+fn work_that_fixtures_only_record_runs_when_it_is_submitted() {
+    let Some(folder) = corpus("drp2-upstream/fixtures/positive") else { return };
+    let sandbox = Sandbox::new();
+    for (index, path) in entries(&folder).iter().enumerate() {
+        let mut fixture: Value = fs::read_to_string(path).unwrap().parse().unwrap();
+        let commands = fixture["commands"].as_array().unwrap().clone();
+        let has = |name: &str| commands.iter().any(|command| command["cmd"] == name);
+        if has("BeginCommandEncoder") && !has("QueueSubmit") {
+            fixture["commands"] = submitted(commands).into();
+            sandbox.write(&format!("{index}.json"), &fixture);
+        }
+    }
+    for backend in all_backends() {
+        let output = sandbox.drp2(&format!("conformance . --backend {backend}"));
+        assert_eq!(output.exits(0).stdout, "9 passed, 0 failed\n");
+    }
+}
+
+#[cfg(any(feature = "vulkan", feature = "wgpu"))]
+fn assert_recordings_match(backend: &str) {
     let Some(scenes) = scenes() else { return };
     assert_eq!(scenes.len(), 39);
     let case = |scene: &PathBuf| {
         (recording(scene), resize_options(scene), Picture::open(&scene.join("expected.png")))
     };
-    GPU_BACKENDS.iter().for_each(|backend| assert_match(backend, scenes.iter().map(case)));
+    assert_match(backend, scenes.iter().map(case));
+}
+
+#[test]
+#[cfg(feature = "vulkan")]
+fn recordings_match_their_pictures_on_vulkan() {
+    assert_recordings_match("vulkan");
+}
+
+#[test]
+#[cfg(feature = "wgpu")]
+fn recordings_match_their_pictures_on_wgpu() {
+    assert_recordings_match("wgpu");
+}
+
+#[test]
+fn recordings_are_valid_with_no_gpu_in_every_format() {
+    let Some(scenes) = scenes() else { return };
+    for scene in scenes {
+        let sandbox = Sandbox::new();
+        sandbox.drp2_on("convert", &[recording(&scene), "a.json".into()]).exits(0);
+        for words in ["convert a.json b", "convert b c.dvzr", "validate a.json b c.dvzr"] {
+            sandbox.drp2(words).exits(0);
+        }
+    }
 }
 
 #[test]
@@ -112,30 +184,42 @@ fn picking_gives_the_expected_bytes() {
 }
 
 #[test]
-#[cfg(all(feature = "vulkan", feature = "wgpu"))]
-fn browser_streams_draw_the_same_on_both_backends() {
+fn browser_streams_draw_the_same_on_every_backend() {
     let Some(streams) = corpus("drp2-upstream/streams") else { return };
-    let words = "compare --json --profile datoviz --size 320x240";
-    let results = Sandbox::new().drp2_on(words, &entries(&streams)).exits(1).json_lines();
-    let (same, failed): (Vec<_>, Vec<_>) = results.iter().partition(|r| r["outcome"] == "success");
-    assert_eq!(same.len(), 11, "{failed:#?}");
-    assert!(
-        same.iter().all(|result| result["pictures"][0]["matching_percent"].as_f64() >= Some(99.0))
-    );
-    assert!(failed[0]["input"].as_str().unwrap().contains("mesh_dvzr"));
+    let sandbox = Sandbox::new();
+    let (broken, mut inputs): (Vec<_>, Vec<_>) =
+        entries(&streams).into_iter().partition(|path| path.ends_with(BROKEN_STREAM));
+    assert_eq!(inputs.len(), 11);
+
+    let mut mended: Value = fs::read_to_string(&broken[0]).unwrap().parse().unwrap();
+    for command in mended["commands"].as_array_mut().unwrap() {
+        if let Some(Value::String(code)) = command.get_mut("code") {
+            *code += &format!("\nconst {UNDECLARED} = false;");
+        }
+    }
+    sandbox.write("mended.json", &mended);
+    inputs.push(sandbox.path("mended.json"));
+
+    for input in inputs {
+        let on = |backend| draw(&input, &format!("--backend {backend} {BROWSER_OPTIONS}"));
+        let pictures: Vec<_> = GPU_BACKENDS.iter().map(on).collect();
+        for picture in &pictures {
+            let is_blank = picture.pixels.iter().all(|&pixel| pixel == picture.pixels[0]);
+            assert!(!is_blank && picture.matching_percent(&pictures[0]) >= 99.0, "{input:?}");
+        }
+    }
 }
 
 #[test]
 fn a_shader_error_in_a_browser_stream_points_at_the_undeclared_name() {
-    const NAME: &str = "DVZ_LEGACY_SRGB_BLEND";
     let Some(streams) = corpus("drp2-upstream/streams") else { return };
-    let input = streams.join("mesh_dvzr_wgsl.json");
+    let input = streams.join(BROKEN_STREAM);
     let output = Sandbox::new().drp2_on("validate --profile datoviz", &[input]).exits(1);
     let output = output.complains("at command 27");
     let lines: Vec<_> = output.stderr.lines().collect();
-    let carets = "^".repeat(NAME.len());
+    let carets = "^".repeat(UNDECLARED.len());
     let at = lines.iter().position(|line| line.ends_with(&format!(" {carets}"))).unwrap();
-    assert_eq!(lines[at - 1].find(NAME), lines[at].find(&carets));
+    assert_eq!(lines[at - 1].find(UNDECLARED), lines[at].find(&carets));
 }
 
 #[test]

@@ -62,6 +62,18 @@ fn the_option_that_an_error_names_cures_it() {
 }
 
 #[test]
+fn drawing_past_the_target_names_the_resize_that_is_missing() {
+    let sandbox = Sandbox::new();
+    let mut pass = clear(20, 0);
+    pass[0]["scissor"] = json!({"x": 1, "y": 0, "width": 4, "height": 2});
+    sandbox.write("frames/0.json", &stream(submit(10, clear(10, 0), None)));
+    sandbox.write("frames/1.json", &json!(submit(20, pass, None)));
+    let words = "run frames --backend null --size 2x2";
+    sandbox.drp2(words).exits(0).complains("as far as 5x2").complains("`--resize 1:WxH`");
+    assert_eq!(sandbox.drp2(&format!("{words} --resize 1:5x2")).exits(0).stderr, "");
+}
+
+#[test]
 fn text_from_an_input_cannot_drive_the_terminal() {
     let sandbox = Sandbox::new();
     let text = "\u{1b}[2J\u{9b}\u{7}";

@@ -1,12 +1,11 @@
 //! The `drp2` program, run as its users run it.
 
-#![cfg(feature = "null")]
-
 mod compare;
 mod conformance;
 mod convert;
 mod corpus;
 mod diagnostics;
+mod files;
 mod run;
 mod serve;
 mod streams;

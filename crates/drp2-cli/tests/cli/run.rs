@@ -73,15 +73,13 @@ fn resizes_count_the_frames_that_submit() {
 }
 
 #[test]
-fn what_cannot_be_tried_exits_with_2_and_loses_nothing() {
+fn what_cannot_be_tried_exits_with_2() {
     let sandbox = Sandbox::new();
     sandbox.write("in.json", &echo());
-    let original = sandbox.read("in.json");
     sandbox.drp2("run in.json --size 0x4").exits(2).complains("640x480");
     sandbox.drp2("run in.json --backend null -o out.png").exits(2).complains("no picture");
     sandbox.drp2("run in.json --backend null --replies no/where").exits(2).complains("no/where");
-    sandbox.drp2("run in.json --backend null --replies ./in.json").exits(2).complains("the input");
-    assert_eq!(sandbox.read("in.json"), original);
+    sandbox.drp2("run in.json --backend null -o out.jpg").exits(2).complains(".png");
     for backend in GPU_BACKENDS {
         let output = sandbox.drp2(&format!("run in.json --backend {backend} --adapter abacus"));
         output.exits(2).complains("abacus");

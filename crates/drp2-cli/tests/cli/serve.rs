@@ -12,6 +12,9 @@ use serde_json::{Value, json};
 
 use crate::{GPU_BACKENDS, Output, Sandbox, all_backends, repository, streams::*};
 
+/// This limit only turns a hang into a failure.
+const HANG: Duration = Duration::from_secs(60);
+
 struct Client {
     server: Child,
     replies: Receiver<Value>,
@@ -39,10 +42,9 @@ impl Client {
         );
     }
 
-    /// The time limit only turns a hang into a failure.
     #[track_caller]
     fn receive(&self, name: &str) -> Value {
-        let reply = self.replies.recv_timeout(Duration::from_secs(60)).unwrap();
+        let reply = self.replies.recv_timeout(HANG).unwrap();
         assert_eq!(reply["cmd"], name, "{reply}");
         reply
     }
@@ -114,6 +116,46 @@ fn the_handshake_can_ask_for_completion_tracking() {
     client.send(&submit(10, clear(10, 1), None));
     client.send(&[json!({"cmd": "DestroyTexture", "texture_id": 1})]);
     assert_eq!(client.finish(), Some(0));
+}
+
+#[test]
+fn a_client_may_write_everything_before_it_reads_anything() {
+    const COUNT: usize = 5000;
+    let sandbox = Sandbox::new();
+    let mut command = sandbox.command("serve --backend null");
+    let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let (mut input, (sender, written)) = (server.stdin.take().unwrap(), mpsc::channel());
+    let lines = format!("{}\n", write(1, 0)).repeat(COUNT);
+    thread::spawn(move || sender.send(input.write_all(lines.as_bytes())));
+    written.recv_timeout(HANG).unwrap().unwrap();
+    let replies = String::from_utf8(server.wait_with_output().unwrap().stdout).unwrap();
+    assert_eq!(replies.lines().count(), COUNT);
+    assert!(replies.lines().last().unwrap().contains(&format!("line {COUNT}:")));
+}
+
+#[test]
+fn it_stops_when_its_client_stops_listening() {
+    let sandbox = Sandbox::new();
+    let mut command = sandbox.command("serve --backend null");
+    let closed = std::io::pipe().unwrap().1;
+    let mut server = command.stdin(Stdio::piped()).stdout(closed).spawn().unwrap();
+    let mut input = server.stdin.take().unwrap();
+    assert!((0..1_000_000).any(|_| input.write_all(b"not json\n").is_err()));
+    assert_eq!(server.wait().unwrap().code(), Some(1));
+}
+
+#[test]
+fn a_recorded_conversation_replays_without_what_was_refused() {
+    let sandbox = Sandbox::new();
+    let mut client = Client::new(&sandbox, "--backend null --size 2x1 --record capture");
+    let setup = vec![hello(), buffer(1), write(1, 4), write(1, 0)];
+    client.send(&[setup, submit(10, clear(10, 0), Some(1)), submit(20, vec![], None)].concat());
+    let [.., reply] =
+        ["RendererHelloReply", "Error", "QueueSubmitReply"].map(|n| client.receive(n));
+    assert_eq!(client.finish(), Some(1));
+    sandbox.drp2("run capture --backend null --replies out -o out.png").exits(0).prints("2 frames");
+    assert_eq!(sandbox.read("out").parse::<Value>().unwrap(), reply);
+    assert_eq!(sandbox.picture("out.png").pixels, [ORANGE; 2]);
 }
 
 #[test]

@@ -1,8 +1,12 @@
 //! Fields as the flattened keys of one line of a recording, such as `ct0_format`.
 
+use std::{cell::Cell, fmt};
+
 use drp2_core::{Result, command::schema::COMMAND_SHAPE};
-use foldhash::HashMap;
-use serde::{Serialize, de::DeserializeOwned};
+use serde::{
+    Deserialize, Deserializer, Serialize,
+    de::{MapAccess, Visitor},
+};
 use serde_json::value::RawValue;
 
 use super::{
@@ -12,7 +16,42 @@ use super::{
 use crate::json::{self, Text};
 
 /// The keys of one line. As in Datoviz, those that no field asks for are ignored.
-pub(crate) type Record<'a> = HashMap<Text<'a>, &'a RawValue>;
+#[derive(Default)]
+pub(crate) struct Record<'a> {
+    fields: Vec<(Text<'a>, &'a RawValue)>,
+    /// Where the next search starts. Keys are mostly asked for in the order that they are written.
+    next: Cell<usize>,
+}
+
+impl<'a> Record<'a> {
+    fn get(&self, key: &str) -> Option<&'a RawValue> {
+        let mut order = (self.next.get()..self.fields.len()).chain(0..self.next.get());
+        let index = order.find(|&index| self.fields[index].0.0 == key)?;
+        self.next.set(index);
+        Some(self.fields[index].1)
+    }
+}
+
+impl<'de> Deserialize<'de> for Record<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self { fields: Vec::with_capacity(16), next: Cell::new(0) })
+    }
+}
+
+impl<'de> Visitor<'de> for Record<'de> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some(field) = map.next_entry()? {
+            self.fields.push(field);
+        }
+        Ok(self)
+    }
+}
 
 /// A line that is being written, without its closing brace.
 #[derive(Default)]
@@ -64,8 +103,8 @@ impl<L> Cursor for Keyed<L> {
     }
 }
 
-impl Keyed<Record<'_>> {
-    pub(crate) fn optional<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
+impl<'a> Keyed<Record<'a>> {
+    pub(crate) fn optional<T: Deserialize<'a>>(&self, key: &str) -> Result<Option<T>> {
         let value = self.line.get(key).map(|raw| json::parse(raw.get(), COMMAND_SHAPE));
         value.transpose().map_err(|json::Fault { error, .. }| {
             let detail = format!("`{key}`: {}", error.detail.as_deref().unwrap_or_default());
@@ -73,7 +112,7 @@ impl Keyed<Record<'_>> {
         })
     }
 
-    pub(crate) fn required<T: DeserializeOwned>(&self, key: &str) -> Result<T> {
+    pub(crate) fn required<T: Deserialize<'a>>(&self, key: &str) -> Result<T> {
         let missing = || COMMAND_SHAPE.error().detail(format_args!("missing field `{key}`"));
         self.optional(key)?.ok_or_else(missing)
     }
@@ -82,12 +121,12 @@ impl Keyed<Record<'_>> {
 impl Reader for Keyed<Record<'_>> {
     fn is_present(&mut self) -> bool {
         self.spell_key();
-        self.line.contains_key(self.key.as_str())
+        self.line.get(&self.key).is_some()
     }
 
     fn scalar<T: Scalar>(&mut self) -> Result<T> {
         self.spell_key();
-        let plain = self.line.get(self.key.as_str()).and_then(|raw| raw.get().parse().ok());
+        let plain = self.line.get(&self.key).and_then(|raw| raw.get().parse().ok());
         plain.map_or_else(|| self.required(&self.key), Ok)
     }
 

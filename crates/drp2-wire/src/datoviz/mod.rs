@@ -125,6 +125,7 @@ macro_rules! opcodes {
             command: &'a Command<'a>,
             writer: &mut impl Writer,
         ) -> Result<Option<Payload<'a>>> {
+            command.check_complete()?;
             match command {
                 $(Command::$name(command) => {
                     <$body as Body<c::$name>>::from_command(command)?.write(writer)?;

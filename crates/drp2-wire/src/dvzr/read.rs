@@ -22,7 +22,7 @@ use crate::{
     error::{FORMAT_VERSION, INPUT_SIZE, RECORDING_BLOB, RECORDING_CUT, RECORDING_LINE},
     frame::Origins,
     input::FrameSource,
-    json::{self, Fault},
+    json::{self, Text},
     source::{FileReader, Source},
 };
 
@@ -109,18 +109,19 @@ impl<'a> FrameDecoder<'a> {
     }
 
     fn read_lines(&mut self, source: &Source) -> Result {
+        let mut record = Keyed::new(Record::default());
         for line in source.filled_lines() {
             json::parse(line, RECORDING_LINE)
-                .and_then(|record| {
-                    self.read_record(Keyed::new(record), source.offset_of(line))
-                        .map_err(Fault::from)
+                .and_then(|fields| {
+                    record.line = fields;
+                    Ok(self.read_record(&mut record, source.offset_of(line))?)
                 })
                 .map_err(|fault| fault.within(source, line))?;
         }
         Ok(())
     }
 
-    fn read_record(&mut self, mut record: Keyed<Record>, offset: usize) -> drp2_core::Result {
+    fn read_record(&mut self, record: &mut Keyed<Record>, offset: usize) -> drp2_core::Result {
         let count = self.commands.len();
         match record.required("type")? {
             LineKind::Begin => {
@@ -128,7 +129,7 @@ impl<'a> FrameDecoder<'a> {
                 require!(version == VERSION, FORMAT_VERSION.error().expected(VERSION, version));
             }
             LineKind::Command => {
-                let command = self.read_command(&mut record).map_err(|mut error| {
+                let command = self.read_command(record).map_err(|mut error| {
                     error.command_index = Some(self.first_index + count);
                     error
                 })?;
@@ -154,7 +155,7 @@ impl<'a> FrameDecoder<'a> {
 
     fn read_command(&mut self, record: &mut Keyed<Record>) -> drp2_core::Result<Command<'static>> {
         let payload = Cow::Owned(self.read_payload(record)?);
-        if let Some(name) = record.optional::<String>("op")? {
+        if let Some(Text(name)) = record.optional("op")? {
             return datoviz::read_command(datoviz::opcode_named(&name)?, record, payload);
         }
         let blob =

@@ -33,12 +33,6 @@ impl Trail {
 #[serde(transparent)]
 pub(crate) struct Text<'a>(#[serde(borrow)] pub(crate) Cow<'a, str>);
 
-impl std::borrow::Borrow<str> for Text<'_> {
-    fn borrow(&self) -> &str {
-        &self.0
-    }
-}
-
 /// Wraps a deserializer, and in turn each visitor and seed that passes through it.
 pub(super) struct Strict<'t, T> {
     inner: T,

@@ -108,7 +108,8 @@ fn packets_and_json_of_one_scene_agree() {
     let lines = |path: &Path| {
         let frames = read(path).unwrap();
         let all = commands(&frames).concat();
-        let text = |command| serde_json::to_string(command).unwrap();
+        // Neither states a front face, and the default is clockwise only in Datoviz's structs.
+        let text = |c| serde_json::to_string(c).unwrap().replace(r#","front_face":"cw""#, "");
         let mut lines: Vec<_> = all.iter().filter(is_spelled_alike).map(text).collect();
         lines.sort();
         lines
