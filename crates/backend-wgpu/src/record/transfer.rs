@@ -163,9 +163,11 @@ impl Recorder<'_> {
         destination: &TextureBox,
     ) {
         let (mut from, mut to) = (self.objects.texels(source), self.objects.texels(destination));
-        // Between layers and slices, wgpu copies only the first correctly.
-        let is_alike = from.texture.dimension() == to.texture.dimension();
-        let depth = if is_alike { source.size.depth } else { 1 };
+        // Between layers and slices, wgpu copies only the first correctly. It panics on several
+        // layers that were last used in different ways.
+        let is_solid =
+            [from, to].map(|end| end.texture.dimension()) == [wgpu::TextureDimension::D3; 2];
+        let depth = if is_solid { source.size.depth } else { 1 };
         let size = conv::extent(Extent3d { depth, ..source.size });
         for _ in 0..source.size.depth / depth {
             encoder.copy_texture_to_texture(from, to, size);

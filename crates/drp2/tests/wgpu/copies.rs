@@ -130,6 +130,28 @@ fn layers_and_slices_copy_into_each_other() -> Result {
 }
 
 #[test]
+fn layers_that_were_last_used_in_different_ways_copy_together() -> Result {
+    let device = &mut best()?;
+    let size = Extent3d { width: 1, height: 1, depth: 5 };
+    let desc = TextureDesc { size, ..TextureDesc::d2(1, 1, TEXT, COPYABLE) };
+    let (from, to) = (device.create_texture("", &desc)?, device.create_texture("", &desc)?);
+    device.write_texture(from, b"abcde")?;
+    let layer = |z| TextureRegion {
+        origin: Origin3d { x: 0, y: 0, z },
+        size: Some(Extent3d::d2(1, 1)),
+        ..from.into()
+    };
+    submit(device, |encoder| {
+        [0, 2, 4]
+            .into_iter()
+            .try_for_each(|z| encoder.copy_texture_to_texture(layer(1), layer(z)))?;
+        encoder.copy_texture_to_texture(from, to)
+    })?;
+    assert_eq!(rows(device, to)?.concat(), "bbbdb");
+    Ok(())
+}
+
+#[test]
 fn every_texture_that_the_capabilities_offer_can_be_made_and_starts_as_zeros() -> Result {
     use TextureDimension::*;
     on_both(|device| {
