@@ -2,11 +2,12 @@
 
 use drp2_core::{Error, Result};
 use naga::{
-    AddressSpace, BuiltIn, EarlyDepthTest, ImageClass, Module, StorageAccess, Type, TypeInner,
+    AddressSpace, BuiltIn, EarlyDepthTest, Expression, ImageClass, ImageQuery, Module,
+    StorageAccess, Type, TypeInner,
     valid::{Capabilities, GlobalUse, ModuleInfo},
 };
 
-use crate::rules::SHADER_UNSUPPORTED;
+use crate::{module::functions, rules::SHADER_UNSUPPORTED};
 
 /// What core WebGPU has, and what a device's capabilities decide: `f64` and storage formats.
 pub(crate) const CAPABILITIES: Capabilities = Capabilities::CUBE_ARRAY_TEXTURES
@@ -64,9 +65,28 @@ pub(crate) fn check_built_in(built_in: BuiltIn) -> Result {
     let instead = match built_in {
         BuiltIn::BaseVertex | BuiltIn::BaseInstance => "pass the value in a uniform buffer",
         BuiltIn::WorkGroupSize => "use a constant",
+        // naga declares it as a scalar where Vulkan needs an array, inside wgpu too:
+        // https://github.com/gfx-rs/wgpu/issues/7311
+        BuiltIn::SampleMask => "discard by sample index, or use alpha to coverage",
         _ => return Ok(()),
     };
     Err(unsupported(format!("the built-in {built_in:?}"), instead))
+}
+
+/// Refuses to count the layers of a storage texture, for which naga writes invalid SPIR-V.
+pub(crate) fn check_queries(module: &Module, info: &ModuleInfo) -> Result {
+    for (function, types) in functions(module, info) {
+        for (_, expression) in function.expressions.iter() {
+            if let Expression::ImageQuery { image, query: ImageQuery::NumLayers } = *expression
+                && let TypeInner::Image { class: ImageClass::Storage { .. }, .. } =
+                    types[image].ty.inner_with(&module.types)
+            {
+                let instead = "pass the size in a uniform buffer";
+                return Err(unsupported("the layer count of a storage texture", instead));
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Drops promises that only help a driver optimise, and that not every backend can pass on.

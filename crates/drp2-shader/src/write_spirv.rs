@@ -33,7 +33,8 @@ pub fn spirv(shader: &Shader, options: &SpirvOptions) -> Result<Vec<u32>> {
         bounds_check_policies: BoundsCheckPolicies {
             index: restrict,
             buffer: if options.robust_buffers { BoundsCheckPolicy::Unchecked } else { restrict },
-            image_load: restrict,
+            // naga's clamp is invalid SPIR-V for unsigned coordinates.
+            image_load: BoundsCheckPolicy::ReadZeroSkipWrite,
             binding_array: restrict,
         },
         zero_initialize_workgroup_memory: ZeroInitializeWorkgroupMemoryMode::Polyfill,
