@@ -61,7 +61,9 @@ pub(crate) fn check<'a>(
     let layer = |texture: &Object<kind::Texture>| Extent3d { depth: 1, ..texture.size };
     let mut seen = SmallVec::<[Texture; 8]>::new();
     for attached in textures(desc).map(&object) {
-        require!(!seen.contains(&attached.handle()), ATTACHMENT_SET.on(attached));
+        require!(!seen.contains(&attached.handle()), {
+            ATTACHMENT_SET.on(attached).detail("it is attached twice")
+        });
         seen.push(attached.handle());
         require!(layer(attached) == layer(first), {
             let pixels = |size: Extent3d| format!("{}x{}", size.width, size.height);

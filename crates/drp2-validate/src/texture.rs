@@ -105,7 +105,7 @@ pub fn check_view(
         let Span { base, count } = span.unwrap_or(Span { base: 0, count: available });
         require!(count > 0 && u64::from(base) + u64::from(count) <= available.into(), {
             let error = VIEW_RANGE.error().with("in", texture).detail(what);
-            error.expected(format_args!("some of {available}"), format_args!("{count} from {base}"))
+            error.expected(format_args!("a range in 0..{available}"), format_args!("{count} from {base}"))
         });
         Ok((base, count))
     };
@@ -116,7 +116,10 @@ pub fn check_view(
     let dimensions = || ViewDimension::ALL.iter().copied().filter(suits);
     let dimension = desc.dimension.or_else(|| dimensions().next()).unwrap_or(ViewDimension::D2);
     require!(suits(&dimension), {
-        VIEW_SHAPE.error().with("in", texture).expected(one_of(dimensions()), dimension)
+        let Extent3d { width, height, .. } = texture.size;
+        let shape = format!("{width}x{height} texels, layer count {layer_count}");
+        let error = VIEW_SHAPE.error().with("in", texture).detail(shape);
+        error.expected(one_of(dimensions()), dimension)
     });
     let has_aspect = match desc.aspect {
         TextureAspect::All => true,
