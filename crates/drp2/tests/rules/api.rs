@@ -1,0 +1,99 @@
+//! Rules that take the typed API, a failing backend or an unusual device.
+
+use std::io;
+
+use drp2::{
+    BindingType, BufferUsage, Color, ColorAttachment, Device, LayoutEntry, RenderPassDesc,
+    RenderPipelineDesc, Result, Rule, Serial, Session, SessionOptions, ShaderDesc, ShaderSource,
+    ShaderStage, ShaderStages, TextureDesc, TextureFormat, TextureUsage,
+    backend::{BackendKind, Null, faults},
+};
+use drp2_validate::{Objects, binding, pipeline, shader};
+
+use crate::Case;
+
+pub(crate) const CASES: &[Case] = &[
+    ("BLEND_CONSTANT", blend_with_nan),
+    ("CAPTURE_LATE", record_after_a_command),
+    ("CAPTURE_WRITE", || session().record_to(io::Cursor::new([0; 0]))),
+    ("DEVICE_LOST", || backend_fails_with(faults::DEVICE_LOST)),
+    ("ENCODER_BUDGET", hoard_encoders),
+    ("FOREIGN_COMMAND_BUFFER", submit_to_another_device),
+    ("INTERNAL", || backend_fails_with(faults::INTERNAL)),
+    ("INVALID_HANDLE", release_twice),
+    ("NO_ADAPTER", || "glide".parse::<BackendKind>().map(drop)),
+    ("OUT_OF_MEMORY", || backend_fails_with(faults::OUT_OF_MEMORY)),
+    ("SERIAL_UNKNOWN", || device().wait(Serial(1))),
+    ("VERTEX_STORAGE_SUPPORT", writable_vertex_storage_on_a_lesser_device),
+];
+
+fn device() -> Device<Null> {
+    Device::new(Null::new())
+}
+
+fn session() -> Session<Null> {
+    Session::new(device(), SessionOptions::default())
+}
+
+fn blend_with_nan() -> Result {
+    let mut device = device();
+    let desc = TextureDesc::d2(1, 1, TextureFormat::Rgba8Unorm, TextureUsage::RENDER_ATTACHMENT);
+    let colors = [ColorAttachment::keep(device.create_texture("", &desc)?)];
+    let mut encoder = device.encoder("")?;
+    let mut pass = encoder.render_pass("", &RenderPassDesc::colors(&colors))?;
+    pass.set_blend_constant(Color::new(f64::NAN, 0.0, 0.0, 1.0))
+}
+
+fn record_after_a_command() -> Result {
+    let mut session = session();
+    session.skip_command();
+    session.record_to(io::sink())
+}
+
+fn backend_fails_with(fault: &'static Rule) -> Result {
+    let mut device = device();
+    device.backend().control().fail_after(0, fault);
+    device.create_buffer("", 4, BufferUsage::VERTEX).map(drop)
+}
+
+fn hoard_encoders() -> Result {
+    let device = device();
+    let limit = device.capabilities().limits.max_unsubmitted_encoders;
+    let _allowed: Vec<_> = (0..limit).map(|_| device.encoder("").unwrap()).collect();
+    device.encoder("one more").map(drop)
+}
+
+fn submit_to_another_device() -> Result {
+    let (first, mut second) = (device(), device());
+    second.submit([first.encoder("")?.finish()?]).map(drop)
+}
+
+fn release_twice() -> Result {
+    let mut device = device();
+    let buffer = device.create_buffer("", 4, BufferUsage::VERTEX)?;
+    device.release(buffer).unwrap();
+    device.release(buffer)
+}
+
+/// No backend here lacks the capability, so this calls the validator as a device would.
+fn writable_vertex_storage_on_a_lesser_device() -> Result {
+    const VERTEX: &str = "#version 450
+        layout(binding = 0) buffer Data { vec4 position; };
+        void main() { gl_Position = position; }";
+    let mut capabilities = device().capabilities().clone();
+    capabilities.supports_writable_vertex_storage = false;
+    let mut objects = Objects::new(capabilities.clone());
+    let mut module =
+        |desc| objects.insert("", shader::check_desc(&capabilities, &desc)?, |_| Ok(()));
+    let source = ShaderSource::Glsl(VERTEX);
+    let vertex = module(ShaderDesc { stage: ShaderStage::Vertex, source, entry_point: "main" })?;
+    let fragment =
+        module(ShaderDesc::wgsl(ShaderStage::Fragment, "@fragment fn main() {}", "main"))?;
+    let entry = LayoutEntry::new(0, BindingType::StorageBuffer, ShaderStages::VERTEX);
+    let layout = objects.insert("", binding::check_layout(&capabilities, &[entry])?, |_| Ok(()))?;
+    let desc = RenderPipelineDesc {
+        bind_group_layouts: &[layout],
+        ..RenderPipelineDesc::new(vertex, fragment)
+    };
+    pipeline::check_render(&mut objects, &desc).map(drop)
+}
