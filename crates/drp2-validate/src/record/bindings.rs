@@ -11,7 +11,10 @@ use drp2_core::{
     state::Scope,
 };
 
-use super::{NO_PIPELINE, Recorder, pins::PinTable, pins::Pins};
+use super::{
+    NO_PIPELINE, Recorder,
+    pins::{Groups, Pins},
+};
 use crate::{binding, buffer, capability, pipeline_layout};
 
 drp2_core::rules! {
@@ -26,8 +29,6 @@ drp2_core::rules! {
         "the dynamic offsets do not match the layout's dynamic bindings",
         "give one offset for each, in the order in which the layout lists them";
 }
-
-type Groups = PinTable<kind::BindGroup>;
 
 /// A group in a slot.
 #[derive(Clone, Copy)]
@@ -97,22 +98,28 @@ impl Bindings {
     }
 
     /// Checks the slots that have changed against the pipeline.
-    #[inline]
-    pub(super) fn check(&self, pins: &Groups, layout: &PipelineLayout) -> Result {
+    #[inline(always)]
+    pub(super) fn check(&self, pins: &mut Groups, layout: &PipelineLayout) -> Result {
         for index in slots(self.changed) {
             let needs = &layout.groups[index];
-            let Some(group) = self.groups[index] else {
-                return Err(Error::cold(|| missing(index, needs)));
-            };
-            let group = &pins[group.pin].object;
-            require!(group.layout.slot() == needs.layout.slot(), wrong_layout(index, group, needs));
-            pipeline_layout::check_group(group, needs)?;
+            if self.groups[index].is_none_or(|group| pins[group.pin].notes.meets != needs.id) {
+                self.check_slot(pins, index, needs)?;
+            }
         }
         Ok(())
     }
 
+    #[inline(never)]
+    fn check_slot(&self, pins: &mut Groups, index: usize, needs: &GroupNeeds) -> Result {
+        let pin = &mut pins[self.groups[index].ok_or_else(|| missing(index, needs))?.pin];
+        require!(pin.notes.layout == needs.layout.slot(), wrong_layout(index, &pin.object, needs));
+        pipeline_layout::check_group(&pin.object, needs)?;
+        pin.notes.meets = needs.id;
+        Ok(())
+    }
+
     /// Adds the slots that have changed, and that have been checked, to the list.
-    #[inline]
+    #[inline(always)]
     pub(super) fn flush(
         &mut self,
         list: &mut CommandList,
@@ -129,7 +136,7 @@ impl Bindings {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn list_slot(&mut self, list: &mut CommandList, pins: &Groups, index: usize) {
         let Some(group) = self.groups[index] else { return };
         let offsets = |group: SetGroup| &list.dynamic_offsets[group.offsets.range()];
@@ -140,7 +147,7 @@ impl Bindings {
             self.listed[index] = Some(group);
             list.ops.push(Op::SetBindGroup {
                 index: index as u8,
-                group: pins[group.pin].object.slot(),
+                group: pins[group.pin].handle.slot(),
                 offset_count: (group.offsets.end - group.offsets.start) as u8,
                 first_offset: group.offsets.start,
             });
@@ -193,6 +200,7 @@ fn slots(mut bits: u8) -> impl Iterator<Item = usize> {
     })
 }
 
+#[cold]
 fn missing(index: usize, needs: &GroupNeeds) -> Error {
     GROUP_MISSING.error().with("for", &needs.layout).detail(format_args!("slot {index}"))
 }
@@ -206,41 +214,40 @@ impl Recorder {
     #[inline]
     pub fn set_bind_group(&mut self, index: u32, group: BindGroup, offsets: &[u64]) -> Result {
         let scope = if self.scope == Scope::Encoder { Scope::RenderPass } else { self.scope };
-        self.command(scope, |this| {
-            let Self { list, pins, uses, bindings, shared, .. } = this;
-            let pipeline = bindings.pipeline()?;
-            let pin = pins.groups.pin(&shared.groups, group, this.budget)?;
-            let (index, group) = (index as usize, &*pins.groups[pin].object);
-            require!(
-                bindings.layouts.get(index) == Some(&Some(group.layout.slot())),
-                unsuited(pins, scope, pipeline, index, group)
-            );
-            let first_offset = list.dynamic_offsets.len();
-            if !(offsets.is_empty() && group.layout.dynamic_buffers.is_empty()) {
-                add_offsets(list, &shared.capabilities.limits, group, offsets)?;
-            }
-            // A dispatch gathers its own uses.
-            let has_unfilterable = group.has_unfilterable;
-            if scope == Scope::RenderPass && pins.groups[pin].checked_in != bindings.pass {
-                uses.add_groups(list, [group], ShaderStages::VERTEX | ShaderStages::FRAGMENT)?;
-                pins.groups[pin].checked_in = bindings.pass;
-            }
-            let offsets = Run::since(first_offset, &list.dynamic_offsets);
-            bindings.groups[index] = Some(SetGroup { pin, offsets });
-            bindings.changed |= 1 << index;
-            bindings.has_unfilterable |= has_unfilterable;
-            Ok(())
-        })
+        self.command(
+            scope,
+            #[inline(always)]
+            |this| {
+                let Self { list, pins, uses, bindings, shared, .. } = this;
+                let pipeline = bindings.pipeline()?;
+                let position = pins.groups.pin(&shared.groups, group, this.budget)?;
+                let (index, pin) = (index as usize, &mut pins.groups[position]);
+                if bindings.layouts.get(index) != Some(&Some(pin.notes.layout)) {
+                    return Err(unsuited(pins, scope, pipeline, index, position));
+                }
+                let first_offset = list.dynamic_offsets.len();
+                if pin.notes.takes_offsets || !offsets.is_empty() {
+                    add_offsets(list, &shared.capabilities.limits, &pin.object, offsets)?;
+                }
+                // A dispatch gathers its own uses.
+                if pin.checked_in != bindings.pass && scope == Scope::RenderPass {
+                    let stages = ShaderStages::VERTEX | ShaderStages::FRAGMENT;
+                    uses.add_groups(list, [&*pin.object], stages)?;
+                    pin.checked_in = bindings.pass;
+                }
+                let offsets = Run::since(first_offset, &list.dynamic_offsets);
+                bindings.groups[index] = Some(SetGroup { pin: position, offsets });
+                bindings.changed |= 1 << index;
+                bindings.has_unfilterable |= pin.notes.has_unfilterable;
+                Ok(())
+            },
+        )
     }
 }
 
-fn unsuited(
-    pins: &Pins,
-    scope: Scope,
-    pipeline: usize,
-    index: usize,
-    group: &Object<kind::BindGroup>,
-) -> Error {
+#[cold]
+fn unsuited(pins: &Pins, scope: Scope, pipeline: usize, index: usize, group: usize) -> Error {
+    let group = &*pins.groups[group].object;
     let groups = match scope {
         Scope::RenderPass => &pins.render_pipelines[pipeline].object.layout.groups,
         _ => &pins.compute_pipelines[pipeline].object.layout.groups,
@@ -253,7 +260,7 @@ fn unsuited(
 
 /// Checks dynamic offsets, and lists them by binding number. A refusal may leave some in the
 /// table, where no op refers to them.
-#[inline]
+#[inline(never)]
 fn add_offsets(
     list: &mut CommandList,
     limits: &Limits,

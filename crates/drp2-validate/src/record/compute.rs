@@ -42,7 +42,7 @@ impl Recorder {
         self.command(Scope::ComputePass, |this| {
             let Self { list, pins, uses, bindings, shared, .. } = this;
             let layout = &pins.compute_pipelines[bindings.pipeline()?].object.layout;
-            bindings.check(&pins.groups, layout)?;
+            bindings.check(&mut pins.groups, layout)?;
             let [x, y, z] = workgroups;
             let limits = &shared.capabilities.limits;
             within!(limits, max_compute_workgroups_per_dimension, x.max(y).max(z))?;

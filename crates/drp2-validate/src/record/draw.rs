@@ -1,7 +1,8 @@
 //! Render pipelines, vertex and index buffers, and draws.
 
 use drp2_core::{
-    BufferSlice, BufferUsage, Error, IndexFormat, Limits, RenderPipeline, Result, ShaderStages,
+    BufferSlice, BufferUsage, Error, IndexFormat, Limits, Object, RenderPipeline, Result,
+    ShaderStages,
     info::VertexReach,
     kind,
     list::{Access, Op},
@@ -9,7 +10,7 @@ use drp2_core::{
     state::Scope,
 };
 
-use super::{Recorder, pins::PinTable};
+use super::{Recorder, pins::Buffers};
 use crate::{buffer, capability::below, pipeline};
 
 drp2_core::rules! {
@@ -60,41 +61,69 @@ impl VertexInput {
     #[inline(always)]
     fn check(
         &self,
-        pins: &PinTable<kind::Buffer>,
+        pins: &Buffers,
         reaches: &[VertexReach],
         (elements, is_indexed): (Elements, bool),
         instances: Elements,
     ) -> Result {
-        let too_short = |bound: &BoundRange, what: std::fmt::Arguments, needed: u64| {
-            let error = DRAW_RANGE.on(&pins[bound.pin].object).detail(what);
-            error.expected(format_args!("{needed} bytes"), bound.size_bytes)
-        };
         require!(!is_indexed || self.indices.is_some(), INDEX_BUFFER_MISSING.error());
         for (slot, (reach, bound)) in reaches.iter().zip(&self.vertices).enumerate() {
-            let Some(bound) = bound else {
-                let missing = || VERTEX_BUFFER_MISSING.error().detail(format_args!("slot {slot}"));
-                return Err(Error::cold(missing));
-            };
+            let Some(bound) = bound else { return Err(missing(slot)) };
             if reach.per_instance || !is_indexed {
                 let read = if reach.per_instance { instances } else { elements };
                 let needed =
                     read.reach_bytes(reach.stride_bytes.into(), reach.element_bytes.into());
-                require!(
-                    needed <= bound.size_bytes,
-                    too_short(bound, format_args!("vertex buffer slot {slot}"), needed)
-                );
+                if needed > bound.size_bytes {
+                    return Err(too_short(pins, bound, Some(slot), needed));
+                }
             }
         }
         if is_indexed && let Some((bound, format)) = &self.indices {
             let needed = elements.reach_bytes(format.size_bytes(), format.size_bytes());
-            require!(needed <= bound.size_bytes, too_short(bound, format_args!("indices"), needed));
+            if needed > bound.size_bytes {
+                return Err(too_short(pins, bound, None, needed));
+            }
         }
         let end = elements.end().max(instances.end());
-        require!(end <= u32::MAX.into(), {
-            DRAW_RANGE.error().detail("first + count").at_most(u32::MAX, end)
-        });
-        Ok(())
+        if end > u32::MAX.into() { Err(overflowing(end)) } else { Ok(()) }
     }
+}
+
+// These take their numbers by value. A closure would have every draw store them first.
+
+#[cold]
+#[inline(never)]
+fn missing(slot: usize) -> Error {
+    VERTEX_BUFFER_MISSING.error().detail(format_args!("slot {slot}"))
+}
+
+/// `slot` is `None` for the index buffer.
+#[cold]
+#[inline(never)]
+fn too_short(pins: &Buffers, bound: &BoundRange, slot: Option<usize>, needed: u64) -> Error {
+    let what = slot.map_or("indices".to_owned(), |slot| format!("vertex buffer slot {slot}"));
+    let error = DRAW_RANGE.on(&pins[bound.pin].object).detail(what);
+    error.expected(format_args!("{needed} bytes"), bound.size_bytes)
+}
+
+#[cold]
+#[inline(never)]
+fn overflowing(end: u64) -> Error {
+    DRAW_RANGE.error().detail("first + count").at_most(u32::MAX, end)
+}
+
+/// Checks the part of a buffer that is to be bound, and returns its size.
+#[inline(never)]
+fn check_input(
+    buffer: &Object<kind::Buffer>,
+    (offset_bytes, size_bytes): (u64, Option<u64>),
+    usage: BufferUsage,
+    alignment: u64,
+) -> Result<u64> {
+    let size_bytes = buffer::check_access(buffer, usage, offset_bytes, size_bytes)?;
+    buffer::check_alignment("the offset", offset_bytes, alignment)
+        .map_err(|error| Error::cold(|| error.about(buffer)))?;
+    Ok(size_bytes)
 }
 
 impl Recorder {
@@ -121,58 +150,60 @@ impl Recorder {
     /// Sets the vertex buffer of a slot, whether or not the pipeline has that slot.
     #[inline]
     pub fn set_vertex_buffer(&mut self, index: u32, slice: BufferSlice) -> Result {
-        self.command(Scope::RenderPass, |this| {
-            let bound = this.check_input(slice, BufferUsage::VERTEX, 4)?;
-            below("max_vertex_buffers", this.shared.capabilities.limits.max_vertex_buffers, index)?;
-            let Self { list, pins, uses, bindings, pass, .. } = this;
-            let pin = &mut pins.buffers[bound.pin];
-            if pin.checked_in != bindings.pass {
-                uses.add_buffer(list, &pin.object, Access::VERTEX, ShaderStages::empty())?;
-                pin.checked_in = bindings.pass;
-            }
-            if pass.input.vertices[index as usize].replace(bound) != Some(bound) {
-                let (index, buffer) = (index as u8, slice.buffer.slot());
-                let BoundRange { offset_bytes, size_bytes, .. } = bound;
-                list.ops.push(Op::SetVertexBuffer { index, buffer, offset_bytes, size_bytes });
-            }
-            Ok(())
-        })
+        self.command(
+            Scope::RenderPass,
+            #[inline(always)]
+            |this| {
+                let Self { list, pins, uses, bindings, pass, shared, .. } = this;
+                let BufferSlice { buffer, offset_bytes, size_bytes } = slice;
+                let position = pins.buffers.pin(&shared.buffers, buffer, this.budget)?;
+                let pin = &mut pins.buffers[position];
+                let is_known = pin.checked_in == bindings.pass;
+                let size_bytes = match (offset_bytes, size_bytes) {
+                    // Its usage has been checked, and all of a buffer is always in range.
+                    (0, None) if is_known => pin.notes.size_bytes,
+                    range => check_input(&pin.object, range, BufferUsage::VERTEX, 4)?,
+                };
+                below("max_vertex_buffers", shared.capabilities.limits.max_vertex_buffers, index)?;
+                if !is_known {
+                    uses.add_buffer(list, &pin.object, Access::VERTEX, ShaderStages::empty())?;
+                    pin.checked_in = bindings.pass;
+                }
+                let bound = Some(BoundRange { pin: position, offset_bytes, size_bytes });
+                let known = &mut pass.input.vertices[index as usize];
+                if *known != bound {
+                    *known = bound;
+                    let (index, buffer) = (index as u8, buffer.slot());
+                    list.ops.push(Op::SetVertexBuffer { index, buffer, offset_bytes, size_bytes });
+                }
+                Ok(())
+            },
+        )
     }
 
     /// Sets the index buffer.
     #[inline]
     pub fn set_index_buffer(&mut self, slice: BufferSlice, format: IndexFormat) -> Result {
-        self.command(Scope::RenderPass, |this| {
-            let mut bound = this.check_input(slice, BufferUsage::INDEX, format.size_bytes())?;
-            bound.size_bytes &= !(format.size_bytes() - 1);
-            let Self { list, pins, uses, pass, .. } = this;
-            let object = &pins.buffers[bound.pin].object;
-            uses.add_buffer(list, object, Access::INDEX, ShaderStages::empty())?;
-            let BoundRange { offset_bytes, size_bytes, .. } = bound;
-            if pass.input.indices.replace((bound, format)) != Some((bound, format))
-                && size_bytes > 0
-            {
-                let buffer = object.slot();
-                list.ops.push(Op::SetIndexBuffer { format, buffer, offset_bytes, size_bytes });
-            }
-            Ok(())
-        })
-    }
-
-    #[inline(always)]
-    fn check_input(
-        &mut self,
-        slice: BufferSlice,
-        usage: BufferUsage,
-        alignment: u64,
-    ) -> Result<BoundRange> {
-        let BufferSlice { buffer, offset_bytes, size_bytes } = slice;
-        let pin = self.pins.buffers.pin(&self.shared.buffers, buffer, self.budget)?;
-        let object = &self.pins.buffers[pin].object;
-        let size_bytes = buffer::check_access(object, usage, offset_bytes, size_bytes)?;
-        buffer::check_alignment("the offset", offset_bytes, alignment)
-            .map_err(|error| Error::cold(|| error.about(object)))?;
-        Ok(BoundRange { pin, offset_bytes, size_bytes })
+        self.command(
+            Scope::RenderPass,
+            #[inline(always)]
+            |this| {
+                let Self { list, pins, uses, pass, shared, .. } = this;
+                let BufferSlice { buffer, offset_bytes, size_bytes } = slice;
+                let pin = pins.buffers.pin(&shared.buffers, buffer, this.budget)?;
+                let (object, index_bytes) = (&pins.buffers[pin].object, format.size_bytes());
+                let range = (offset_bytes, size_bytes);
+                let size_bytes = check_input(object, range, BufferUsage::INDEX, index_bytes)?
+                    & !(index_bytes - 1);
+                uses.add_buffer(list, object, Access::INDEX, ShaderStages::empty())?;
+                let bound = (BoundRange { pin, offset_bytes, size_bytes }, format);
+                if pass.input.indices.replace(bound) != Some(bound) && size_bytes > 0 {
+                    let buffer = buffer.slot();
+                    list.ops.push(Op::SetIndexBuffer { format, buffer, offset_bytes, size_bytes });
+                }
+                Ok(())
+            },
+        )
     }
 
     /// Draws consecutive vertices.
@@ -216,19 +247,25 @@ impl Recorder {
 
     #[inline(always)]
     fn record_draw(&mut self, elements: (Elements, bool), instances: Elements, op: Op) -> Result {
-        self.command(Scope::RenderPass, |this| {
-            let Self { list, pins, bindings, pass, shared, .. } = this;
-            let pipeline = &*pins.render_pipelines[bindings.pipeline()?].object;
-            (pass.input.check(&pins.buffers, &pipeline.vertex_reach, elements, instances))
-                .and_then(|()| bindings.check(&pins.groups, &pipeline.layout))
-                .map_err(|error| Error::cold(|| error.about(pipeline)))?;
-            if elements.0.count > 0 && instances.count > 0 && pass.raster.flush(list, pipeline) {
-                if bindings.has_changed() {
-                    bindings.flush(list, &pins.groups, &pipeline.layout, &shared.capabilities);
+        self.command(
+            Scope::RenderPass,
+            #[inline(always)]
+            |this| {
+                let Self { list, pins, bindings, pass, shared, .. } = this;
+                let pipeline = &*pins.render_pipelines[bindings.pipeline()?].object;
+                let about_pipeline = |error: Error| Error::cold(move || error.about(pipeline));
+                (pass.input.check(&pins.buffers, &pipeline.vertex_reach, elements, instances))
+                    .map_err(about_pipeline)?;
+                bindings.check(&mut pins.groups, &pipeline.layout).map_err(about_pipeline)?;
+                if elements.0.count > 0 && instances.count > 0 && pass.raster.flush(list, pipeline)
+                {
+                    if bindings.has_changed() {
+                        bindings.flush(list, &pins.groups, &pipeline.layout, &shared.capabilities);
+                    }
+                    list.ops.push(op);
                 }
-                list.ops.push(op);
-            }
-            Ok(())
-        })
+                Ok(())
+            },
+        )
     }
 }

@@ -2,33 +2,76 @@
 
 use std::ops::{Index, IndexMut};
 
-use drp2_core::{AnyHandle, Directory, Handle, Held, Kind, Result, Serial, kind};
+use drp2_core::{AnyHandle, Directory, Handle, Held, Kind, Object, Result, Serial, Slot, kind};
 
 use super::sparse::Guesses;
 
-pub(super) struct Pin<K: Kind> {
+/// What the hot commands need to know of an object. Objects lie all over the heap and pins side by
+/// side, so a copy in the pin saves a cache miss.
+pub(super) trait Notes<K: Kind> {
+    fn of(object: &Object<K>) -> Self;
+}
+
+impl<K: Kind> Notes<K> for () {
+    fn of(_: &Object<K>) {}
+}
+
+pub(super) struct BufferNotes {
+    pub(super) size_bytes: u64,
+}
+
+impl Notes<kind::Buffer> for BufferNotes {
+    fn of(buffer: &Object<kind::Buffer>) -> Self {
+        Self { size_bytes: buffer.size_bytes }
+    }
+}
+
+pub(super) struct GroupNotes {
+    pub(super) layout: Slot<kind::BindGroupLayout>,
+    pub(super) takes_offsets: bool,
+    pub(super) has_unfilterable: bool,
+    /// The id of the last needs that it was found to meet, or 0.
+    pub(super) meets: u64,
+}
+
+impl Notes<kind::BindGroup> for GroupNotes {
+    fn of(group: &Object<kind::BindGroup>) -> Self {
+        Self {
+            layout: group.layout.slot(),
+            takes_offsets: !group.layout.dynamic_buffers.is_empty(),
+            has_unfilterable: group.has_unfilterable,
+            meets: 0,
+        }
+    }
+}
+
+pub(super) type Buffers = PinTable<kind::Buffer, BufferNotes>;
+pub(super) type Groups = PinTable<kind::BindGroup, GroupNotes>;
+
+pub(super) struct Pin<K: Kind, N> {
     pub(super) object: Held<K>,
-    handle: Handle<K>,
+    pub(super) notes: N,
+    pub(super) handle: Handle<K>,
     /// Tells the command that made the claim from all others.
     command: u32,
     /// The last pass in which the object went through its once-a-pass checks, or 0.
     pub(super) checked_in: u32,
 }
 
-pub(super) struct PinTable<K: Kind> {
-    pins: Vec<Pin<K>>,
+pub(super) struct PinTable<K: Kind, N> {
+    pins: Vec<Pin<K, N>>,
     positions: Guesses,
 }
 
-impl<K: Kind> Default for PinTable<K> {
+impl<K: Kind, N> Default for PinTable<K, N> {
     fn default() -> Self {
         Self { pins: Vec::new(), positions: Guesses::default() }
     }
 }
 
-impl<K: Kind> PinTable<K> {
+impl<K: Kind, N: Notes<K>> PinTable<K, N> {
     /// Claims the object unless that has been done, and returns its position.
-    #[inline]
+    #[inline(always)]
     pub(super) fn pin(
         &mut self,
         directory: &Directory<K>,
@@ -48,38 +91,38 @@ impl<K: Kind> PinTable<K> {
     fn add(&mut self, directory: &Directory<K>, handle: Handle<K>, command: u32) -> Result<usize> {
         let (object, position) = (directory.hold(handle)?, self.pins.len());
         self.positions.set(handle.slot().index(), position);
-        self.pins.push(Pin { object, handle, command, checked_in: 0 });
+        self.pins.push(Pin { notes: N::of(&object), object, handle, command, checked_in: 0 });
         Ok(position)
     }
 
     /// An object that has been pinned.
     #[inline]
-    pub(super) fn object(&self, handle: Handle<K>) -> &drp2_core::Object<K> {
+    pub(super) fn object(&self, handle: Handle<K>) -> &Object<K> {
         &self.pins[self.positions.get(handle.slot().index())].object
     }
 }
 
-impl<K: Kind> Index<usize> for PinTable<K> {
-    type Output = Pin<K>;
+impl<K: Kind, N> Index<usize> for PinTable<K, N> {
+    type Output = Pin<K, N>;
 
     #[inline]
-    fn index(&self, position: usize) -> &Pin<K> {
+    fn index(&self, position: usize) -> &Pin<K, N> {
         &self.pins[position]
     }
 }
 
-impl<K: Kind> IndexMut<usize> for PinTable<K> {
+impl<K: Kind, N> IndexMut<usize> for PinTable<K, N> {
     #[inline]
-    fn index_mut(&mut self, position: usize) -> &mut Pin<K> {
+    fn index_mut(&mut self, position: usize) -> &mut Pin<K, N> {
         &mut self.pins[position]
     }
 }
 
 macro_rules! pins {
-    ($($field:ident: $kind:ident),*) => {
+    ($($field:ident: $table:ty),*) => {
         #[derive(Default)]
         pub(super) struct Pins {
-            $(pub(super) $field: PinTable<kind::$kind>,)*
+            $(pub(super) $field: $table,)*
         }
 
         impl Pins {
@@ -109,6 +152,9 @@ macro_rules! pins {
 }
 
 pins!(
-    buffers: Buffer, textures: Texture, groups: BindGroup, render_pipelines: RenderPipeline,
-    compute_pipelines: ComputePipeline
+    buffers: Buffers,
+    textures: PinTable<kind::Texture, ()>,
+    groups: Groups,
+    render_pipelines: PinTable<kind::RenderPipeline, ()>,
+    compute_pipelines: PinTable<kind::ComputePipeline, ()>
 );

@@ -57,6 +57,7 @@ impl UseTracker {
     }
 
     /// Adds every resource of `groups`, as seen from the stages of a pass, or none of them.
+    #[inline(never)]
     pub(super) fn add_groups<'a>(
         &mut self,
         list: &mut CommandList,

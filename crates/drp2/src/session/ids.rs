@@ -38,6 +38,9 @@ impl Named {
 #[derive(Default)]
 pub(super) struct Ids {
     live: HashMap<Id, Named>,
+    /// Live objects, each at its id modulo the length, which is a power of two. Clients count
+    /// upwards, so few collide, and those are still in `live`.
+    shortcuts: Vec<Option<(Id, AnyHandle)>>,
     by_handle: HashMap<AnyHandle, Id>,
     /// Every id that has been live. As intervals, a client that counts upwards costs nothing.
     used: RangeInclusiveSet<Id>,
@@ -50,12 +53,26 @@ impl Ids {
     }
 
     /// The handle of a live object of kind `K`, unless it is dormant.
-    #[inline]
+    #[inline(always)]
     pub(super) fn find<K: Kind>(&self, id: Id) -> Option<Handle<K>> {
+        let handle = match self.shortcuts.get(self.place(id)) {
+            Some(Some((known, handle))) if *known == id => handle,
+            _ => self.search(id)?,
+        };
+        handle.downcast()
+    }
+
+    #[inline(never)]
+    fn search(&self, id: Id) -> Option<&AnyHandle> {
         match self.live.get(&id) {
-            Some(Named::Object(handle)) => handle.downcast(),
+            Some(Named::Object(handle)) => Some(handle),
             _ => None,
         }
+    }
+
+    #[inline]
+    fn place(&self, id: Id) -> usize {
+        id as usize & self.shortcuts.len().wrapping_sub(1)
     }
 
     #[inline]
@@ -78,18 +95,38 @@ impl Ids {
     /// Gives an id a meaning, in place of any that it had.
     pub(super) fn set(&mut self, id: Id, named: Named) {
         match self.live.insert(id, named) {
-            Some(Named::Object(old)) => drop(self.by_handle.remove(&old)),
+            Some(Named::Object(old)) => self.forget(id, old),
             Some(_) => {}
             None => self.mark_used(id),
         }
         if let Named::Object(handle) = named {
             self.by_handle.insert(handle, id);
+            if self.by_handle.len() > self.shortcuts.len() / 2 {
+                self.grow_shortcuts();
+            }
+            let place = self.place(id);
+            self.shortcuts[place] = Some((id, handle));
         }
+    }
+
+    #[cold]
+    fn grow_shortcuts(&mut self) {
+        self.shortcuts = vec![None; (2 * self.by_handle.len()).next_power_of_two()];
+        for (&handle, &id) in &self.by_handle {
+            let place = self.place(id);
+            self.shortcuts[place] = Some((id, handle));
+        }
+    }
+
+    fn forget(&mut self, id: Id, object: AnyHandle) {
+        self.by_handle.remove(&object);
+        let place = self.place(id);
+        self.shortcuts[place].take_if(|(known, _)| *known == id);
     }
 
     pub(super) fn remove(&mut self, id: Id) {
         if let Some(Named::Object(old)) = self.live.remove(&id) {
-            self.by_handle.remove(&old);
+            self.forget(id, old);
         }
     }
 
