@@ -1,6 +1,9 @@
 //! The instance, and the choice of a physical device.
 
-use std::ffi::CStr;
+use std::{
+    ffi::CStr,
+    sync::{Mutex, OnceLock},
+};
 
 use ash::{ext, vk};
 use drp2_core::{AdapterInfo, AdapterKind, Capabilities, Result, faults};
@@ -35,7 +38,19 @@ fn text<E>(name: Result<&CStr, E>) -> String {
 }
 
 impl Instance {
-    pub(crate) fn new() -> Result<Self> {
+    /// The process's one instance, which is never destroyed. The loader would unload its drivers
+    /// with it, and loading them again takes longer than opening a device does.
+    pub(crate) fn shared() -> Result<&'static Self> {
+        static INSTANCE: OnceLock<Instance> = OnceLock::new();
+        static CREATING: Mutex<()> = Mutex::new(());
+        let _one_at_a_time = CREATING.lock();
+        match INSTANCE.get() {
+            Some(instance) => Ok(instance),
+            None => Self::new().map(|instance| INSTANCE.get_or_init(|| instance)),
+        }
+    }
+
+    fn new() -> Result<Self> {
         // SAFETY: this is the system's Vulkan loader, and `Self` keeps it loaded while it is used.
         let entry = unsafe { ash::Entry::load() }.map_err(|error| {
             faults::NO_ADAPTER.error().detail(format_args!("no Vulkan loader: {error}"))
@@ -142,12 +157,5 @@ impl Instance {
             memory,
             max_allocation_bytes,
         })
-    }
-}
-
-impl Drop for Instance {
-    fn drop(&mut self) {
-        // SAFETY: `Gpu` destroys its device before it drops its instance.
-        unsafe { self.raw.destroy_instance(None) };
     }
 }

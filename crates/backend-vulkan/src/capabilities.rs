@@ -115,8 +115,10 @@ pub(crate) fn support(
     let attachment = has.intersects(Has::COLOR_ATTACHMENT | Has::DEPTH_STENCIL_ATTACHMENT);
     // SPIR-V has no name for a storage format with blue first, or with depth.
     let storage = has.contains(Has::STORAGE_IMAGE) && !format.is_bgra() && !format.has_depth();
+    // Only some devices filter depth and wgpu never does, so doing it would give two pictures.
+    let filters = has.contains(Has::SAMPLED_IMAGE_FILTER_LINEAR) && !format.has_depth();
     let mut features = FormatFeatures::TEXTURE;
-    features.set(FormatFeatures::FILTER, has.contains(Has::SAMPLED_IMAGE_FILTER_LINEAR));
+    features.set(FormatFeatures::FILTER, filters);
     features.set(FormatFeatures::ATTACHMENT, attachment);
     features.set(FormatFeatures::BLEND, has.contains(Has::COLOR_ATTACHMENT_BLEND));
     features.set(FormatFeatures::STORAGE | FormatFeatures::STORAGE_READ_WRITE, storage);

@@ -15,11 +15,11 @@ pub(crate) struct Gpu {
     pub adapter: Adapter,
     /// Present only while a tool is attached, so that labels cost nothing otherwise.
     debug: Option<ext::debug_utils::Device>,
-    pub instance: Instance,
+    pub instance: &'static Instance,
 }
 
 impl Gpu {
-    pub(crate) fn open(instance: Instance, adapter: Adapter) -> Result<Self> {
+    pub(crate) fn open(instance: &'static Instance, adapter: Adapter) -> Result<Self> {
         let mut features = adapter.features;
         let queues = [vk::DeviceQueueCreateInfo::default()
             .queue_family_index(adapter.queue_family)

@@ -80,7 +80,7 @@ const _: () = {
 impl Vulkan {
     /// Opens a device. If no adapter fits, the error lists those that there are.
     pub fn new(options: &VulkanOptions) -> Result<Self> {
-        let instance = Instance::new()?;
+        let instance = Instance::shared()?;
         let adapter = instance.choose(options.adapter.as_deref())?;
         let gpu = Gpu::open(instance, adapter)?;
         let mut vulkan = Self {
@@ -98,13 +98,12 @@ impl Vulkan {
             gpu,
         };
         vulkan.queue.connect(&vulkan.gpu)?;
-        vulkan.pipelines.create_cache(&vulkan.gpu)?;
         Ok(vulkan)
     }
 
     /// The adapters that can be opened, best first.
     pub fn adapters() -> Result<Vec<(AdapterInfo, Capabilities)>> {
-        let (usable, _) = Instance::new()?.adapters()?;
+        let (usable, _) = Instance::shared()?.adapters()?;
         Ok(usable.into_iter().map(|adapter| (adapter.info, adapter.capabilities)).collect())
     }
 

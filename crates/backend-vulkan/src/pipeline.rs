@@ -54,19 +54,12 @@ struct Source {
 
 #[derive(Default)]
 pub(crate) struct Pipelines {
-    pub cache: vk::PipelineCache,
+    pub cache: Cache,
     pub render: Table<kind::RenderPipeline, Pipeline>,
     pub compute: Table<kind::ComputePipeline, Pipeline>,
 }
 
 impl Pipelines {
-    pub(crate) fn create_cache(&mut self, gpu: &Gpu) -> Result {
-        // SAFETY: the cache starts empty.
-        self.cache = unsafe { gpu.device.create_pipeline_cache(&Default::default(), None) }
-            .map_err(fault::from("vkCreatePipelineCache"))?;
-        Ok(())
-    }
-
     pub(crate) fn create_compute(
         &mut self,
         gpu: &Gpu,
@@ -101,7 +94,7 @@ impl Pipelines {
 
     /// Compiling the likeliest variant now keeps the stall out of the first frame.
     fn create(
-        &self,
+        &mut self,
         gpu: &Gpu,
         bindings: &Bindings,
         layout: &PipelineLayout,
@@ -116,7 +109,7 @@ impl Pipelines {
             .map_err(fault::from("vkCreatePipelineLayout"))?;
         let mut pipeline = Pipeline { layout, variants: SmallVec::new(), source };
         if let Some(key) = likeliest {
-            pipeline.prepare(gpu, self.cache, key).inspect_err(|_| pipeline.destroy(gpu))?;
+            pipeline.prepare(gpu, &mut self.cache, key).inspect_err(|_| pipeline.destroy(gpu))?;
         }
         Ok(pipeline)
     }
@@ -129,8 +122,35 @@ impl Pipelines {
 
     pub(crate) fn destroy_all(&mut self, gpu: &Gpu) {
         self.render.drain().chain(self.compute.drain()).for_each(|pipeline| pipeline.destroy(gpu));
-        // SAFETY: nothing is being compiled.
-        unsafe { gpu.device.destroy_pipeline_cache(self.cache, None) };
+        self.cache.clear(gpu);
+    }
+}
+
+/// A pipeline cache never forgets, so one that has seen many compilations is replaced.
+#[derive(Default)]
+pub(crate) struct Cache {
+    raw: vk::PipelineCache,
+    compilations_left: u32,
+}
+
+impl Cache {
+    const COMPILATIONS: u32 = 1024;
+
+    fn for_one_compilation(&mut self, gpu: &Gpu) -> Result<vk::PipelineCache> {
+        if self.compilations_left == 0 {
+            self.clear(gpu);
+            // SAFETY: the cache starts empty.
+            self.raw = unsafe { gpu.device.create_pipeline_cache(&Default::default(), None) }
+                .map_err(fault::from("vkCreatePipelineCache"))?;
+            self.compilations_left = Self::COMPILATIONS;
+        }
+        self.compilations_left -= 1;
+        Ok(self.raw)
+    }
+
+    fn clear(&mut self, gpu: &Gpu) {
+        // SAFETY: nothing is being compiled, and pipelines outlive the cache that they came from.
+        unsafe { gpu.device.destroy_pipeline_cache(std::mem::take(self).raw, None) };
     }
 }
 
@@ -148,12 +168,13 @@ impl Pipeline {
     }
 
     #[inline]
-    pub(crate) fn prepare(&mut self, gpu: &Gpu, cache: vk::PipelineCache, key: Key) -> Result {
+    pub(crate) fn prepare(&mut self, gpu: &Gpu, cache: &mut Cache, key: Key) -> Result {
         self.find(key).map_or_else(|| self.add_variant(gpu, cache, key), |_| Ok(()))
     }
 
     #[cold]
-    fn add_variant(&mut self, gpu: &Gpu, cache: vk::PipelineCache, key: Key) -> Result {
+    fn add_variant(&mut self, gpu: &Gpu, cache: &mut Cache, key: Key) -> Result {
+        let cache = cache.for_one_compilation(gpu)?;
         let mut stages = Vec::new();
         let compiled = (self.source.add_stages(gpu, key.unfiltered, &mut stages))
             .and_then(|()| self.compile(gpu, cache, &stages, &key.formats));

@@ -82,7 +82,7 @@ impl Vulkan {
                 _ => continue,
             }
             if let Some(pipeline) = &mut pipeline {
-                pipeline.prepare(&self.gpu, *cache, Key { formats, unfiltered })?;
+                pipeline.prepare(&self.gpu, cache, Key { formats, unfiltered })?;
             }
         }
         Ok(())
@@ -246,7 +246,7 @@ impl Vulkan {
         layout: vk::PipelineLayout,
         op: &Op,
     ) {
-        let Op::SetBindGroup { index, group, offset_count, first_offset, .. } = *op else {
+        let Op::SetBindGroup { index, group, offset_count, first_offset } = *op else {
             return;
         };
         let sets = [self.bindings.set(group)];

@@ -51,7 +51,7 @@ fn clear_depth(encoder: &mut Encoder, texture: Texture) -> Result {
     encoder.render_pass("", &desc).map(drop)
 }
 
-/// Lavapipe cannot filter depth, so there the layer checks that the twin is used.
+/// On a device that cannot filter depth, the layer checks that the twin is used.
 #[test]
 fn a_sampler_shared_with_depth_still_filters_colour() -> Result {
     use BindingType::{SampledTexture, Sampler, StorageBuffer};
