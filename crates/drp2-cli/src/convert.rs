@@ -91,6 +91,7 @@ fn write_json(frames: &mut Frames, path: &Path, progress: &Progress) -> Result {
     let file = BufWriter::with_capacity(1 << 16, File::create(path).map_err(Stop::writing(path))?);
     let mut writer =
         DocumentWriter::new(file, &frames.input.metadata).map_err(Stop::writing(path))?;
+    writer.annotations = frames.input.annotations();
     while let Some((frame, _)) = frames.next()? {
         let written = writer.write_frame(frame.commands(), frame.target, frame.time_seconds);
         written.map_err(Stop::writing(path))?;

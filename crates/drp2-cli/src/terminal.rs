@@ -4,6 +4,7 @@ use std::{
     fmt::Display,
     io::{self, Write},
     path::Path,
+    thread,
     time::Duration,
 };
 
@@ -65,10 +66,19 @@ impl Progress {
     const DELAY: Duration = Duration::from_millis(400);
 
     pub(crate) fn new() -> Self {
-        let style = ProgressStyle::with_template("{bar:30} {percent:>3}% {eta} left  {wide_msg}");
+        let style = ProgressStyle::with_template("{bar:30} {percent:>3}% {elapsed:>3}  {wide_msg}");
         let bar = ProgressBar::hidden().with_finish(ProgressFinish::AndClear);
         bar.set_style(style.expect("the template is valid"));
         bar.set_length(Self::STEPS as u64);
+        // On a thread, as reading one large file is long work that reports nothing.
+        let waiting = bar.downgrade();
+        thread::spawn(move || {
+            thread::sleep(Self::DELAY);
+            if let Some(bar) = waiting.upgrade() {
+                bar.set_draw_target(ProgressDrawTarget::stderr());
+                bar.enable_steady_tick(Self::DELAY);
+            }
+        });
         Self { bar, start: 0.0, share: 1.0 }
     }
 
@@ -83,9 +93,6 @@ impl Progress {
     }
 
     pub(crate) fn set(&self, fraction: f64) {
-        if self.bar.is_hidden() && self.bar.elapsed() > Self::DELAY {
-            self.bar.set_draw_target(ProgressDrawTarget::stderr());
-        }
         self.bar.set_position(((self.start + self.share * fraction) * Self::STEPS) as u64);
     }
 

@@ -11,7 +11,7 @@ use drp2_core::TextureFormat;
 use crate::{
     Error, Frame, Place, Result, Target, dvzr,
     error::INPUT_KIND,
-    json::{Dialect, Document, Metadata, lines},
+    json::{Annotations, Dialect, Document, Metadata, lines},
     packet,
     source::FileReader,
 };
@@ -46,6 +46,9 @@ pub(crate) trait FrameSource: Send {
     /// Decodes the frame that follows `first_index` earlier commands.
     fn next_frame(&mut self, first_index: usize) -> Result<Option<Frame>>;
     fn fraction_read(&self) -> f64;
+    fn annotations(&self) -> Annotations {
+        Annotations::new()
+    }
 }
 
 /// A JSON file, a capture, a DVZR recording, or a folder of packets or of JSON frames.
@@ -84,7 +87,7 @@ impl Input {
         let mut file = FileReader::open(path)?;
         if has_extension(path, packet::EXTENSION) {
             Ok(Self::native(packet::Files::new(vec![path.to_owned()]), overrides))
-        } else if has_extension(path, "jsonl") || lines::is_capture(file.peek()?) {
+        } else if has_extension(path, "jsonl") || lines::is_lines(file.peek()?) {
             let mut reader = lines::Reader::new(file)?;
             reader.dialect = overrides.apply(&mut reader.metadata);
             Ok(Self::new(reader.metadata.clone(), reader))
@@ -139,6 +142,11 @@ impl Input {
 
     fn new(metadata: Metadata, source: impl FrameSource + 'static) -> Self {
         Self { metadata, source: Box::new(source), command_count: 0, is_finished: false }
+    }
+
+    /// The [`Document::annotations`] of a JSON file, until its first frame is taken.
+    pub fn annotations(&self) -> Annotations {
+        self.source.annotations()
     }
 
     /// How much of the input has been yielded, from 0 to 1.
@@ -223,5 +231,10 @@ impl FrameSource for Documents {
         let partial = self.decoded.len() as f64 / self.frame_count.max(1) as f64;
         let files_left = self.unread.len() + usize::from(self.first.is_some());
         1.0 - (files_left as f64 + partial) / self.file_count as f64
+    }
+
+    fn annotations(&self) -> Annotations {
+        let only = self.first.as_ref().filter(|_| self.unread.is_empty());
+        only.map(Document::annotations).unwrap_or_default()
     }
 }

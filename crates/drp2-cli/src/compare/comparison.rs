@@ -116,9 +116,7 @@ impl Comparison {
         parts.extend((compared > 0).then(|| format!("{} equal", counted(compared, "readback"))));
         let likenesses = self.pictures.iter().map(|pair| pair.likeness);
         let worst = likenesses.max_by_key(|likeness| (likeness.differing, likeness.largest));
-        parts.push(
-            worst.map_or("no pictures to compare".to_owned(), |worst| format!("pictures: {worst}")),
-        );
+        parts.extend(worst.map(|worst| format!("pictures: {worst}")));
         parts.join("; ")
     }
 

@@ -19,6 +19,16 @@ fn a_stream_draws_the_same_after_every_format() {
 }
 
 #[test]
+fn a_fixture_is_still_one_as_json() {
+    let sandbox = Sandbox::new();
+    let fixture = with(overrun(), "expected", json!({"outcome": "error", "command_index": 3}));
+    sandbox.write("in.json", &with(fixture, "description", json!("Too far.")));
+    sandbox.drp2("convert in.json out.json").exits(0);
+    sandbox.drp2("conformance out.json --backend null").exits(0);
+    assert!(sandbox.read("out.json").contains(r#""description":"Too far.""#));
+}
+
+#[test]
 fn the_target_and_its_resizes_are_kept() {
     let sandbox = Sandbox::new();
     sandbox.write("frames/0.json", &stream(submit(10, clear(10, 0), None)));

@@ -53,6 +53,18 @@ fn line_ends_and_byte_order_marks_make_no_difference() {
 }
 
 #[test]
+fn lines_of_commands_are_read_under_any_name() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in.json", &echo());
+    sandbox.drp2("convert in.json out.json").exits(0);
+    let text = sandbox.read("out.json");
+    let commands = text.lines().filter(|line| line.starts_with(r#"{"cmd""#));
+    let lines: Vec<_> = commands.map(|line| line.trim_end_matches(',')).collect();
+    fs::write(sandbox.path("log.txt"), lines.join("\n")).unwrap();
+    sandbox.drp2("validate log.txt").exits(0).prints("7 commands");
+}
+
+#[test]
 fn a_folder_that_is_not_one_stream_is_explained() {
     let sandbox = Sandbox::new();
     sandbox.write("folder/notes.txt", &json!(1));

@@ -2,6 +2,7 @@
 
 use std::{
     cell::LazyCell,
+    collections::BTreeMap,
     io::{self, Write},
     ops::Range,
     path::Path,
@@ -35,6 +36,13 @@ pub struct Metadata {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub capabilities: Option<Restrictions>,
 }
+
+/// The keys of a document that have no effect on how it runs, such as `description` and `expected`.
+pub type Annotations = BTreeMap<String, Box<RawValue>>;
+
+/// The keys that [`DocumentWriter`] writes from what was decoded.
+const OWN_KEYS: [&str; 8] =
+    ["version", "name", "profile", "target", "canvas", "capabilities", "commands", "frames"];
 
 /// Other keys, such as `description`, are for people, and are ignored.
 #[derive(Default, Deserialize)]
@@ -133,6 +141,15 @@ impl Document {
         parse(text, DOCUMENT_SHAPE).map(Some).map_err(|fault| fault.within(&self.source, text))
     }
 
+    /// Reads the text again, for the keys that nothing else here keeps.
+    pub fn annotations(&self) -> Annotations {
+        // An array of commands has none.
+        let all: BTreeMap<String, &RawValue> =
+            serde_json::from_str(&self.source.text).unwrap_or_default();
+        let others = all.into_iter().filter(|(key, _)| !OWN_KEYS.contains(&key.as_str()));
+        others.map(|(key, value)| (key, value.to_owned())).collect()
+    }
+
     /// Decodes every command, or none. There is one frame unless the document lists `frames`.
     pub fn decode(&self, dialect: Dialect) -> Result<Vec<Frame>> {
         self.decode_from(0, dialect)
@@ -188,6 +205,8 @@ impl Document {
 /// Writes a [`Document`] frame by frame, one command to a line.
 #[derive(Debug)]
 pub struct DocumentWriter<W> {
+    /// Written last.
+    pub annotations: Annotations,
     output: W,
     frames: Vec<FrameStart>,
     command_count: usize,
@@ -205,7 +224,7 @@ impl<W: Write> DocumentWriter<W> {
         let mut head = serde_json::to_string(&Head { version: Version::CURRENT, metadata })?;
         head.pop();
         write!(output, "{head},\n\"commands\":[")?;
-        Ok(Self { output, frames: Vec::new(), command_count: 0 })
+        Ok(Self { annotations: Annotations::new(), output, frames: Vec::new(), command_count: 0 })
     }
 
     /// Adds a frame. `target` and `time_seconds` come back as the fields of [`Frame`].
@@ -227,7 +246,11 @@ impl<W: Write> DocumentWriter<W> {
 
     /// Ends the document, and gives the output back, flushed.
     pub fn finish(mut self) -> io::Result<W> {
-        writeln!(self.output, "\n],\n\"frames\":{}}}", serde_json::to_string(&self.frames)?)?;
+        write!(self.output, "\n],\n\"frames\":{}", serde_json::to_string(&self.frames)?)?;
+        for (key, value) in &self.annotations {
+            write!(self.output, ",\n{}:{value}", serde_json::to_string(key)?)?;
+        }
+        writeln!(self.output, "}}")?;
         self.output.flush()?;
         Ok(self.output)
     }

@@ -22,10 +22,11 @@ use crate::{
 
 const VERSION: u32 = 1;
 
-/// Whether a file that starts with these bytes is a capture.
-pub(crate) fn is_capture(start: &[u8]) -> bool {
+/// Whether a file that starts with these bytes is a capture, or commands alone.
+pub(crate) fn is_lines(start: &[u8]) -> bool {
     let text = start.utf8_chunks().next().map_or("", |chunk| chunk.valid());
-    text.trim_start_matches([BYTE_ORDER_MARK, '{', ' ', '\r', '\n']).starts_with("\"drp2_capture\"")
+    let first_key = text.trim_start_matches([BYTE_ORDER_MARK, '{', ' ', '\r', '\n']);
+    first_key.starts_with("\"drp2_capture\"") || first_key.starts_with("\"cmd\"")
 }
 
 #[derive(Serialize, Deserialize)]

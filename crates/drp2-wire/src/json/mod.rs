@@ -16,7 +16,7 @@ use serde_json::{error::Category, value::RawValue};
 
 use dialect::Decoder;
 pub use dialect::Dialect;
-pub use document::{Document, DocumentWriter, Metadata};
+pub use document::{Annotations, Document, DocumentWriter, Metadata};
 pub use lines::Recorder;
 pub(crate) use strict::Text;
 use strict::{Strict, Trail};
