@@ -15,6 +15,8 @@ pub(crate) enum Clock {
     Cpu,
     /// Recording and submitting.
     Record,
+    /// The same, where only frames that are checked have to run.
+    DryRun,
 }
 
 /// A workload that is ready to run on one contender.
@@ -72,19 +74,26 @@ impl<W: Workload, G: Gpu> Case for Prepared<W, G> {
 
     fn sample(&mut self) -> Result<Duration> {
         let frame = self.frame()?;
-        if self.clock == Clock::Cpu {
-            // No API separates waiting from reclaiming, so the GPU gets ample time to finish first.
-            // Sleeping through it would slow the core down.
-            let end = Instant::now() + 2 * self.longest_wait + Duration::from_millis(1);
-            while Instant::now() < end {
-                std::hint::spin_loop();
+        match self.clock {
+            Clock::Wall => {}
+            Clock::Record => return self.gpu.wait().map(|()| frame),
+            Clock::DryRun => return self.gpu.discard().map(|()| frame),
+            Clock::Cpu => {
+                // No API separates waiting from reclaiming, so the GPU gets ample time to finish first.
+                // Sleeping through it would slow the core down.
+                let end = Instant::now() + 2 * self.longest_wait + Duration::from_millis(1);
+                while Instant::now() < end {
+                    std::hint::spin_loop();
+                }
             }
         }
-        let wait = self.gpu.time(G::wait)?;
-        Ok(if self.clock == Clock::Record { frame } else { frame + wait })
+        Ok(frame + self.gpu.time(G::wait)?)
     }
 
     fn check(&mut self) -> Result<()> {
+        if self.clock == Clock::DryRun {
+            self.warm_up()?;
+        }
         self.workload.check(&mut self.gpu, &mut self.state, self.frame_count)
     }
 }

@@ -1,6 +1,7 @@
 //! Every benchmark: a name, a workload with its size, and who takes part.
 
 use anyhow::{Context, Result};
+use drp2::backend::Null;
 
 use crate::{Figures, Lineup, Setup, workloads::*};
 
@@ -55,5 +56,5 @@ fn submits(setup: &Setup, count: u32, in_one_call: bool) -> Submits {
 
 fn long_run(setup: &Setup, frame: u32) -> Result<Lineup> {
     let workload = LongRun(draws(setup, 100, 10, 1));
-    Ok(Lineup::without_gpu(setup, workload)?.at_frame(setup.size(frame)))
+    Ok(Lineup::without_gpu(setup, Null::new(), workload)?.at_frame(setup.size(frame)))
 }

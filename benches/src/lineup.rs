@@ -79,19 +79,19 @@ impl Lineup {
     }
 
     /// A session on the null backend.
-    pub(crate) fn without_gpu(setup: &Setup, workload: impl Workload) -> Result<Self> {
-        let ours = prepare(workload, Protocol::new(Null::new())?, Clock::Record)?;
+    pub(crate) fn without_gpu(setup: &Setup, null: Null, workload: impl Workload) -> Result<Self> {
+        let ours = prepare(workload, Protocol::new(null)?, Clock::Record)?;
         Ok(Self::alone(setup, "no GPU".to_owned(), ours))
     }
 
-    /// The same, beside the time that the floor takes to record the work if there is an adapter.
+    /// A session that only checks the work, beside the floor recording it if there is an adapter.
     pub(crate) fn validating(setup: &Setup, workload: impl Workload) -> Result<Self> {
-        let mut lineup = Self::without_gpu(setup, workload)?;
+        let mut lineup = Self::without_gpu(setup, Null::without_contents(), workload)?;
         match setup.vulkan() {
             Ok(vulkan) => {
                 lineup.adapter.clone_from(&vulkan.adapter().name);
                 let floor = Floor::new(&lineup.adapter)?.recording_only();
-                lineup.floor = Some(prepare(workload, floor, Clock::Record)?);
+                lineup.floor = Some(prepare(workload, floor, Clock::DryRun)?);
             }
             Err(error) if setup.adapter.is_some() => return Err(error.into()),
             Err(_) => {}

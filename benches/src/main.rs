@@ -56,7 +56,20 @@ fn table_line([name, numbers @ ..]: [String; 7], adapter: &str) -> String {
     format!("{name:<16}{}  {adapter}", numbers.map(|cell| format!("{cell:>12}")).concat())
 }
 
+/// The contenders share one heap. If glibc gave back what one frees, whichever came next would pay
+/// to fault it in again, which can take longer than its frame.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn keep_freed_memory() {
+    // SAFETY: both values are within what glibc allows, and no other thread exists yet.
+    unsafe {
+        libc::mallopt(libc::M_TRIM_THRESHOLD, i32::MAX);
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
+    }
+}
+
 fn main() -> Result<()> {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    keep_freed_memory();
     let Arguments { workloads, json, adapter } = Arguments::parse();
     let (setup, mut out) = (Setup { adapter, is_tiny: false }, io::stdout());
     if !json {

@@ -139,6 +139,11 @@ pub(crate) trait Gpu: Sized + 'static {
     /// Blocks until submitted work is done, and reclaims what it held.
     fn wait(&mut self) -> Result<()>;
 
+    /// As [`wait`](Self::wait), but work that has been held back is dropped instead of run.
+    fn discard(&mut self) -> Result<()> {
+        self.wait()
+    }
+
     /// False where nothing draws, so that there is no picture to check.
     fn runs_shaders(&self) -> bool {
         true

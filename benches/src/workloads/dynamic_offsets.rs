@@ -35,7 +35,7 @@ impl Workload for DynamicOffsets {
         let layout = gpu.layout(&[Binding::DynamicUniform])?;
         Ok(Scene {
             target: gpu.texture()?,
-            pipeline: gpu.render_pipeline(&tinting_shaders(0), &layout)?,
+            pipeline: gpu.render_pipeline(&tinting_shaders(1), &layout)?,
             group: gpu.group(&layout, &[Resource::Buffer(&tints, TINT_BYTES)])?,
             vertices: triangles(gpu, 0..PIXELS)?,
         })

@@ -34,7 +34,7 @@ pub(super) fn tinting_shaders(alpha: u8) -> String {
 
 /// One of 27 tints, faint enough that a hundred do not saturate a pixel.
 pub(super) fn tint(number: u32) -> Tint {
-    [number % 3, number / 3 % 3, number / 9 % 3, 0].map(|channel| channel as u8)
+    [number % 3, number / 3 % 3, number / 9 % 3, 1].map(|channel| channel as u8)
 }
 
 /// A tint as a uniform buffer holds it.

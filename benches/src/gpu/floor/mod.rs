@@ -249,6 +249,11 @@ impl Gpu for Floor {
         Ok(())
     }
 
+    fn discard(&mut self) -> Result<()> {
+        self.held_back.iter_mut().for_each(Vec::clear);
+        self.wait()
+    }
+
     fn wait(&mut self) -> Result<()> {
         let held_back = self.held_back.as_mut().map(std::mem::take);
         self.send(&held_back.unwrap_or_default())?;
