@@ -81,11 +81,6 @@ impl Block {
         Ok(Self { raw, capacity_bytes, mapped: mapped.map(NonNull::cast), lease: Box::new(lease) })
     }
 
-    /// What it takes from its heap.
-    pub(crate) fn footprint_bytes(&self) -> u64 {
-        self.lease.allocation.size()
-    }
-
     /// Part of a mapped block.
     ///
     /// # Safety

@@ -51,7 +51,7 @@ impl Store {
 
     pub(crate) fn recycle_block(&mut self, gpu: &Gpu, purpose: Purpose, block: Block) {
         let surplus = match self.blocks(purpose) {
-            Some(pool) => pool.put(block.capacity_bytes, block.footprint_bytes(), block),
+            Some(pool) => pool.put(block.capacity_bytes, block.capacity_bytes, block),
             None => Some(block),
         };
         if let Some(block) = surplus {
