@@ -105,7 +105,10 @@ pub fn check_view(
         let Span { base, count } = span.unwrap_or(Span { base: 0, count: available });
         require!(count > 0 && u64::from(base) + u64::from(count) <= available.into(), {
             let error = VIEW_RANGE.error().with("in", texture).detail(what);
-            error.expected(format_args!("a range in 0..{available}"), format_args!("{count} from {base}"))
+            error.expected(
+                format_args!("a range in 0..{available}"),
+                format_args!("{count} from {base}"),
+            )
         });
         Ok((base, count))
     };
