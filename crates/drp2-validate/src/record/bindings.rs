@@ -13,7 +13,7 @@ use drp2_core::{
 
 use super::{
     NO_PIPELINE, Recorder,
-    pins::{Groups, Pins},
+    pins::{Groups, Pin, Pins},
 };
 use crate::{binding, buffer, capability, pipeline_layout};
 
@@ -33,7 +33,8 @@ drp2_core::rules! {
 /// A group in a slot.
 #[derive(Clone, Copy)]
 struct SetGroup {
-    pin: usize,
+    pin: u32,
+    slot: Slot<kind::BindGroup>,
     offsets: Run,
 }
 
@@ -44,11 +45,15 @@ pub(super) struct Bindings {
     /// The position of the pipeline among the pins of its kind.
     pipeline: Option<usize>,
     layouts: [Option<Slot<kind::BindGroupLayout>>; Limits::BIND_GROUPS],
+    /// The id of the pipeline's needs in each of its slots.
+    needs: [u64; Limits::BIND_GROUPS],
     groups: [Option<SetGroup>; Limits::BIND_GROUPS],
     /// What the command list last had for each slot.
     listed: [Option<SetGroup>; Limits::BIND_GROUPS],
-    /// A bit for each of the pipeline's slots that has to be checked and listed.
+    /// A bit for each of the pipeline's slots that has to be listed.
     changed: u8,
+    /// A bit for each that has to be checked against the pipeline.
+    unchecked: u8,
     /// Whether any group of this pass has held a texture that cannot be filtered.
     has_unfilterable: bool,
     /// What the command list last had for the pipeline's unfiltered textures.
@@ -78,7 +83,8 @@ impl Bindings {
                 *listed = None;
             }
         }
-        self.changed = all_slots(layout);
+        self.needs.iter_mut().zip(&layout.groups).for_each(|(id, needs)| *id = needs.id);
+        (self.changed, self.unchecked) = (all_slots(layout), all_slots(layout));
         self.unfiltered = Run::default();
         true
     }
@@ -94,27 +100,27 @@ impl Bindings {
         pins: &'a Groups,
     ) -> impl Iterator<Item = &'a Object<kind::BindGroup>> {
         let slots = self.layouts.iter().zip(&self.groups);
-        slots.map_while(|(layout, group)| layout.and(*group)).map(|group| &*pins[group.pin].object)
+        let groups = slots.map_while(|(layout, group)| layout.and(*group));
+        groups.map(|group| &*pins[group.pin as usize].object)
     }
 
-    /// Checks the slots that have changed against the pipeline.
+    /// Checks the slots that are not yet known to suit the pipeline.
     #[inline(always)]
-    pub(super) fn check(&self, pins: &mut Groups, layout: &PipelineLayout) -> Result {
-        for index in slots(self.changed) {
-            let needs = &layout.groups[index];
-            if self.groups[index].is_none_or(|group| pins[group.pin].notes.meets != needs.id) {
-                self.check_slot(pins, index, needs)?;
-            }
-        }
-        Ok(())
+    pub(super) fn check(&mut self, pins: &mut Groups, layout: &PipelineLayout) -> Result {
+        if self.unchecked == 0 { Ok(()) } else { self.check_slots(pins, layout) }
     }
 
     #[inline(never)]
-    fn check_slot(&self, pins: &mut Groups, index: usize, needs: &GroupNeeds) -> Result {
-        let pin = &mut pins[self.groups[index].ok_or_else(|| missing(index, needs))?.pin];
-        require!(pin.notes.layout == needs.layout.slot(), wrong_layout(index, &pin.object, needs));
-        pipeline_layout::check_group(&pin.object, needs)?;
-        pin.notes.meets = needs.id;
+    fn check_slots(&mut self, pins: &mut Groups, layout: &PipelineLayout) -> Result {
+        for index in slots(self.unchecked) {
+            let needs = &layout.groups[index];
+            let group = self.groups[index].ok_or_else(|| missing(index, needs))?;
+            let Pin { object, notes, .. } = &mut pins[group.pin as usize];
+            require!(notes.layout == needs.layout.slot(), wrong_layout(index, object, needs));
+            pipeline_layout::check_group(object, needs)?;
+            notes.meets = needs.id;
+        }
+        self.unchecked = 0;
         Ok(())
     }
 
@@ -132,12 +138,12 @@ impl Bindings {
             self.list_unfiltered(list, pins, layout, capabilities);
         }
         for index in slots(changed) {
-            self.list_slot(list, pins, index);
+            self.list_slot(list, index);
         }
     }
 
     #[inline(always)]
-    fn list_slot(&mut self, list: &mut CommandList, pins: &Groups, index: usize) {
+    fn list_slot(&mut self, list: &mut CommandList, index: usize) {
         let Some(group) = self.groups[index] else { return };
         let offsets = |group: SetGroup| &list.dynamic_offsets[group.offsets.range()];
         let is_listed = self.listed[index].is_some_and(|listed| {
@@ -147,7 +153,7 @@ impl Bindings {
             self.listed[index] = Some(group);
             list.ops.push(Op::SetBindGroup {
                 index: index as u8,
-                group: pins[group.pin].handle.slot(),
+                group: group.slot,
                 offset_count: (group.offsets.end - group.offsets.start) as u8,
                 first_offset: group.offsets.start,
             });
@@ -164,7 +170,7 @@ impl Bindings {
         capabilities: &Capabilities,
     ) {
         let locate = |point: BindingPoint| {
-            let group = &pins[self.groups[point.group as usize]?.pin].object;
+            let group = &pins[self.groups[point.group as usize]?.pin as usize].object;
             Some((group, group.layout.position(point.binding)?))
         };
         let start = list.unfiltered.len();
@@ -220,8 +226,8 @@ impl Recorder {
             |this| {
                 let Self { list, pins, uses, bindings, shared, .. } = this;
                 let pipeline = bindings.pipeline()?;
-                let position = pins.groups.pin(&shared.groups, group, this.budget)?;
-                let (index, pin) = (index as usize, &mut pins.groups[position]);
+                let (position, pin) = pins.groups.pin(&shared.groups, group, this.budget)?;
+                let index = index as usize;
                 if bindings.layouts.get(index) != Some(&Some(pin.notes.layout)) {
                     return Err(unsuited(pins, scope, pipeline, index, position));
                 }
@@ -236,8 +242,12 @@ impl Recorder {
                     pin.checked_in = bindings.pass;
                 }
                 let offsets = Run::since(first_offset, &list.dynamic_offsets);
-                bindings.groups[index] = Some(SetGroup { pin: position, offsets });
+                bindings.groups[index] =
+                    Some(SetGroup { pin: position as u32, slot: group.slot(), offsets });
                 bindings.changed |= 1 << index;
+                if pin.notes.meets != bindings.needs[index] {
+                    bindings.unchecked |= 1 << index;
+                }
                 bindings.has_unfilterable |= pin.notes.has_unfilterable;
                 Ok(())
             },

@@ -29,8 +29,9 @@ impl Recorder {
     pub fn set_compute_pipeline(&mut self, pipeline: ComputePipeline) -> Result {
         self.command(Scope::ComputePass, |this| {
             let pins = &mut this.pins.compute_pipelines;
-            let pin = pins.pin(&this.shared.compute_pipelines, pipeline, this.budget)?;
-            if this.bindings.set_pipeline(pin, &pins[pin].object.layout) {
+            let (position, pin) =
+                pins.pin(&this.shared.compute_pipelines, pipeline, this.budget)?;
+            if this.bindings.set_pipeline(position, &pin.object.layout) {
                 this.list.ops.push(Op::SetComputePipeline(pipeline.slot()));
             }
             Ok(())

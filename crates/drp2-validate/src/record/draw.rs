@@ -10,7 +10,10 @@ use drp2_core::{
     state::Scope,
 };
 
-use super::{Recorder, pins::Buffers};
+use super::{
+    Recorder,
+    pins::{Buffers, Pin},
+};
 use crate::{buffer, capability::below, pipeline};
 
 drp2_core::rules! {
@@ -131,9 +134,8 @@ impl Recorder {
     pub fn set_render_pipeline(&mut self, pipeline: RenderPipeline) -> Result {
         self.command(Scope::RenderPass, |this| {
             let Self { list, pins, bindings, pass, shared, .. } = this;
-            let position =
+            let (position, pin) =
                 pins.render_pipelines.pin(&shared.render_pipelines, pipeline, this.budget)?;
-            let pin = &mut pins.render_pipelines[position];
             if pin.checked_in != bindings.pass {
                 let (capabilities, read_only) = (&shared.capabilities, pass.is_depth_read_only);
                 pipeline::check_pass(capabilities, &pin.object, &pass.formats, read_only)?;
@@ -156,8 +158,7 @@ impl Recorder {
             |this| {
                 let Self { list, pins, uses, bindings, pass, shared, .. } = this;
                 let BufferSlice { buffer, offset_bytes, size_bytes } = slice;
-                let position = pins.buffers.pin(&shared.buffers, buffer, this.budget)?;
-                let pin = &mut pins.buffers[position];
+                let (position, pin) = pins.buffers.pin(&shared.buffers, buffer, this.budget)?;
                 let is_known = pin.checked_in == bindings.pass;
                 let size_bytes = match (offset_bytes, size_bytes) {
                     // Its usage has been checked, and all of a buffer is always in range.
@@ -190,9 +191,9 @@ impl Recorder {
             |this| {
                 let Self { list, pins, uses, pass, shared, .. } = this;
                 let BufferSlice { buffer, offset_bytes, size_bytes } = slice;
-                let pin = pins.buffers.pin(&shared.buffers, buffer, this.budget)?;
-                let (object, index_bytes) = (&pins.buffers[pin].object, format.size_bytes());
-                let range = (offset_bytes, size_bytes);
+                let (pin, Pin { object, .. }) =
+                    pins.buffers.pin(&shared.buffers, buffer, this.budget)?;
+                let (range, index_bytes) = ((offset_bytes, size_bytes), format.size_bytes());
                 let size_bytes = check_input(object, range, BufferUsage::INDEX, index_bytes)?
                     & !(index_bytes - 1);
                 uses.add_buffer(list, object, Access::INDEX, ShaderStages::empty())?;

@@ -51,7 +51,7 @@ pub(super) type Groups = PinTable<kind::BindGroup, GroupNotes>;
 pub(super) struct Pin<K: Kind, N> {
     pub(super) object: Held<K>,
     pub(super) notes: N,
-    pub(super) handle: Handle<K>,
+    handle: Handle<K>,
     /// Tells the command that made the claim from all others.
     command: u32,
     /// The last pass in which the object went through its once-a-pass checks, or 0.
@@ -70,15 +70,18 @@ impl<K: Kind, N> Default for PinTable<K, N> {
 }
 
 impl<K: Kind, N: Notes<K>> PinTable<K, N> {
-    /// Claims the object unless that has been done, and returns its position.
+    /// Claims the object unless that has been done, and returns its position and its pin.
     #[inline(always)]
     pub(super) fn pin(
         &mut self,
         directory: &Directory<K>,
         handle: Handle<K>,
         command: u32,
-    ) -> Result<usize> {
-        self.position(handle).map_or_else(|| self.add(directory, handle, command), Ok)
+    ) -> Result<(usize, &mut Pin<K, N>)> {
+        match self.position(handle) {
+            Some(position) => Ok((position, &mut self.pins[position])),
+            None => self.add(directory, handle, command),
+        }
     }
 
     #[inline]
@@ -88,11 +91,16 @@ impl<K: Kind, N: Notes<K>> PinTable<K, N> {
     }
 
     #[inline(never)]
-    fn add(&mut self, directory: &Directory<K>, handle: Handle<K>, command: u32) -> Result<usize> {
+    fn add(
+        &mut self,
+        directory: &Directory<K>,
+        handle: Handle<K>,
+        command: u32,
+    ) -> Result<(usize, &mut Pin<K, N>)> {
         let (object, position) = (directory.hold(handle)?, self.pins.len());
         self.positions.set(handle.slot().index(), position);
         self.pins.push(Pin { notes: N::of(&object), object, handle, command, checked_in: 0 });
-        Ok(position)
+        Ok((position, &mut self.pins[position]))
     }
 
     /// An object that has been pinned.
