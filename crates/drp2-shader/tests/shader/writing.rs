@@ -55,7 +55,9 @@ fn only_the_named_texture_moves_to_the_samplers_twin() {
     let named = [BindingPoint { group: 0, binding: 1 }];
     let Ir { module, info } =
         drp2_shader::sample_nearest(Ir::of(&shader).unwrap(), &named, |at| at.binding + 7).unwrap();
-    let place = |global| module.global_variables[global].binding.map(|at| (at.group, at.binding));
+    let place = |global: drp2_shader::naga::Handle<_>| {
+        module.global_variables[global].binding.map(|at| (at.group, at.binding))
+    };
     let pairs = info.get_entry_point(0).sampling_set.iter();
     let mut pairs: Vec<_> =
         pairs.map(|p| [p.image, p.sampler].map(|g| place(g).unwrap())).collect();
