@@ -47,7 +47,7 @@ impl Ir {
         compact(&mut module, KeepUnused::No);
         let info = validate(&module, portable::CAPABILITIES, SHADER_UNSUPPORTED, source)
             .map_err(portable::name_construct)?;
-        portable::check_queries(&module, &info)?;
+        portable::check_expressions(&module, &info)?;
         limits::check_code(&module, &info)?;
         if source.format() == ShaderFormat::Glsl {
             short_circuit::check(&module, &info, source)?;

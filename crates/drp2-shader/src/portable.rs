@@ -2,8 +2,8 @@
 
 use drp2_core::{Error, Result};
 use naga::{
-    AddressSpace, BuiltIn, EarlyDepthTest, Expression, ImageClass, ImageQuery, Module,
-    StorageAccess, Type, TypeInner,
+    AddressSpace, BuiltIn, EarlyDepthTest, Expression, ImageClass, ImageQuery, MathFunction,
+    Module, StorageAccess, Type, TypeInner,
     valid::{Capabilities, GlobalUse, ModuleInfo},
 };
 
@@ -73,16 +73,24 @@ pub(crate) fn check_built_in(built_in: BuiltIn) -> Result {
     Err(unsupported(format!("the built-in {built_in:?}"), instead))
 }
 
-/// Refuses to count the layers of a storage texture, for which naga writes invalid SPIR-V.
-pub(crate) fn check_queries(module: &Module, info: &ModuleInfo) -> Result {
+/// Refuses the expressions for which naga writes invalid SPIR-V.
+pub(crate) fn check_expressions(module: &Module, info: &ModuleInfo) -> Result {
     for (function, types) in functions(module, info) {
-        for (_, expression) in function.expressions.iter() {
+        let type_of = |handle: naga::Handle<Expression>| types[handle].ty.inner_with(&module.types);
+        for (handle, expression) in function.expressions.iter() {
             if let Expression::ImageQuery { image, query: ImageQuery::NumLayers } = *expression
-                && let TypeInner::Image { class: ImageClass::Storage { .. }, .. } =
-                    types[image].ty.inner_with(&module.types)
+                && let TypeInner::Image { class: ImageClass::Storage { .. }, .. } = type_of(image)
             {
                 let instead = "pass the size in a uniform buffer";
                 return Err(unsupported("the layer count of a storage texture", instead));
+            }
+            if let Expression::Math { fun: MathFunction::Outer, .. } = expression
+                && matches!(type_of(handle), TypeInner::Matrix { columns, rows, .. } if columns != rows)
+            {
+                return Err(unsupported(
+                    "an outer product that is not square",
+                    "scale each column",
+                ));
             }
         }
     }
