@@ -118,7 +118,7 @@ impl Backend for Wgpu {
     }
 
     unsafe fn destroy(&mut self, object: AnyHandle) {
-        self.objects.remove(object);
+        self.objects.remove(&self.gpu, object);
     }
 
     unsafe fn write_buffer(
@@ -200,6 +200,7 @@ impl Backend for Wgpu {
     unsafe fn submit(&mut self, serial: Serial) -> Result {
         let index = self.send()?;
         self.queue.sent(serial, index);
+        self.objects.spare.note_submission();
         Ok(())
     }
 

@@ -184,7 +184,7 @@ mod tests {
             assert_eq!(texture_format(format).block_copy_size(None), size_bytes, "{format}");
         }
         for &format in VertexFormat::ALL {
-            assert_eq!(vertex_format(format).size(), format.size_bytes().into(), "{format}");
+            assert_eq!(vertex_format(format).size(), u64::from(format.size_bytes()), "{format}");
         }
     }
 }

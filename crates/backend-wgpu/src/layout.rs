@@ -109,10 +109,11 @@ impl Program {
         unfiltered: &Unfiltered,
     ) -> Result<Module> {
         let code = Ir::of(shader)?;
-        let mut module = match unfiltered {
-            [] => code.module.clone(),
-            _ => sample_nearest(code, unfiltered, |sampler| sampler.binding | TWIN)?.module,
+        let code = match unfiltered {
+            [] => code,
+            _ => &sample_nearest(code, unfiltered, |sampler| sampler.binding | TWIN)?,
         };
+        let mut module = rewrite::without_matrix_built_ins(code);
         rewrite::bindings(&mut module, |point| self.find(groups, shader.stage, point));
         Ok(module)
     }

@@ -19,7 +19,7 @@ use crate::{
     gpu::Gpu,
     layout::GroupLayout,
     pipeline::{ComputePipeline, RenderPipeline},
-    readback::Readback,
+    readback::{Readback, Spare},
     rules,
 };
 
@@ -35,13 +35,14 @@ pub(crate) struct Objects {
     pub(crate) render_pipelines: Table<kind::RenderPipeline, RenderPipeline>,
     pub(crate) compute_pipelines: Table<kind::ComputePipeline, ComputePipeline>,
     pub(crate) readbacks: Table<kind::Readback, Readback>,
+    pub(crate) spare: Spare,
     /// The latest handle of each texture that an application has lent.
     pub(crate) adopted: HashMap<wgpu::Texture, drp2_core::Texture>,
 }
 
 impl Objects {
     /// Lets go of an object. wgpu frees it unless an application holds it too.
-    pub(crate) fn remove(&mut self, object: AnyHandle) {
+    pub(crate) fn remove(&mut self, gpu: &Gpu, object: AnyHandle) {
         match object.kind() {
             ObjectKind::Buffer => drop(self.buffers.remove_any(object)),
             ObjectKind::Texture => {
@@ -55,7 +56,11 @@ impl Objects {
             ObjectKind::BindGroup => drop(self.bind_groups.remove_any(object)),
             ObjectKind::RenderPipeline => drop(self.render_pipelines.remove_any(object)),
             ObjectKind::ComputePipeline => drop(self.compute_pipelines.remove_any(object)),
-            ObjectKind::Readback => drop(self.readbacks.remove_any(object)),
+            ObjectKind::Readback => {
+                if let Some(readback) = self.readbacks.remove_any(object) {
+                    self.spare.keep(gpu, readback);
+                }
+            }
             _ => {}
         }
     }

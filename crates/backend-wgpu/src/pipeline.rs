@@ -134,19 +134,26 @@ impl RenderPipeline {
             variants: Variants(vec![]),
         };
         if let Some(formats) = declared_formats(&info.state) {
-            let key = RenderKey { formats, assembly: pipeline.assembly(None, 1) };
+            let key = RenderKey { formats, assembly: pipeline.assembly(None, 1, 1) };
             pipeline.variant(gpu, &key, &pipeline.program.never_filtered.clone())?;
         }
         Ok(pipeline)
     }
 
     /// `indices` is `None` for a draw that is not indexed.
-    pub(crate) fn assembly(&self, indices: Option<IndexFormat>, instance_count: u32) -> Assembly {
+    pub(crate) fn assembly(
+        &self,
+        indices: Option<IndexFormat>,
+        count: u32,
+        instance_count: u32,
+    ) -> Assembly {
         let is_strip = matches!(self.state.topology, Topology::LineStrip | Topology::TriangleStrip);
-        match (indices, instance_count) {
-            (None, 1) if self.has_sprites => Assembly::Sprites(Sprites::Instanced),
+        // A draw for each instance, or a copy of each point: whichever there are fewer of.
+        let has_few_instances = instance_count <= count.min(Sprites::MOST_INSTANCES);
+        match indices {
+            None if self.has_sprites && has_few_instances => Assembly::Sprites(Sprites::Instanced),
             _ if self.has_sprites => Assembly::Sprites(Sprites::Unrolled),
-            (Some(format), _) if is_strip => Assembly::Strip(format),
+            Some(format) if is_strip => Assembly::Strip(format),
             _ => Assembly::Plain,
         }
     }

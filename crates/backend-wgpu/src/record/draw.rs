@@ -41,7 +41,7 @@ pub(super) struct Draw {
 
 impl Draw {
     pub(super) fn assembly(&self, pipeline: &RenderPipeline) -> Assembly {
-        pipeline.assembly(self.indices.map(|(_, format)| format), self.instance_count)
+        pipeline.assembly(self.indices.map(|(_, format)| format), self.count, self.instance_count)
     }
 }
 
@@ -158,12 +158,17 @@ impl<'a> Drawing<'a> {
         draw: &Draw,
     ) -> Result {
         let assembly = self.bind_pipeline(recorder, slot, draw)?;
-        self.bind_vertex_buffers(recorder, slot, draw, assembly)?;
+        self.bind_vertex_buffers(recorder, slot, assembly, draw.first_instance)?;
         let vertices = draw.first..draw.first + draw.count;
         let instances = draw.first_instance..draw.first_instance + draw.instance_count;
         match assembly {
             Assembly::Sprites(sprites @ Sprites::Instanced) => {
-                self.pass.draw(0..sprites.vertices_per_point(), vertices);
+                for instance in instances {
+                    if instance != draw.first_instance {
+                        self.bind_vertex_buffers(recorder, slot, assembly, instance)?;
+                    }
+                    self.pass.draw(0..sprites.vertices_per_point(), vertices.clone());
+                }
             }
             Assembly::Sprites(sprites @ Sprites::Unrolled) => {
                 self.pass
@@ -216,19 +221,17 @@ impl<'a> Drawing<'a> {
         &mut self,
         recorder: &mut Recorder,
         slot: Slot<kind::RenderPipeline>,
-        draw: &Draw,
         assembly: Assembly,
+        instance: u32,
     ) -> Result {
         let Recorder { gpu, objects, helpers } = recorder;
         let layouts = &objects.render_pipelines[slot].state.vertex_buffers;
         let is_instanced = assembly == Assembly::Sprites(Sprites::Instanced);
         for (index, (layout, range)) in (0..).zip(layouts.iter().zip(&self.geometry.vertex_buffers))
         {
-            // The quads have taken over instancing, so the draw's one instance is found by offset.
+            // The quads have taken over instancing, so the draw's own instance is found by offset.
             let skipped_bytes = match layout.step_mode {
-                StepMode::Instance if is_instanced => {
-                    u64::from(draw.first_instance) * layout.array_stride
-                }
+                StepMode::Instance if is_instanced => u64::from(instance) * layout.array_stride,
                 _ => 0,
             };
             let is_bound = self.bound_vertex_buffers >> index & 1 != 0 && skipped_bytes == 0;
@@ -253,7 +256,7 @@ impl<'a> Drawing<'a> {
         };
         match assembly {
             Assembly::Sprites(Sprites::Instanced) => {
-                let record = Sprites::record(&self.geometry.viewport, draw.first_instance);
+                let record = Sprites::record(&self.geometry.viewport, instance);
                 replace(layouts.len() as u32, helpers.constants.vertex(gpu, record)?);
             }
             Assembly::Sprites(Sprites::Unrolled) => {

@@ -177,7 +177,7 @@ impl Recorder<'_> {
     }
 
     pub(crate) fn read_buffer(
-        &self,
+        &mut self,
         encoder: &mut CommandEncoder,
         buffer: Slot<kind::Buffer>,
         bytes: Range<u64>,
@@ -185,14 +185,20 @@ impl Recorder<'_> {
         let words = whole_words(bytes.clone());
         let wanted = (bytes.start - words.start) as usize..(bytes.end - words.start) as usize;
         let size_bytes = words.end - words.start;
-        let readback = Readback::new(self.gpu, encoder, size_bytes, Margins::Around(wanted))?;
+        let readback = Readback::new(
+            self.gpu,
+            &mut self.objects.spare,
+            encoder,
+            size_bytes,
+            Margins::Around(wanted),
+        )?;
         let source = &self.objects.buffers[buffer];
         encoder.copy_buffer_to_buffer(source, words.start, &readback.buffer, 0, size_bytes);
         Ok(readback)
     }
 
     pub(crate) fn read_texture(
-        &self,
+        &mut self,
         encoder: &mut CommandEncoder,
         region: &TextureBox,
     ) -> Result<Readback> {
@@ -204,7 +210,8 @@ impl Recorder<'_> {
             pitch_bytes if pitch_bytes == row_bytes => Margins::Around(0..size_bytes as usize),
             pitch_bytes => Margins::AfterRows { row_bytes, pitch_bytes },
         };
-        let readback = Readback::new(self.gpu, encoder, size_bytes, margins)?;
+        let readback =
+            Readback::new(self.gpu, &mut self.objects.spare, encoder, size_bytes, margins)?;
         self.copy_aligned_texels(encoder, &readback.buffer, padded, region, Direction::ToBuffer);
         Ok(readback)
     }

@@ -1,4 +1,4 @@
-//! Prepares indexed or instanced draws of sized points; see [`Sprites::Unrolled`].
+//! Prepares sized points that are indexed or have many instances; see [`Sprites::Unrolled`].
 //!
 //! No pass writes to a buffer that it draws from, so the copies can all be made before it begins.
 

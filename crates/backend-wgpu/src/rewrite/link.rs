@@ -11,13 +11,15 @@ use drp2_shader::{
 };
 
 use super::{
+    builder::{Builder, Shape, Value},
     sprite::{Corner, Sprites},
-    wrapper::{self, Port, Shape, Value, Wrapper},
+    wrapper::{self, Port},
 };
 
 pub(crate) struct Link {
     y_is_down: bool,
-    target_count: usize,
+    /// How many fragment outputs have an effect.
+    output_count: usize,
     sprites: Option<Sprites>,
     /// It draws points as points, so their built-in values stay.
     keeps_points: bool,
@@ -53,7 +55,7 @@ impl Link {
         let attributes = state.vertex_buffers.iter().flat_map(|buffer| &buffer.attributes);
         Ok(Self {
             y_is_down: vertex.format != ShaderFormat::Wgsl,
-            target_count: state.color_targets.len(),
+            output_count: state.color_targets.len().max(state.alpha_to_coverage.into()),
             sprites,
             keeps_points: state.topology == Topology::PointList && sprites.is_none(),
             sprite_location: first_free(attributes.map(|attribute| attribute.shader_location)),
@@ -63,7 +65,7 @@ impl Link {
     }
 
     pub(crate) fn adapt_vertex(&self, module: &mut Module) {
-        let mut code = Wrapper::new(module);
+        let mut code = Builder::new(module);
         let record = Port { binding: location(self.sprite_location, None), shape: Shape::uints(4) };
         let corner = self.sprites.map(|sprites| Corner::new(&mut code, sprites, record));
         let outputs = code.call(|code, port| match &corner {
@@ -72,33 +74,34 @@ impl Link {
             _ => code.input(port),
         });
 
+        let mut results = Vec::new();
         for (port, value) in &outputs {
             let read = self.varyings.iter().find(|read| read.location() == port.location());
             if let Some(read) = read {
                 let value = code.truncate(*value, port.shape, read.shape.components);
-                code.output(read.clone(), value);
+                results.push((read.clone(), value));
             }
         }
         if let (Some(port), Some(corner)) = (&self.point_coord, &corner) {
             let coord = code.compose(Scalar::F32, &corner.coord);
-            code.output(port.clone(), coord);
+            results.push((port.clone(), coord));
         }
         let size = outputs.iter().find(|(port, _)| port.is(BuiltIn::PointSize)).map(|(_, v)| *v);
         for (port, value) in outputs {
             if let Binding::BuiltIn(BuiltIn::Position { .. }) = port.binding {
                 let position = self.position(&mut code, value, corner.as_ref(), size);
-                code.output(port, position);
+                results.push((port, position));
             } else if port.is(BuiltIn::PointSize) && self.keeps_points {
-                code.output(port, value);
+                results.push((port, value));
             }
         }
-        code.finish();
+        code.finish_entry_point(results);
     }
 
     /// The picture comes out the same way up, so windings stay as they are.
     fn position(
         &self,
-        code: &mut Wrapper,
+        code: &mut Builder,
         position: Value,
         corner: Option<&Corner>,
         point_size: Option<Value>,
@@ -115,7 +118,7 @@ impl Link {
     }
 
     pub(crate) fn adapt_fragment(&self, module: &mut Module) {
-        let mut code = Wrapper::new(module);
+        let mut code = Builder::new(module);
         let outputs = code.call(|code, port| {
             let linked = if port.is(BuiltIn::PointCoord) && !self.keeps_points {
                 self.point_coord.as_ref()
@@ -128,16 +131,17 @@ impl Link {
                 None => code.zero(port.shape),
             }
         });
+        let mut results = Vec::new();
         for (port, mut value) in outputs {
             if port.is(BuiltIn::FragDepth) {
                 // On Vulkan, wgpu leaves a depth outside 0 to 1 undefined.
                 value = code.math(MathFunction::Saturate, value, None);
             }
-            if port.location().is_none_or(|location| (location as usize) < self.target_count) {
-                code.output(port, value);
+            if port.location().is_none_or(|location| (location as usize) < self.output_count) {
+                results.push((port, value));
             }
         }
-        code.finish();
+        code.finish_entry_point(results);
     }
 }
 
@@ -158,64 +162,4 @@ fn flattened(mut port: Port) -> Port {
 
 fn first_free(taken: impl Iterator<Item = u32> + Clone) -> u32 {
     (0..).find(|&location| taken.clone().all(|used| used != location)).unwrap_or_default()
-}
-
-#[cfg(test)]
-mod tests {
-    use drp2_core::{ShaderDesc, ShaderSource, ShaderStage};
-    use naga::{
-        back::{hlsl, msl},
-        valid::{Capabilities, ValidationFlags, Validator},
-    };
-
-    use super::*;
-
-    const VERTEX: &str = "#version 450
-        layout(location = 0) out vec3 tint;
-        void main() {
-            tint = vec3(gl_VertexIndex, gl_InstanceIndex, 0);
-            gl_Position = vec4(0, 0, 0, 1);
-            gl_PointSize = 9.0;
-        }";
-    const FRAGMENT: &str = "#version 450
-        layout(location = 0) in vec2 tint;
-        layout(location = 0) out vec4 color;
-        void main() { color = vec4(tint, gl_PointCoord); }";
-
-    fn check(stage: ShaderStage, code: &str) -> Shader {
-        let source = ShaderSource::Glsl(code);
-        drp2_shader::check(&ShaderDesc { stage, source, entry_point: "main" }).unwrap()
-    }
-
-    /// The text for Direct3D and for Metal.
-    fn translate(shader: &Shader, adapt: impl FnOnce(&mut Module)) -> [String; 2] {
-        let mut module = Ir::of(shader).unwrap().module.clone();
-        adapt(&mut module);
-        let mut validator = Validator::new(ValidationFlags::all(), Capabilities::default());
-        let info = validator.validate(&module).unwrap();
-        let mut hlsl = String::new();
-        let (options, pipeline) = Default::default();
-        hlsl::Writer::new(&mut hlsl, &options, &pipeline).write(&module, &info, None).unwrap();
-        let options = msl::Options { lang_version: (2, 1), ..Default::default() };
-        let msl = msl::write_string(&module, &info, &options, &Default::default());
-        [hlsl, msl.unwrap().0]
-    }
-
-    #[test]
-    fn points_reach_direct3d_and_metal_without_their_built_ins() {
-        let vertex = check(ShaderStage::Vertex, VERTEX);
-        let fragment = check(ShaderStage::Fragment, FRAGMENT);
-        for sprites in [None, Some(Sprites::Instanced), Some(Sprites::Unrolled)] {
-            let link = Link::new(&vertex, &fragment, &RenderState::default(), sprites).unwrap();
-            let texts = [
-                translate(&vertex, |module| link.adapt_vertex(module)),
-                translate(&fragment, |module| link.adapt_fragment(module)),
-            ];
-            for text in texts.iter().flatten() {
-                let built_ins = ["PSIZE", "[[point_size]]", "[[point_coord]]"];
-                assert!(!built_ins.iter().any(|name| text.contains(name)), "{text}");
-            }
-            assert_eq!(texts[1][0].contains("LOC1"), sprites.is_some());
-        }
-    }
 }

@@ -4,13 +4,16 @@
 use drp2_core::Viewport;
 use drp2_shader::naga::{BinaryOperator::*, BuiltIn, MathFunction, Module, Scalar};
 
-use super::wrapper::{self, Port, Shape, Value, Wrapper};
+use super::{
+    builder::{Builder, Shape, Value},
+    wrapper::{self, Port},
+};
 
 /// How a draw of points becomes a draw of quads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Sprites {
     /// Each point is an instance of a four-vertex strip, read straight from its buffers. All share
-    /// one record. This leaves no room for indices or for instances of the draw's own.
+    /// one record. This leaves no room for indices, and each of the draw's own instances is a draw.
     Instanced,
     /// Each point's vertex data and record have been copied out six times, as two triangles.
     Unrolled,
@@ -18,6 +21,8 @@ pub(crate) enum Sprites {
 
 impl Sprites {
     pub(crate) const RECORD_BYTES: u64 = 16;
+    /// The most draws that one draw becomes.
+    pub(crate) const MOST_INSTANCES: u32 = 1024;
 
     /// The vertex attribute that tells a corner the size of a pixel in clip space, and whichever
     /// index the draw of quads has taken over: the instance's or the vertex's.
@@ -50,7 +55,7 @@ pub(super) struct Corner {
 }
 
 impl Corner {
-    pub(super) fn new(code: &mut Wrapper, sprites: Sprites, record: Port) -> Self {
+    pub(super) fn new(code: &mut Builder, sprites: Sprites, record: Port) -> Self {
         let [vertex, instance] = [BuiltIn::VertexIndex, BuiltIn::InstanceIndex]
             .map(|index| code.input(Port::built_in(index, Shape::uints(1))));
         let record = code.input(record);
@@ -75,7 +80,7 @@ impl Corner {
     /// Moves a point's centre to this corner. No point is smaller than a pixel.
     pub(super) fn displace(
         &self,
-        code: &mut Wrapper,
+        code: &mut Builder,
         position: &mut [Value; 4],
         size: Option<Value>,
     ) {

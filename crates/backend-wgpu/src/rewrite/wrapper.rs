@@ -3,29 +3,11 @@
 use std::mem;
 
 use drp2_shader::naga::{
-    BinaryOperator, Binding, BuiltIn, Expression, Function, FunctionArgument, FunctionResult,
-    Handle, Literal, MathFunction, Module, Range, Scalar, Span, Statement, StructMember, Type,
-    TypeInner, VectorSize,
+    Binding, BuiltIn, Expression, FunctionArgument, FunctionResult, Handle, Module, Span,
+    Statement, StructMember, Type, TypeInner,
 };
 
-pub(super) type Value = Handle<Expression>;
-
-/// A scalar or vector type.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) struct Shape {
-    pub(super) scalar: Scalar,
-    pub(super) components: u32,
-}
-
-impl Shape {
-    pub(super) const fn floats(components: u32) -> Self {
-        Self { scalar: Scalar::F32, components }
-    }
-
-    pub(super) const fn uints(components: u32) -> Self {
-        Self { scalar: Scalar::U32, components }
-    }
-}
+use super::builder::{Builder, Shape, Value};
 
 /// An input or output of a stage.
 #[derive(Clone)]
@@ -80,19 +62,7 @@ pub(super) fn outputs(module: &Module) -> impl Iterator<Item = Port> {
     result.flat_map(|result| ports(module, result.ty, result.binding.as_ref()))
 }
 
-pub(super) struct Wrapper<'a> {
-    module: &'a mut Module,
-    function: Function,
-    outputs: Vec<(Port, Value)>,
-}
-
-impl<'a> Wrapper<'a> {
-    pub(super) fn new(module: &'a mut Module) -> Self {
-        let diagnostic_filter_leaf = module.entry_points[0].function.diagnostic_filter_leaf;
-        let function = Function { diagnostic_filter_leaf, ..Default::default() };
-        Self { module, function, outputs: Vec::new() }
-    }
-
+impl Builder<'_> {
     /// Calls the old entry point with what `supply` gives for each input, and returns its outputs.
     pub(super) fn call(
         &mut self,
@@ -100,6 +70,7 @@ impl<'a> Wrapper<'a> {
     ) -> Vec<(Port, Value)> {
         let results: Vec<_> = outputs(self.module).collect();
         let mut old = mem::take(&mut self.module.entry_points[0].function);
+        self.function.diagnostic_filter_leaf = old.diagnostic_filter_leaf;
         old.name = Some("wrapped".to_owned());
         let mut arguments = Vec::new();
         for FunctionArgument { ty, binding, .. } in &mut old.arguments {
@@ -109,12 +80,10 @@ impl<'a> Wrapper<'a> {
                 Some(_) => components[0],
                 None => self.emit(Expression::Compose { ty: *ty, components }),
             });
-            self.unbind_members(*ty);
         }
-        let is_bare = old.result.as_mut().map(|result| {
-            self.unbind_members(result.ty);
-            result.binding.take().is_some()
-        });
+        let is_bare = old.result.as_mut().map(|result| result.binding.take().is_some());
+        let types: Vec<_> = self.module.types.iter().map(|(ty, _)| ty).collect();
+        types.into_iter().for_each(|ty| self.unbind_members(ty));
 
         let function = self.module.functions.append(old, Span::UNDEFINED);
         let result = is_bare.map(|_| self.append(Expression::CallResult(function)));
@@ -140,25 +109,14 @@ impl<'a> Wrapper<'a> {
     }
 
     pub(super) fn input(&mut self, port: Port) -> Value {
-        let index = self.function.arguments.len() as u32;
         let ty = self.ty(port.shape);
-        self.function.arguments.push(FunctionArgument {
-            name: None,
-            ty,
-            binding: Some(port.binding),
-        });
-        self.emit(Expression::FunctionArgument(index))
-    }
-
-    pub(super) fn output(&mut self, port: Port, value: Value) {
-        self.outputs.push((port, value));
+        self.argument(ty, Some(port.binding))
     }
 
     /// Makes it the module's entry point.
-    pub(super) fn finish(mut self) {
+    pub(super) fn finish_entry_point(mut self, outputs: Vec<(Port, Value)>) {
         const MEMBER_BYTES: u32 = 16;
-        let (ports, components): (Vec<_>, Vec<_>) =
-            mem::take(&mut self.outputs).into_iter().unzip();
+        let (ports, components): (Vec<_>, Vec<_>) = outputs.into_iter().unzip();
         let member = |(index, Port { binding, shape }): (u32, Port)| StructMember {
             name: None,
             ty: self.ty(shape),
@@ -174,87 +132,5 @@ impl<'a> Wrapper<'a> {
         });
         self.push(Statement::Return { value });
         self.module.entry_points[0].function = self.function;
-    }
-
-    fn ty(&mut self, Shape { scalar, components }: Shape) -> Handle<Type> {
-        let inner = match components {
-            1 => TypeInner::Scalar(scalar),
-            2 => TypeInner::Vector { size: VectorSize::Bi, scalar },
-            3 => TypeInner::Vector { size: VectorSize::Tri, scalar },
-            _ => TypeInner::Vector { size: VectorSize::Quad, scalar },
-        };
-        self.module.types.insert(Type { name: None, inner }, Span::UNDEFINED)
-    }
-
-    fn append(&mut self, expression: Expression) -> Value {
-        self.function.expressions.append(expression, Span::UNDEFINED)
-    }
-
-    fn push(&mut self, statement: Statement) {
-        self.function.body.push(statement, Span::UNDEFINED);
-    }
-
-    fn emit(&mut self, expression: Expression) -> Value {
-        let is_computed = !expression.needs_pre_emit();
-        let value = self.append(expression);
-        if is_computed {
-            self.push(Statement::Emit(Range::new_from_bounds(value, value)));
-        }
-        value
-    }
-
-    pub(super) fn float(&mut self, number: f32) -> Value {
-        self.emit(Expression::Literal(Literal::F32(number)))
-    }
-
-    pub(super) fn uint(&mut self, number: u32) -> Value {
-        self.emit(Expression::Literal(Literal::U32(number)))
-    }
-
-    pub(super) fn zero(&mut self, shape: Shape) -> Value {
-        let ty = self.ty(shape);
-        self.emit(Expression::ZeroValue(ty))
-    }
-
-    pub(super) fn component(&mut self, base: Value, index: u32) -> Value {
-        self.emit(Expression::AccessIndex { base, index })
-    }
-
-    pub(super) fn split(&mut self, vector: Value) -> [Value; 4] {
-        [0, 1, 2, 3].map(|index| self.component(vector, index))
-    }
-
-    pub(super) fn compose(&mut self, scalar: Scalar, parts: &[Value]) -> Value {
-        if let [only] = *parts {
-            return only;
-        }
-        let ty = self.ty(Shape { scalar, components: parts.len() as u32 });
-        self.emit(Expression::Compose { ty, components: parts.to_vec() })
-    }
-
-    /// Keeps the first components of a value.
-    pub(super) fn truncate(&mut self, value: Value, from: Shape, components: u32) -> Value {
-        if from.components == components {
-            return value;
-        }
-        let parts: Vec<_> = (0..components).map(|index| self.component(value, index)).collect();
-        self.compose(from.scalar, &parts)
-    }
-
-    pub(super) fn binary(&mut self, left: Value, op: BinaryOperator, right: Value) -> Value {
-        self.emit(Expression::Binary { op, left, right })
-    }
-
-    pub(super) fn math(&mut self, fun: MathFunction, arg: Value, arg1: Option<Value>) -> Value {
-        self.emit(Expression::Math { fun, arg, arg1, arg2: None, arg3: None })
-    }
-
-    pub(super) fn convert(&mut self, expr: Value, target: Scalar) -> Value {
-        self.emit(Expression::As { expr, target })
-    }
-
-    pub(super) fn float_from_bits(&mut self, expr: Value) -> Value {
-        let ty = self.ty(Shape::floats(1));
-        self.emit(Expression::Bitcast { expr, ty })
     }
 }

@@ -274,3 +274,133 @@ fn any_six_layers_make_a_cube() -> Result {
     assert_eq!(draw(device, [2, 1], |pass| cover(pass, pipeline, &[group]))?, ["g7"]);
     Ok(())
 }
+
+#[test]
+fn one_pass_samples_a_texture_and_reads_it_as_storage() -> Result {
+    let fragment = "@group(0) @binding(0) var sampled: texture_2d<u32>;
+        @group(0) @binding(1) var stored: texture_storage_2d<r32uint, read>;
+        @fragment fn main() -> @location(0) vec4f {
+            return vec4f(textureLoad(sampled, vec2u(), 0) + textureLoad(stored, vec2u())) / 255;
+        }";
+    let device = &mut best()?;
+    let usage = SAMPLED | TextureUsage::STORAGE_BINDING;
+    let texture = device.create_texture("", &TextureDesc::d2(1, 1, R32Uint, usage))?;
+    device.write_texture(texture, &[50, 0, 0, 0])?;
+    let declared = [(0, SampledTexture), (1, StorageTexture)]
+        .map(|(binding, ty)| LayoutEntry::new(binding, ty, ShaderStages::FRAGMENT).read_only());
+    let layout = device.create_bind_group_layout("", &declared)?;
+    let entries = [0, 1].map(|binding| BindGroupEntry::new(binding, texture));
+    let group = device.create_bind_group("", layout, &entries)?;
+    let pipeline = pipeline(device, [COVER, fragment], &[layout], RenderState::default())?;
+    assert_eq!(draw(device, [1, 1], |pass| cover(pass, pipeline, &[group]))?, ["d"]);
+    Ok(())
+}
+
+#[test]
+fn one_pass_samples_both_aspects_of_the_depth_that_it_tests() -> Result {
+    let fragment = "@group(0) @binding(0) var depth: texture_depth_2d;
+        @group(0) @binding(1) var stencil: texture_2d<u32>;
+        @fragment fn main() -> @location(0) vec4f {
+            return (vec4f(textureLoad(stencil, vec2u(), 0)) + textureLoad(depth, vec2u(), 0)) / 255;
+        }";
+    let device = &mut best()?;
+    let (both, color) =
+        (target(device, [1, 1], Depth24PlusStencil8, 1)?, target(device, [1, 1], TEXT, 1)?);
+    let (stencil_load, far) = (Load::Clear(b'a'.into()), DepthStencilAttachment::clear(both, 1.0));
+    let colors = [ColorAttachment::keep(color)];
+    let with = |depth| RenderPassDesc {
+        depth_stencil_attachment: Some(depth),
+        ..RenderPassDesc::colors(&colors)
+    };
+    render(device, &with(DepthStencilAttachment { stencil_load, ..far }), |_| Ok(()))?;
+    let stencil = TextureViewDesc { aspect: TextureAspect::StencilOnly, ..Default::default() };
+    let stencil = device.create_texture_view("", both, &stencil)?;
+    let resources = [(SampledTexture, both.into()), (SampledTexture, stencil.into())];
+    let (layout, group) = group(device, ShaderStages::FRAGMENT, &resources)?;
+    let test = DepthStencilState::depth(Depth24PlusStencil8, CompareFunction::Less);
+    let depth_stencil = Some(DepthStencilState { depth_write_enabled: false, ..test });
+    let state = RenderState { depth_stencil, ..Default::default() };
+    let pipeline = pipeline(device, [COVER, fragment], &[layout], state)?;
+    render(device, &with(DepthStencilAttachment::read_only(both)), |pass| {
+        cover(pass, pipeline, &[group])
+    })?;
+    assert_eq!(rows(device, color)?, ["b"]);
+    Ok(())
+}
+
+#[test]
+fn a_pipeline_can_have_the_most_of_every_kind_of_binding() -> Result {
+    on_both(|device| {
+        let limits = device.capabilities().limits;
+        let usage = BufferUsage::UNIFORM | BufferUsage::STORAGE;
+        let one = device.create_buffer_with("", usage, &1_f32.to_le_bytes())?;
+        let (color, depth) = (ramp(device, R8Unorm)?, ramp(device, Depth32Float)?);
+        let sampler = device.create_sampler("", &SamplerDesc::linear())?;
+        let stored = storage(device, R32Uint)?;
+        // In the code, `#` is the binding's number. Each term comes to 1.
+        let kinds: [(_, BindingResource, _, _, _); 6] = [
+            (
+                SampledTexture,
+                depth.into(),
+                1,
+                "var v#: texture_2d<f32>",
+                "ceil(textureLoad(v#, vec2u(), 0).r)",
+            ),
+            (
+                SampledTexture,
+                color.into(),
+                limits.max_sampled_textures_per_stage - 1,
+                "var v#: texture_2d<f32>",
+                "ceil(textureLoad(v#, vec2u(), 0).r)",
+            ),
+            (
+                Sampler,
+                sampler.into(),
+                limits.max_samplers_per_stage,
+                "var v#: sampler",
+                "ceil(textureSample(v0, v#, vec2f()).r * textureSample(v1, v#, vec2f()).r)",
+            ),
+            (
+                UniformBuffer,
+                one.into(),
+                limits.max_uniform_buffers_per_stage,
+                "var<uniform> v#: f32",
+                "v#",
+            ),
+            (
+                StorageBuffer,
+                one.into(),
+                limits.max_storage_buffers_per_stage,
+                "var<storage> v#: f32",
+                "v#",
+            ),
+            (
+                StorageTexture,
+                stored.into(),
+                limits.max_storage_textures_per_stage,
+                "var v#: texture_storage_2d<r32uint, read>",
+                "f32(textureLoad(v#, vec2u()).r / 5)",
+            ),
+        ];
+        let (mut declared, mut entries, mut globals, mut sum) =
+            (vec![], vec![], String::new(), String::new());
+        for (ty, resource, count, variable, term) in kinds {
+            for binding in (entries.len() as u32..).take(count as usize) {
+                let numbered = |code: String| code.replace('#', &binding.to_string());
+                declared.push(LayoutEntry::new(binding, ty, ShaderStages::FRAGMENT).read_only());
+                entries.push(BindGroupEntry::new(binding, resource));
+                globals += &numbered(format!("@group(0) @binding(#) {variable};"));
+                sum += &numbered(format!("sum += {term};"));
+            }
+        }
+        let fragment = format!(
+            "{globals} @fragment fn main() -> @location(0) f32 {{ var sum = 0.0; {sum} return sum / 255; }}"
+        );
+        let layout = device.create_bind_group_layout("", &declared)?;
+        let group = device.create_bind_group("", layout, &entries)?;
+        let pipeline = pipeline(device, [COVER, &fragment], &[layout], RenderState::default())?;
+        let rows = draw(device, [1, 1], |pass| cover(pass, pipeline, &[group]))?;
+        assert_eq!(rows, [char::from(entries.len() as u8).to_string()]);
+        Ok(())
+    })
+}

@@ -66,6 +66,34 @@ fn glsl_indices_are_signed() -> Result {
 }
 
 #[test]
+fn matrices_have_inverses_and_outer_products() -> Result {
+    let device = &mut best()?;
+    let fragment = "#version 450
+        layout(location = 0) out vec4 color;
+        mat4 skewed() {
+            return mat4(3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 5, 8, 9, 7, 9, 3) * gl_FragCoord.y;
+        }
+        vec4 undone(mat4 m, vec4 v) { return inverse(m) * (m * v); }
+        void main() {
+            mat4 m = skewed();
+            vec4 letters = vec4(97, 98, 99, 100);
+            vec4 row = undone(m, letters);
+            if (gl_FragCoord.y > 1.0) { row = vec4(inverse(mat3(m)) * (mat3(m) * letters.wzy), 46); }
+            if (gl_FragCoord.y > 2.0) { row = vec4(inverse(mat2(m)) * (mat2(m) * letters.yx), 46, 46); }
+            if (gl_FragCoord.y > 3.0) { row = outerProduct(letters / 2.0, vec4(1, 2, 3, 4))[1]; }
+            color = vec4(row[int(gl_FragCoord.x)] / 255.0);
+        }";
+    let pipeline = pipeline(device, [COVER, fragment], &[], RenderState::default())?;
+    let rows = draw(device, [4, 4], |pass| cover(pass, pipeline, &[]))?;
+    assert_eq!(rows, ["abcd", "dcb.", "ba..", "abcd"]);
+
+    let oblong = "#version 450
+        void main() { gl_Position = vec4(outerProduct(vec2(gl_VertexIndex), vec3(1))[0][0]); }";
+    assert_refused(shader(device, ShaderStage::Vertex, oblong), "SHADER_UNSUPPORTED", "not square");
+    Ok(())
+}
+
+#[test]
 fn stages_need_not_declare_the_same_things() -> Result {
     let device = &mut best()?;
     let vertex = "#version 450
@@ -108,6 +136,37 @@ fn a_written_depth_is_clamped() -> Result {
     let desc = RenderPassDesc { depth_stencil_attachment, ..Default::default() };
     render(device, &desc, |pass| cover(pass, pipeline, &[]))?;
     assert_eq!(device.read_texture(depth)?.texels, cast_slice::<f32, u8>(&[0.0, 0.5, 1.0]));
+    Ok(())
+}
+
+#[test]
+fn alpha_decides_coverage_with_no_colour_attachment() -> Result {
+    let device = &mut best()?;
+    let cut_out = "@fragment fn main(@builtin(position) at: vec4f) -> @location(0) vec4f {
+            return vec4f(floor(at.x));
+        }";
+    let format = TextureFormat::Depth32Float;
+    let state = RenderState {
+        depth_stencil: Some(DepthStencilState::depth(format, CompareFunction::Always)),
+        color_targets: vec![],
+        sample_count: 4,
+        alpha_to_coverage: true,
+        ..Default::default()
+    };
+    let prepass = pipeline(device, [COVER, cut_out], &[], state)?;
+    let depth = target(device, [2, 1], format, 4)?;
+    let depth_stencil_attachment = Some(DepthStencilAttachment::clear(depth, 1.0));
+    let desc = RenderPassDesc { depth_stencil_attachment, ..Default::default() };
+    render(device, &desc, |pass| cover(pass, prepass, &[]))?;
+
+    let eighths = "@group(0) @binding(0) var depth: texture_depth_multisampled_2d;
+        @fragment fn main(@builtin(position) at: vec4f) -> @location(0) vec4f {
+            return vec4f(48 + 8 * textureLoad(depth, vec2u(at.xy), 2)) / 255;
+        }";
+    let sampled = [(BindingType::SampledTexture, depth.into())];
+    let (layout, group) = group(device, ShaderStages::FRAGMENT, &sampled)?;
+    let show = pipeline(device, [COVER, eighths], &[layout], RenderState::default())?;
+    assert_eq!(draw(device, [2, 1], |pass| cover(pass, show, &[group]))?, ["84"]);
     Ok(())
 }
 
