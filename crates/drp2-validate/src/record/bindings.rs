@@ -1,6 +1,8 @@
 //! The bind groups of a pass. They are checked against the pipeline, and reach the command list,
 //! only when a draw or dispatch finds that something has changed.
 
+use std::num::NonZeroU32;
+
 use drp2_core::{
     BindGroup, Capabilities, Error, Limits, Object, Result, ShaderStages, Slot,
     info::{Bound, GroupNeeds, PipelineLayout},
@@ -13,7 +15,7 @@ use drp2_core::{
 
 use super::{
     NO_PIPELINE, Recorder,
-    pins::{Groups, Pin, Pins},
+    pins::{GroupNotes, Groups, OffsetRange, Pin, Pins},
 };
 use crate::{binding, buffer, capability, pipeline_layout};
 
@@ -233,7 +235,7 @@ impl Recorder {
                 }
                 let first_offset = list.dynamic_offsets.len();
                 if pin.notes.takes_offsets || !offsets.is_empty() {
-                    add_offsets(list, &shared.capabilities.limits, &pin.object, offsets)?;
+                    add_offsets(list, &shared.capabilities.limits, pin, offsets)?;
                 }
                 // A dispatch gathers its own uses.
                 if pin.checked_in != bindings.pass && scope == Scope::RenderPass {
@@ -268,10 +270,40 @@ fn unsuited(pins: &Pins, scope: Scope, pipeline: usize, index: usize, group: usi
     }
 }
 
-/// Checks dynamic offsets, and lists them by binding number. A refusal may leave some in the
-/// table, where no op refers to them.
-#[inline(never)]
+/// Checks dynamic offsets, and lists them by binding number.
+#[inline(always)]
 fn add_offsets(
+    list: &mut CommandList,
+    limits: &Limits,
+    Pin { object, notes, .. }: &mut Pin<kind::BindGroup, GroupNotes>,
+    offsets: &[u64],
+) -> Result {
+    if let (&[offset], Some(range)) = (offsets, notes.lone_offset)
+        && range.contains(offset)
+    {
+        list.dynamic_offsets.push(offset as u32);
+    } else {
+        add_any_offsets(list, limits, object, offsets)?;
+        notes.lone_offset = lone_offset(limits, object);
+    }
+    Ok(())
+}
+
+/// What [`add_any_offsets`] accepts, for the usual group with a single dynamic buffer.
+#[inline(never)]
+fn lone_offset(limits: &Limits, group: &Object<kind::BindGroup>) -> Option<OffsetRange> {
+    let [(position, _)] = group.layout.dynamic_buffers[..] else { return None };
+    let Bound::Buffer { buffer, offset_bytes, size_bytes } = &group.resources[position] else {
+        return None;
+    };
+    let most = u32::try_from(buffer.size_bytes - offset_bytes - size_bytes).unwrap_or(u32::MAX);
+    let alignment = binding::offset_alignment(limits, &group.layout.entries[position]);
+    Some(OffsetRange { most, alignment: NonZeroU32::new(alignment as u32)? })
+}
+
+/// A refusal may leave some offsets in the table, where no op refers to them.
+#[inline(never)]
+fn add_any_offsets(
     list: &mut CommandList,
     limits: &Limits,
     group: &Object<kind::BindGroup>,

@@ -1,6 +1,9 @@
 //! The objects that a recording has claimed, each once.
 
-use std::ops::{Index, IndexMut};
+use std::{
+    num::NonZeroU32,
+    ops::{Index, IndexMut},
+};
 
 use drp2_core::{AnyHandle, Directory, Handle, Held, Kind, Object, Result, Serial, Slot, kind};
 
@@ -26,9 +29,25 @@ impl Notes<kind::Buffer> for BufferNotes {
     }
 }
 
+/// The dynamic offsets that a binding can take.
+#[derive(Clone, Copy)]
+pub(super) struct OffsetRange {
+    pub(super) most: u32,
+    pub(super) alignment: NonZeroU32,
+}
+
+impl OffsetRange {
+    #[inline]
+    pub(super) fn contains(self, offset: u64) -> bool {
+        offset <= self.most.into() && offset as u32 & (self.alignment.get() - 1) == 0
+    }
+}
+
 pub(super) struct GroupNotes {
     pub(super) layout: Slot<kind::BindGroupLayout>,
     pub(super) takes_offsets: bool,
+    /// Known once a group with a single dynamic buffer has been set.
+    pub(super) lone_offset: Option<OffsetRange>,
     pub(super) has_unfilterable: bool,
     /// The id of the last needs that it was found to meet, or 0.
     pub(super) meets: u64,
@@ -39,6 +58,7 @@ impl Notes<kind::BindGroup> for GroupNotes {
         Self {
             layout: group.layout.slot(),
             takes_offsets: !group.layout.dynamic_buffers.is_empty(),
+            lone_offset: None,
             has_unfilterable: group.has_unfilterable,
             meets: 0,
         }

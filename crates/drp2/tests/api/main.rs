@@ -9,6 +9,7 @@ mod lifetimes;
 mod order;
 #[cfg(feature = "wire")]
 mod own_backend;
+mod repeats;
 #[cfg(feature = "wire")]
 mod sessions;
 mod support;
