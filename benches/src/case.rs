@@ -56,6 +56,9 @@ pub(crate) fn prepare<W: Workload, G: Gpu>(
 impl<W: Workload, G: Gpu> Prepared<W, G> {
     /// The time of a frame up to its last submit.
     fn frame(&mut self) -> Result<Duration> {
+        // glibc merges small freed blocks at the next large allocation. Those are some other
+        // frame's, and often another contender's.
+        drop(std::hint::black_box(Vec::<u8>::with_capacity(4096)));
         self.frame_count += 1;
         self.gpu.time(|gpu| self.workload.frame(gpu, &mut self.state, self.frame_count))
     }
