@@ -28,9 +28,9 @@ pub(crate) struct Protocol<B: Backend> {
 /// Adds a command to the batch. Those that name an `id` get a new one, which is returned.
 macro_rules! send {
     ($client:expr, $name:ident { id $(, $($fields:tt)*)? }) => {{
-        let id = $client.new_id();
-        send!($client, $name { id: id, label: String::new(), $($($fields)*)? });
-        id
+        let new = $client.new_id();
+        send!($client, $name { id: new, label: String::new(), $($($fields)*)? });
+        new
     }};
     ($client:expr, $name:ident { $($fields:tt)* }) => {
         $client.batch.push(Command::$name($name { $($fields)* }.into()))
