@@ -46,6 +46,7 @@ impl Picture {
         let mut encoder = png::Encoder::new(&mut bytes, self.size.width, self.size.height);
         encoder.set_color(png::ColorType::Rgba);
         encoder.set_deflate_compression(png::DeflateCompression::Level(2));
+        encoder.set_filter(png::Filter::Up);
         let mut writer = encoder.write_header().map_err(Stop::because)?;
         writer
             .write_image_data(&self.rgba)
