@@ -4,16 +4,15 @@
 //! knows which bytes one would have changed: see [`Backend::is_exact`].
 
 mod contents;
-mod control;
 mod texel;
 
 use std::time::Duration;
 
 use contents::{Contents, Memory};
-pub use control::{Completion, NullControl};
 use drp2_core::{
-    AdapterInfo, AdapterKind, AnyHandle, Backend, Capabilities, FormatFeatures, FormatSupport,
-    Limits, Object, Result, ScalarKind, Serial, Slot, Table, TexelLayout, TextureFormat, kind,
+    AdapterInfo, AdapterKind, AnyHandle, Backend, Capabilities, Control, FormatFeatures,
+    FormatSupport, Limits, Object, Result, ScalarKind, Serial, Slot, Table, TexelLayout,
+    TextureFormat, kind,
     list::{CommandList, TextureBox},
 };
 
@@ -23,7 +22,7 @@ pub struct Null {
     capabilities: Capabilities,
     contents: Option<Contents>,
     readbacks: Table<kind::Readback, Memory>,
-    control: NullControl,
+    control: Control,
 }
 
 impl Default for Null {
@@ -53,7 +52,7 @@ impl Null {
     }
 
     /// A remote control, which goes on working once a device owns the backend.
-    pub fn control(&self) -> NullControl {
+    pub fn control(&self) -> Control {
         self.control.clone()
     }
 
@@ -99,6 +98,12 @@ impl Backend for Null {
 
     fn capabilities(&self) -> &Capabilities {
         &self.capabilities
+    }
+
+    fn reopen(&mut self) -> Result<Self> {
+        let (limits, contents) = (self.capabilities.limits, self.contents.as_ref());
+        let blank = Self::with(limits, contents.map(|_| Contents::default()));
+        Ok(Self { control: self.control.restart(), ..blank })
     }
 
     unsafe fn create_buffer(&mut self, buffer: &Object<kind::Buffer>) -> Result {
@@ -187,7 +192,7 @@ impl Backend for Null {
     }
 
     unsafe fn readback_bytes(&mut self, readback: Slot<kind::Readback>) -> Result<&[u8]> {
-        Ok(&self.readbacks[readback].bytes)
+        self.control.progress().map(|_| &*self.readbacks[readback].bytes)
     }
 
     unsafe fn is_exact(&self, readback: Slot<kind::Readback>) -> bool {

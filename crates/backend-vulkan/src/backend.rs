@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use drp2_core::{
-    AdapterInfo, AnyHandle, Backend, Capabilities, Object, Result, Serial, Slot, TexelLayout, kind,
+    AdapterInfo, AnyHandle, Backend, Capabilities, Mapping, Object, Reserves, Result, Serial, Slot,
+    TexelLayout, kind,
     list::{CommandList, TextureBox},
 };
 
@@ -19,6 +20,27 @@ impl Backend for Vulkan {
 
     fn capabilities(&self) -> &Capabilities {
         &self.gpu.adapter.capabilities
+    }
+
+    fn reserves(&self) -> Reserves {
+        Reserves {
+            pooled: self.store.pooled(),
+            staging_bytes: self.ring.busy_bytes(self.queue.completed()),
+            allocated_bytes: Some(self.store.memory.allocator.capacity()),
+        }
+    }
+
+    fn reopen(&mut self) -> Result<Self> {
+        Self::new(&self.options)
+    }
+
+    unsafe fn create_upload(&mut self, buffer: &Object<kind::Buffer>) -> Result<Option<Mapping>> {
+        self.queue.check()?;
+        let block = self.store.block(&self.gpu, Purpose::Host, buffer.size_bytes)?;
+        self.gpu.name(block.raw, buffer.label());
+        let (native, mapping) = Buffer::lent(block, buffer.size_bytes);
+        self.buffers.insert(buffer.slot(), native);
+        Ok(mapping)
     }
 
     unsafe fn create_buffer(&mut self, buffer: &Object<kind::Buffer>) -> Result {
@@ -74,9 +96,9 @@ impl Backend for Vulkan {
 
     unsafe fn destroy(&mut self, object: AnyHandle) {
         if let Some(buffer) = self.buffers.remove_any(object) {
-            self.store.recycle_block(&self.gpu, Purpose::Buffer, buffer.block);
+            self.store.recycle_block(&self.gpu, buffer.block);
         } else if let Some(readback) = self.readbacks.remove_any(object) {
-            self.store.recycle_block(&self.gpu, Purpose::Readback, readback.block);
+            self.store.recycle_block(&self.gpu, readback.block);
         } else if let Some(texture) = self.textures.remove_any(object) {
             self.store.recycle_texture(&self.gpu, texture);
         } else {
@@ -134,7 +156,7 @@ impl Backend for Vulkan {
 
     unsafe fn submit(&mut self, serial: Serial) -> Result {
         self.send()?;
-        self.queue.close_serial();
+        self.queue.close_serial(serial);
         self.release_ring();
         if serial.0.is_multiple_of(SUBMITS_PER_SWEEP) {
             self.store.sweep(&self.gpu);

@@ -3,7 +3,7 @@
 use std::{mem::MaybeUninit, ops::Range, ptr::NonNull};
 
 use ash::vk;
-use drp2_core::Result;
+use drp2_core::{Mapping, Result};
 
 use crate::{
     barrier::{History, Step},
@@ -51,7 +51,7 @@ impl Block {
         memory.check_size(capacity_bytes)?;
         let usage = match purpose {
             Purpose::Upload => Usage::TRANSFER_SRC,
-            Purpose::Readback => Usage::TRANSFER_DST,
+            Purpose::Host => Usage::TRANSFER_SRC | Usage::TRANSFER_DST,
             _ => {
                 Usage::TRANSFER_SRC
                     | Usage::TRANSFER_DST
@@ -79,6 +79,10 @@ impl Block {
         let mapped =
             lease.allocation.mapped_ptr().filter(|_| purpose != Purpose::Buffer || lease.direct);
         Ok(Self { raw, capacity_bytes, mapped: mapped.map(NonNull::cast), lease: Box::new(lease) })
+    }
+
+    pub(crate) fn purpose(&self) -> Purpose {
+        self.lease.purpose
     }
 
     /// Part of a mapped block.
@@ -122,6 +126,16 @@ pub(crate) struct Buffer {
 impl Buffer {
     pub(crate) fn new(block: Block, size_bytes: u64) -> Self {
         Self { block, size_bytes, history: History::default(), defined_bytes: 0, queued: false }
+    }
+
+    /// A buffer whose every byte the application writes through the mapping.
+    pub(crate) fn lent(block: Block, size_bytes: u64) -> (Self, Option<Mapping>) {
+        // SAFETY: the block is this buffer's alone and stays mapped, and we touch it only for work.
+        let mapping = block.mapped.map(|start| unsafe { Mapping::new(start) });
+        // Only copies use it, and none reads the end of the last word.
+        let defined_bytes =
+            if mapping.is_some() { size_bytes.next_multiple_of(WORD_BYTES) } else { 0 };
+        (Self { defined_bytes, ..Self::new(block, size_bytes) }, mapping)
     }
 
     /// Whether the host can write at `offset_bytes` once the buffer's last step has completed.

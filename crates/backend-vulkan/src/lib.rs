@@ -67,6 +67,7 @@ pub struct Vulkan {
     queue: Queue,
     /// Whether the command buffer that is recording fills a readback.
     host_will_read: bool,
+    options: VulkanOptions,
     store: Store,
     /// Last, because the allocator in `store` frees its memory through the device.
     gpu: Gpu,
@@ -94,6 +95,7 @@ impl Vulkan {
             ring: Ring::default(),
             queue: Queue::default(),
             host_will_read: false,
+            options: options.clone(),
             store: Store::new(&gpu)?,
             gpu,
         };

@@ -19,7 +19,8 @@ pub(crate) enum Purpose {
     Buffer,
     Texture,
     Upload,
-    Readback,
+    /// Cached host memory, for readbacks and for uploads that the application fills.
+    Host,
 }
 
 /// A memory type has all the first flags and none of the second.
@@ -46,7 +47,7 @@ fn candidates(
         Purpose::Buffer if direct => &[DIRECT, PRIVATE, LOCAL],
         Purpose::Buffer | Purpose::Texture => &[PRIVATE, LOCAL],
         Purpose::Upload => &[(MAPPED, Flags::DEVICE_LOCAL), (MAPPED, NONE)],
-        Purpose::Readback => const { &[(all(MAPPED, Flags::HOST_CACHED), NONE), (MAPPED, NONE)] },
+        Purpose::Host => const { &[(all(MAPPED, Flags::HOST_CACHED), NONE), (MAPPED, NONE)] },
     };
     let ordinary = MAPPED | Flags::DEVICE_LOCAL | Flags::HOST_CACHED;
     wishes.iter().filter_map(move |&(with, without)| {
@@ -101,6 +102,7 @@ pub(crate) struct Lease {
     pub allocation: Allocation,
     /// Whether it is device memory that the host may write.
     pub direct: bool,
+    pub purpose: Purpose,
 }
 
 impl Memory {
@@ -160,7 +162,7 @@ impl Memory {
         if direct {
             self.window.total_bytes -= allocation.size();
         }
-        let lease = Lease { allocation, direct };
+        let lease = Lease { allocation, direct, purpose };
         // SAFETY: the handle is only bound to, at the offset that the allocator gave.
         match bind(unsafe { lease.allocation.memory() }, lease.allocation.offset()) {
             Ok(()) => Ok(lease),
@@ -210,7 +212,7 @@ mod tests {
         assert_eq!(best(Purpose::Buffer, false), Some(1));
         assert_eq!(best(Purpose::Texture, false), Some(1));
         assert_eq!(best(Purpose::Upload, false), Some(3));
-        assert_eq!(best(Purpose::Readback, false), Some(4));
+        assert_eq!(best(Purpose::Host, false), Some(4));
         assert_eq!(candidates(&properties, Purpose::Buffer, true, 0b11).next(), Some(1));
     }
 

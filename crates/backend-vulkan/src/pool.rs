@@ -2,6 +2,7 @@
 
 use std::hash::Hash;
 
+use drp2_core::Tally;
 use foldhash::HashMap;
 
 struct Spare<T> {
@@ -14,25 +15,30 @@ struct Spare<T> {
 pub(crate) struct Pool<K, T> {
     /// The most recently returned is last.
     spares: HashMap<K, Vec<Spare<T>>>,
-    room_bytes: u64,
+    pub tally: Tally,
+    capacity_bytes: u64,
 }
 
 impl<K: Hash + Eq, T> Pool<K, T> {
     pub(crate) fn new(capacity_bytes: u64) -> Self {
-        Self { spares: HashMap::default(), room_bytes: capacity_bytes }
+        Self { spares: HashMap::default(), tally: Tally::default(), capacity_bytes }
     }
 
     pub(crate) fn take(&mut self, key: &K) -> Option<T> {
         let spare = self.spares.get_mut(key)?.pop()?;
-        self.room_bytes += spare.size_bytes;
+        self.tally.objects -= 1;
+        self.tally.size_bytes -= spare.size_bytes;
         Some(spare.item)
     }
 
     /// Keeps `item`, or gives it back if there is no room.
     #[must_use]
     pub(crate) fn put(&mut self, key: K, size_bytes: u64, item: T) -> Option<T> {
-        let Some(room_bytes) = self.room_bytes.checked_sub(size_bytes) else { return Some(item) };
-        self.room_bytes = room_bytes;
+        if self.tally.size_bytes + size_bytes > self.capacity_bytes {
+            return Some(item);
+        }
+        self.tally.objects += 1;
+        self.tally.size_bytes += size_bytes;
         self.spares.entry(key).or_default().push(Spare { item, size_bytes, stale: false });
         None
     }
@@ -42,7 +48,8 @@ impl<K: Hash + Eq, T> Pool<K, T> {
         self.spares.retain(|_, spares| {
             let stale_count = spares.partition_point(|spare| spare.stale);
             for spare in spares.drain(..stale_count) {
-                self.room_bytes += spare.size_bytes;
+                self.tally.objects -= 1;
+                self.tally.size_bytes -= spare.size_bytes;
                 destroy(spare.item);
             }
             spares.iter_mut().for_each(|spare| spare.stale = true);

@@ -115,8 +115,11 @@ impl Queue {
         sent.map_err(|error| self.lose(error))
     }
 
-    /// Gives the next serial to all that has been sent.
-    pub(crate) fn close_serial(&mut self) {
+    /// Gives a serial to all that has been sent.
+    pub(crate) fn close_serial(&mut self, serial: Serial) {
+        if self.serials.is_empty() {
+            self.completed_serial = Serial(serial.0 - 1);
+        }
         self.serials.push_back(self.sent);
     }
 

@@ -68,6 +68,14 @@ impl Ring {
         }
     }
 
+    /// What steps after `completed` may read. An outgrown block counts whole.
+    pub(crate) fn busy_bytes(&self, completed: Step) -> u64 {
+        let done = self.marks.iter().take_while(|&&(step, _)| step <= completed).last();
+        let outgrown = self.outgrown.iter().filter(|(step, _)| *step > completed);
+        let outgrown_bytes: u64 = outgrown.map(|(_, block)| block.capacity_bytes).sum();
+        self.head - done.map_or(self.tail, |&(_, head)| head) + outgrown_bytes
+    }
+
     /// The next step whose completion makes room.
     pub(crate) fn oldest(&self) -> Option<Step> {
         self.marks.front().map(|&(step, _)| step)

@@ -1,6 +1,6 @@
 //! Makes and recycles everything that takes memory.
 
-use drp2_core::{Code, Result, TextureDesc};
+use drp2_core::{Code, Result, Tally, TextureDesc};
 
 use crate::{
     buffer::{self, Block},
@@ -34,7 +34,7 @@ impl Store {
     fn blocks(&mut self, purpose: Purpose) -> Option<&mut Pool<u64, Block>> {
         match purpose {
             Purpose::Buffer => Some(&mut self.buffers),
-            Purpose::Readback => Some(&mut self.readbacks),
+            Purpose::Host => Some(&mut self.readbacks),
             Purpose::Upload | Purpose::Texture => None,
         }
     }
@@ -49,8 +49,8 @@ impl Store {
         }
     }
 
-    pub(crate) fn recycle_block(&mut self, gpu: &Gpu, purpose: Purpose, block: Block) {
-        let surplus = match self.blocks(purpose) {
+    pub(crate) fn recycle_block(&mut self, gpu: &Gpu, block: Block) {
+        let surplus = match self.blocks(block.purpose()) {
             Some(pool) => pool.put(block.capacity_bytes, block.capacity_bytes, block),
             None => Some(block),
         };
@@ -90,6 +90,14 @@ impl Store {
         self.buffers.sweep(|block| block.destroy(gpu, &mut self.memory));
         self.readbacks.sweep(|block| block.destroy(gpu, &mut self.memory));
         self.textures.sweep(|texture| texture.destroy(gpu, &mut self.memory));
+    }
+
+    pub(crate) fn pooled(&self) -> Tally {
+        let pools = [self.buffers.tally, self.readbacks.tally, self.textures.tally];
+        Tally {
+            objects: pools.iter().map(|pool| pool.objects).sum(),
+            size_bytes: pools.iter().map(|pool| pool.size_bytes).sum(),
+        }
     }
 
     /// Destroys all spares.

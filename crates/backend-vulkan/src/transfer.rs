@@ -106,7 +106,7 @@ impl Vulkan {
     ) -> Result<(vk::CommandBuffer, vk::Buffer)> {
         let commands = self.queue.commands(&self.gpu)?;
         let size_bytes = readback.size_bytes;
-        let block = self.store.block(&self.gpu, Purpose::Readback, size_bytes)?;
+        let block = self.store.block(&self.gpu, Purpose::Host, size_bytes)?;
         let raw = block.raw;
         self.gpu.name(raw, readback.label());
         self.readbacks.insert(readback.slot(), Readback { block, size_bytes });

@@ -149,7 +149,7 @@ impl Vulkan {
 
     pub(crate) fn release_ring(&mut self) {
         for outgrown in self.ring.release(self.queue.completed()) {
-            self.store.recycle_block(&self.gpu, Purpose::Upload, outgrown);
+            self.store.recycle_block(&self.gpu, outgrown);
         }
     }
 }

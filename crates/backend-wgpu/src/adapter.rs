@@ -35,6 +35,7 @@ impl Wgpu {
         // such scene differ from the Vulkan backend's, on the driver that CI compares them on.
         backend.gpu.keeps_multisampled_points = adapter.get_info().driver == "llvmpipe";
         backend.queue.watch_for_loss(&backend.gpu);
+        backend.options = Some(options.clone());
         Ok(backend)
     }
 
@@ -65,6 +66,7 @@ impl Wgpu {
             queue: Queue::new(queue),
             objects: Default::default(),
             helpers: Default::default(),
+            options: None,
         }
     }
 }

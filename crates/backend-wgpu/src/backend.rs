@@ -4,8 +4,8 @@
 use std::time::Duration;
 
 use drp2_core::{
-    AdapterInfo, AnyHandle, Backend, BufferUsage, Capabilities, Object, Result, Serial, Slot,
-    TexelLayout, kind,
+    AdapterInfo, AnyHandle, Backend, BufferUsage, Capabilities, Object, Reserves, Result, Serial,
+    Slot, TexelLayout, faults, kind,
     list::{CommandList, TextureBox},
     require,
 };
@@ -65,6 +65,17 @@ impl Backend for Wgpu {
 
     fn capabilities(&self) -> &Capabilities {
         &self.gpu.capabilities
+    }
+
+    /// wgpu does not say what it pools, and finds what it has allocated only by walking it all.
+    fn reserves(&self) -> Reserves {
+        Reserves { staging_bytes: self.queue.staging_bytes(), ..Reserves::default() }
+    }
+
+    fn reopen(&mut self) -> Result<Self> {
+        let adopted =
+            || faults::CANNOT_REOPEN.error().detail("its wgpu device is the application's");
+        Self::new(self.options.as_ref().ok_or_else(adopted)?)
     }
 
     unsafe fn create_buffer(&mut self, buffer: &Object<kind::Buffer>) -> Result {
@@ -128,6 +139,7 @@ impl Backend for Wgpu {
         data: &[u8],
     ) -> Result {
         let (buffer, size_bytes) = (self.objects.buffers[buffer].clone(), data.len() as u64);
+        self.queue.unsent_bytes += size_bytes;
         if is_whole_words([offset_bytes, size_bytes]) {
             return self.write(|this| this.queue.native.write_buffer(&buffer, offset_bytes, data));
         }
@@ -151,6 +163,7 @@ impl Backend for Wgpu {
     ) -> Result {
         let format = self.objects.textures[region.texture].format;
         let tight = TexelLayout::tight(format, region.size);
+        self.queue.unsent_bytes += tight.footprint_bytes(format, region.size);
         // wgpu stages the rows between images too, and its row pitch has only 32 bits.
         if layout.rows_per_image > tight.rows_per_image || layout.bytes_per_row > u32::MAX.into() {
             let rows = layout.rows(format, region.size);

@@ -29,6 +29,8 @@ pub struct Wgpu {
     queue: queue::Queue,
     objects: objects::Objects,
     helpers: record::Helpers,
+    /// `None` for an adopted device.
+    options: Option<WgpuOptions>,
 }
 
 const _: fn() = || {

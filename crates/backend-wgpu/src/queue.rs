@@ -26,13 +26,22 @@ pub(crate) struct Queue {
     pub(crate) native: wgpu::Queue,
     /// Recorded and not yet sent.
     pub(crate) held: Vec<wgpu::CommandBuffer>,
-    in_flight: VecDeque<(Serial, wgpu::SubmissionIndex)>,
+    /// What has been written since the last serial.
+    pub(crate) unsent_bytes: u64,
+    /// Each with what was written for it.
+    in_flight: VecDeque<(Serial, wgpu::SubmissionIndex, u64)>,
     progress: Arc<Progress>,
 }
 
 impl Queue {
     pub(crate) fn new(native: wgpu::Queue) -> Self {
-        Self { native, held: Vec::new(), in_flight: VecDeque::new(), progress: Arc::default() }
+        Self {
+            native,
+            held: Vec::new(),
+            unsent_bytes: 0,
+            in_flight: VecDeque::new(),
+            progress: Arc::default(),
+        }
     }
 
     /// Takes the device's one callback for this. Otherwise a loss shows at the next submission.
@@ -49,11 +58,15 @@ impl Queue {
 
     /// Marks the end of a serial.
     pub(crate) fn sent(&mut self, serial: Serial, index: wgpu::SubmissionIndex) {
-        self.in_flight.push_back((serial, index));
+        self.in_flight.push_back((serial, index, std::mem::take(&mut self.unsent_bytes)));
         let progress = Arc::clone(&self.progress);
         self.native.on_submitted_work_done(move || {
             progress.completed.fetch_max(serial.0, Ordering::Release);
         });
+    }
+
+    pub(crate) fn staging_bytes(&self) -> u64 {
+        self.in_flight.iter().map(|(.., bytes)| bytes).sum::<u64>() + self.unsent_bytes
     }
 
     pub(crate) fn poll(&mut self, gpu: &Gpu) -> Result<Serial> {
@@ -64,7 +77,7 @@ impl Queue {
     }
 
     pub(crate) fn wait(&mut self, gpu: &Gpu, serial: Serial, timeout: Duration) -> Result<Serial> {
-        if let Some((_, index)) = self.in_flight.iter().find(|(sent, _)| *sent == serial) {
+        if let Some((_, index, _)) = self.in_flight.iter().find(|(sent, ..)| *sent == serial) {
             // Drivers count nanoseconds in 64 bits.
             let timeout = Some(timeout).filter(|timeout| timeout.as_nanos() < i64::MAX as u128);
             if self.drive(gpu, PollType::Wait { submission_index: Some(index.clone()), timeout })? {
@@ -76,7 +89,7 @@ impl Queue {
     }
 
     pub(crate) fn wait_for_all(&mut self, gpu: &Gpu) -> Result<Serial> {
-        let last = self.in_flight.back().map_or(Serial::ZERO, |(serial, _)| *serial);
+        let last = self.in_flight.back().map_or(Serial::ZERO, |(serial, ..)| *serial);
         self.wait(gpu, last, Duration::MAX)
     }
 
@@ -95,7 +108,7 @@ impl Queue {
     fn completed(&mut self) -> Result<Serial> {
         self.require_alive()?;
         let completed = Serial(self.progress.completed.load(Ordering::Acquire));
-        self.in_flight.drain(..self.in_flight.partition_point(|(sent, _)| *sent <= completed));
+        self.in_flight.drain(..self.in_flight.partition_point(|(sent, ..)| *sent <= completed));
         Ok(completed)
     }
 

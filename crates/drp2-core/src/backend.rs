@@ -3,6 +3,7 @@
 use std::{
     marker::PhantomData,
     ops::{Index, IndexMut},
+    ptr::NonNull,
     time::Duration,
 };
 
@@ -19,7 +20,9 @@ pub mod faults {
         OUT_OF_MEMORY: OutOfMemory, Execution, "the device or the host is out of memory",
             "release resources that are no longer needed, or make them smaller";
         DEVICE_LOST: DeviceLost, Execution, "the device was lost",
-            "create a new device, and look for shaders that run too long";
+            "recover the device or create a new one, and look for shaders that run too long";
+        CANNOT_REOPEN: UnsupportedCapability, Execution, "the backend cannot open a new device by itself",
+            "open one, and pass it to `Device::recover_on`";
         INTERNAL: Internal, Execution, "the backend failed at something that had passed every check",
             "report this as a bug in drp2, with the input that caused it";
     }
@@ -45,6 +48,46 @@ pub struct AdapterInfo {
     pub name: String,
     pub kind: AdapterKind,
     pub driver: String,
+}
+
+/// Some objects, and the memory that they take.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    pub objects: usize,
+    pub size_bytes: u64,
+}
+
+/// What a backend keeps besides the device's objects.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Reserves {
+    /// Native objects that wait to be used again.
+    pub pooled: Tally,
+    /// Written bytes that the GPU is not known to have taken.
+    pub staging_bytes: u64,
+    /// All the memory that it has from the driver, if it knows.
+    pub allocated_bytes: Option<u64>,
+}
+
+/// The memory of a buffer, as [`Backend::create_upload`] lends it.
+#[derive(Debug)]
+pub struct Mapping(NonNull<u8>);
+
+// SAFETY: whoever makes one promises that any thread may use it.
+unsafe impl Send for Mapping {}
+
+impl Mapping {
+    /// # Safety
+    ///
+    /// Any thread may read and write the buffer's size from `start`, until the buffer is used or
+    /// destroyed or its backend is dropped. Nothing else touches those bytes meanwhile.
+    pub unsafe fn new(start: NonNull<u8>) -> Self {
+        Self(start)
+    }
+
+    /// Its first byte.
+    pub fn start(&self) -> NonNull<u8> {
+        self.0
+    }
 }
 
 /// A graphics API, seen as tables of objects and one ordered queue.
@@ -76,8 +119,28 @@ pub trait Backend {
     /// What it can do. This never changes.
     fn capabilities(&self) -> &Capabilities;
 
+    /// What it keeps besides the device's objects.
+    fn reserves(&self) -> Reserves {
+        Reserves::default()
+    }
+
+    /// Another backend like this one, on a new native device with no objects. This one is dropped
+    /// straight afterwards.
+    fn reopen(&mut self) -> Result<Self>
+    where
+        Self: Sized,
+    {
+        Err(faults::CANNOT_REOPEN.error())
+    }
+
     /// The size may be zero.
     unsafe fn create_buffer(&mut self, buffer: &Object<kind::Buffer>) -> Result;
+    /// Creates a buffer for copies, and lends its memory if it can. Before anything uses the buffer,
+    /// some thread then writes every byte there.
+    unsafe fn create_upload(&mut self, buffer: &Object<kind::Buffer>) -> Result<Option<Mapping>> {
+        // SAFETY: the two methods have one contract.
+        unsafe { self.create_buffer(buffer) }.map(|()| None)
+    }
     /// Whatever its usage, a texture must work with [`read_texture`](Self::read_texture).
     unsafe fn create_texture(&mut self, texture: &Object<kind::Texture>) -> Result;
     /// Its anisotropy is within the limit.
@@ -143,7 +206,8 @@ pub trait Backend {
         true
     }
 
-    /// Sends all queued work, if any, to the GPU. `serial` is one more than the last that succeeded.
+    /// Sends all queued work, if any, to the GPU. `serial` is one more than the last that succeeded;
+    /// the first may be any.
     unsafe fn submit(&mut self, serial: Serial) -> Result;
 
     /// The latest serial known to have completed. Never blocks.

@@ -9,6 +9,7 @@ mod macros;
 mod backend;
 mod capabilities;
 pub mod command;
+mod control;
 mod error;
 mod format;
 mod geometry;
@@ -23,9 +24,10 @@ mod retirement;
 pub mod shader;
 pub mod state;
 
-pub use backend::{AdapterInfo, AdapterKind, Backend, Table, faults};
+pub use backend::{AdapterInfo, AdapterKind, Backend, Mapping, Reserves, Table, Tally, faults};
 pub use capabilities::{Capabilities, FormatFeatures, FormatSupport, Limits, Restrictions};
 pub use command::{Command, Id};
+pub use control::{Completion, Control};
 pub use error::{Code, Error, ErrorDetails, Phase, Result, Rule, ShaderLocation, Subject};
 pub use format::{Channel, ScalarKind, TextureFormat, VertexFormat};
 pub use geometry::{Color, Extent3d, Origin3d, Rect, Subresources, TexelLayout, Viewport};
@@ -42,7 +44,7 @@ pub use pipeline::{
     RenderPipelineDesc, RenderState, StencilFace, StencilOperation, StepMode, Topology,
     VertexAttribute, VertexBufferLayout,
 };
-pub use registry::{Directory, Held, Object, Registry};
+pub use registry::{Directory, Held, Object, Registry, fresh_tag};
 pub use resource::{
     AddressMode, BindGroupEntry, BindingResource, BindingType, BufferDesc, BufferSlice,
     BufferUsage, FilterMode, LayoutEntry, SamplerDesc, ShaderStages, Span, StorageAccess,

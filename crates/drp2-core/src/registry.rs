@@ -11,7 +11,7 @@ use std::{
     ops::Deref,
     sync::{
         Arc,
-        atomic::{AtomicU64, Ordering::Relaxed},
+        atomic::{AtomicU32, AtomicU64, Ordering::Relaxed},
     },
 };
 
@@ -27,6 +27,12 @@ mod rule {
         INVALID_HANDLE: InvalidHandle, Semantic, "the handle names no live object of this device",
             "use a handle that this device created and has not released";
     }
+}
+
+/// A number that no other owner of handles in this process has.
+pub fn fresh_tag() -> u32 {
+    static NEXT: AtomicU32 = AtomicU32::new(1);
+    NEXT.fetch_add(1, Relaxed)
 }
 
 /// An object's label and unchanging description. Dereferences to the description.
@@ -123,7 +129,7 @@ impl<K: Kind> Directory<K> {
         let cause = if handle.device == self.device {
             "it has been released"
         } else {
-            "it belongs to another device"
+            "it belongs to another device, or to this one before it was recovered"
         };
         rule::INVALID_HANDLE.on(handle).detail(cause)
     }

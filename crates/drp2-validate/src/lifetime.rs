@@ -1,7 +1,7 @@
 //! When an object may be added and released: budgets, and dependents first.
 
 use drp2_core::{
-    AnyHandle, Error, Handle, Held, Kind, Object, ObjectKind, Result, Serial, Subject,
+    AnyHandle, Error, Handle, Held, Kind, Object, ObjectKind, Result, Serial, Subject, Tally,
     info::{Bound, PipelineLayout},
     kind, require,
 };
@@ -95,14 +95,31 @@ fn visit_layouts(layout: &PipelineLayout, visitor: &mut impl Visitor) {
     layout.groups.iter().for_each(|group| visitor.visit(&group.layout));
 }
 
-/// What the live objects take up.
+/// What the live objects take up, in all and by kind.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Usage {
-    pub objects: u32,
-    pub samplers: u32,
-    /// Of buffers, textures and readbacks, before a driver's padding.
-    pub size_bytes: u64,
+pub struct Census {
+    pub total: Tally,
+    by_kind: [Tally; ObjectKind::Encoder as usize],
+}
+
+impl Census {
+    /// The objects of one kind.
+    pub fn of(&self, kind: ObjectKind) -> Tally {
+        self.by_kind.get(kind as usize).copied().unwrap_or_default()
+    }
+
+    fn tallies(&mut self, kind: ObjectKind) -> [&mut Tally; 2] {
+        [&mut self.total, &mut self.by_kind[kind as usize]]
+    }
+}
+
+/// Sorts objects so that each comes before those that it can hold.
+pub fn release_order(kind: ObjectKind) -> u8 {
+    match kind {
+        ObjectKind::BindGroup | ObjectKind::RenderPipeline | ObjectKind::ComputePipeline => 0,
+        ObjectKind::TextureView => 1,
+        _ => 2,
+    }
 }
 
 /// An object whose handle is dead, and whose native counterpart may still be in use.
@@ -115,8 +132,8 @@ pub struct Retired {
 
 impl Objects {
     /// What the live objects take up.
-    pub fn usage(&self) -> Usage {
-        self.usage
+    pub fn census(&self) -> &Census {
+        &self.census
     }
 
     /// Checks the budgets for one more object, and returns its size.
@@ -126,11 +143,12 @@ impl Objects {
             require!(wanted <= limit, OBJECT_BUDGET.error().detail(name).at_most(limit, wanted));
             Ok(())
         };
-        budget("max_objects", limits.max_objects.into(), u64::from(self.usage.objects) + 1)?;
+        budget("max_objects", limits.max_objects.into(), self.census.total.objects as u64 + 1)?;
         if K::KIND == ObjectKind::Sampler {
-            budget("max_samplers", limits.max_samplers.into(), u64::from(self.usage.samplers) + 1)?;
+            let samplers = self.census.of(K::KIND).objects as u64;
+            budget("max_samplers", limits.max_samplers.into(), samplers + 1)?;
         }
-        let total_bytes = self.usage.size_bytes.saturating_add(size_bytes);
+        let total_bytes = self.census.total.size_bytes.saturating_add(size_bytes);
         budget("max_memory_size", limits.max_memory_size, total_bytes).map(|()| size_bytes)
     }
 
@@ -143,9 +161,10 @@ impl Objects {
     ) -> Result<Handle<K>> {
         let size_bytes = K::size_bytes(&info);
         let handle = K::table_mut(&mut self.tables).insert(label, info, create)?;
-        self.usage.objects += 1;
-        self.usage.samplers += u32::from(K::KIND == ObjectKind::Sampler);
-        self.usage.size_bytes += size_bytes;
+        for tally in self.census.tallies(K::KIND) {
+            tally.objects += 1;
+            tally.size_bytes += size_bytes;
+        }
         Ok(handle)
     }
 
@@ -161,9 +180,10 @@ impl Objects {
         // A submission stamps only what it names. What it reaches through those inherits the stamp.
         let (last_use, size_bytes) = (object.last_use(), K::size_bytes(&object));
         K::dependencies(&object, &mut UsedBy(last_use));
-        self.usage.objects -= 1;
-        self.usage.samplers -= u32::from(K::KIND == ObjectKind::Sampler);
-        self.usage.size_bytes -= size_bytes;
+        for tally in self.census.tallies(K::KIND) {
+            tally.objects -= 1;
+            tally.size_bytes -= size_bytes;
+        }
         Ok(Some(Retired { handle: handle.erase(), last_use, size_bytes }))
     }
 
@@ -173,6 +193,13 @@ impl Objects {
             self.needs_ids.forget(layout);
         }
         self.tables.free(object);
+    }
+
+    /// Every live object, dependents first.
+    pub fn subjects(&self) -> Vec<Subject> {
+        let mut subjects = self.tables.subjects();
+        subjects.sort_by_key(|subject| release_order(subject.kind));
+        subjects
     }
 
     /// How many claims dependents and unsubmitted work have on an object.

@@ -1,14 +1,13 @@
 //! The live objects of one device, of every kind.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicU32, Ordering::Relaxed},
+use std::sync::Arc;
+
+use drp2_core::{
+    AnyHandle, Capabilities, Handle, Held, Object, Registry, Result, Subject, fresh_tag, kind,
 };
 
-use drp2_core::{AnyHandle, Capabilities, Handle, Held, Object, Registry, Result, kind};
-
 use crate::{
-    lifetime::{Footprint, Usage},
+    lifetime::{Census, Footprint},
     pipeline_layout::NeedsIds,
     record::Shared,
 };
@@ -30,6 +29,10 @@ macro_rules! tables {
         impl Tables {
             fn new(device: u32) -> Self {
                 Self { $($field: Registry::new(device),)* }
+            }
+
+            pub(crate) fn subjects(&self) -> Vec<Subject> {
+                std::iter::empty()$(.chain(self.$field.iter().map(Subject::from)))*.collect()
             }
 
             pub(crate) fn free(&mut self, object: AnyHandle) {
@@ -69,7 +72,8 @@ tables! {
 /// All that checks are made against: a device's objects and capabilities.
 pub struct Objects {
     pub(crate) tables: Tables,
-    pub(crate) usage: Usage,
+    pub(crate) census: Census,
+    tag: u32,
     pub(crate) shared: Arc<Shared>,
     pub(crate) needs_ids: NeedsIds,
 }
@@ -77,10 +81,16 @@ pub struct Objects {
 impl Objects {
     /// No objects yet, under a device tag of their own.
     pub fn new(capabilities: Capabilities) -> Self {
-        static NEXT_DEVICE: AtomicU32 = AtomicU32::new(1);
-        let tables = Tables::new(NEXT_DEVICE.fetch_add(1, Relaxed));
+        let tag = fresh_tag();
+        let tables = Tables::new(tag);
         let shared = Arc::new(Shared::new(capabilities, &tables));
-        Self { tables, usage: Usage::default(), shared, needs_ids: NeedsIds::default() }
+        Self { tables, tag, census: Census::default(), shared, needs_ids: NeedsIds::default() }
+    }
+
+    /// What its handles carry, and no others do.
+    #[inline]
+    pub fn tag(&self) -> u32 {
+        self.tag
     }
 
     /// What the device offers.

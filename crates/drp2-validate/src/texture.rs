@@ -49,7 +49,8 @@ fn check_support(capabilities: &Capabilities, desc: &TextureDesc) -> Result {
     }
 }
 
-fn check_shape(desc: &TextureDesc) -> Result {
+/// Checks what no device could accept.
+pub fn check_shape(desc: &TextureDesc) -> Result {
     let shape = |holds: bool, need: &str| {
         require!(holds, TEXTURE_SHAPE.error().detail(need));
         Ok(())

@@ -14,11 +14,12 @@ mod capture;
 mod device;
 mod encoder;
 mod picture;
+pub mod residency;
 pub mod session;
 
 #[doc(no_inline)]
 pub use backend::Backend;
-pub use device::Device;
+pub use device::{Counters, Device, ShutdownReport, Upload, Waited};
 pub use drp2_core::{
     AdapterInfo, AdapterKind, AddressMode, AnyHandle, BindGroup, BindGroupEntry, BindGroupLayout,
     BindingResource, BindingType, BlendComponent, BlendFactor, BlendOperation, BlendState, Buffer,
@@ -27,14 +28,13 @@ pub use drp2_core::{
     CullMode, DepthStencilAttachment, DepthStencilState, Error, ErrorDetails, Extent3d, FilterMode,
     FormatFeatures, FormatSupport, FrontFace, Handle, Id, IndexFormat, LayoutEntry, Limits, Load,
     ObjectKind, Origin3d, Phase, Readback, Rect, RenderPassDesc, RenderPipeline,
-    RenderPipelineDesc, RenderState, Restrictions, Result, Rule, Sampler, SamplerDesc, ScalarKind,
-    Serial, ShaderDesc, ShaderFormat, ShaderLocation, ShaderModule, ShaderSource, ShaderStage,
-    ShaderStages, Span, StencilFace, StencilOperation, StepMode, StorageAccess, StoreOp, Subject,
-    TexelLayout, Texture, TextureAspect, TextureDesc, TextureDimension, TextureFormat,
-    TextureRegion, TextureUsage, TextureView, TextureViewDesc, Topology, VertexAttribute,
-    VertexBufferLayout, VertexFormat, ViewDimension, Viewport, command, kind,
+    RenderPipelineDesc, RenderState, Reserves, Restrictions, Result, Rule, Sampler, SamplerDesc,
+    ScalarKind, Serial, ShaderDesc, ShaderFormat, ShaderLocation, ShaderModule, ShaderSource,
+    ShaderStage, ShaderStages, Span, StencilFace, StencilOperation, StepMode, StorageAccess,
+    StoreOp, Subject, Tally, TexelLayout, Texture, TextureAspect, TextureDesc, TextureDimension,
+    TextureFormat, TextureRegion, TextureUsage, TextureView, TextureViewDesc, Topology,
+    VertexAttribute, VertexBufferLayout, VertexFormat, ViewDimension, Viewport, command, kind,
 };
-pub use drp2_validate::lifetime::Usage;
 #[cfg(feature = "wire")]
 pub use drp2_wire as wire;
 pub use encoder::{CommandBuffer, ComputePass, Encoder, RenderPass};
@@ -43,7 +43,7 @@ pub use session::{Peer, Profile, Reply, Session, SessionOptions};
 
 /// Every rule that an [`Error`] can name.
 pub fn rules() -> impl Iterator<Item = &'static Rule> {
-    let own: &[&[&Rule]] = &[device::RULES, session::RULES];
+    let own: &[&[&Rule]] = &[device::RULES, residency::RULES, session::RULES];
     #[cfg(feature = "wire")]
     let own = own.iter().chain(&[capture::RULES, drp2_wire::RULES]);
     #[cfg(feature = "wgpu")]

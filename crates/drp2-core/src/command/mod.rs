@@ -110,6 +110,9 @@ commands! {
     CopyTextureToTexture(Box<CopyTextureToTexture>),
     QueueSubmit(Box<QueueSubmit>),
     QueueSubmitReply(QueueSubmitReply),
+    WaitForSubmission(WaitForSubmission),
+    SubmissionStatus(SubmissionStatus),
+    DiscardWork(DiscardWork),
 }
 
 const _: () = assert!(size_of::<Command>() <= 56);

@@ -9,6 +9,11 @@ tokens! {
     HandshakeStatus { Ok => "ok", Error => "error" }
 }
 
+tokens! {
+    /// What has become of a submission.
+    SubmissionState { Done => "done", TimedOut => "timed_out", Lost => "lost" }
+}
+
 /// Features in a handshake. A bit set grants nothing.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(untagged, expecting = "features must be an array of names or a non-negative integer")]
@@ -66,6 +71,18 @@ records! {
 
     /// The bytes that a submission asked for.
     QueueSubmitReply { submission_id: Id, readbacks: Vec<ReadbackResult> };
+
+    /// Tracked profile: asks for a `SubmissionStatus`. Later commands do not wait for it.
+    WaitForSubmission { submission_id: Id } optional {
+        /// 0 polls. When absent, there is no limit.
+        timeout_ms: Option<u64>,
+    };
+
+    /// Tracked profile: the answer to a `WaitForSubmission`.
+    SubmissionStatus { submission_id: Id, state: SubmissionState };
+
+    /// Tracked profile: drops an encoder, with its open pass, or an unsubmitted command buffer.
+    DiscardWork { id: Id };
 }
 
 impl Version {

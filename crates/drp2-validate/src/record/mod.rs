@@ -30,7 +30,7 @@ use crate::Objects;
 drp2_core::rules! {
     NO_PIPELINE: InvalidState, Semantic, "the pass has no pipeline", "set a pipeline first";
     FOREIGN_COMMAND_BUFFER: InvalidHandle, Semantic, "the command buffer belongs to another device",
-        "submit it to the device that made its encoder";
+        "submit it to the device that made its encoder, and after a recovery record it again";
     ENCODER_BUDGET: OutOfMemory, Execution, "too much work is recorded and not submitted",
         "submit it in smaller pieces";
 }

@@ -68,7 +68,7 @@ impl Shared {
 
 impl Objects {
     /// The labels of up to `most` encoders and command buffers that still hold their claims.
-    pub(crate) fn unsubmitted_labels(&self, most: usize) -> Vec<String> {
+    pub fn unsubmitted_labels(&self, most: usize) -> Vec<String> {
         self.shared.pool.lock().labels.values().take(most).map(ToString::to_string).collect()
     }
 }

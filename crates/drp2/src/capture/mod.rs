@@ -7,8 +7,8 @@ mod work;
 use std::{io::Write, time::Duration};
 
 use drp2_core::{
-    AdapterInfo, AnyHandle, Backend, Capabilities, Command, Id, Kind, Object, ObjectKind, Result,
-    Serial, Slot, Table, TexelLayout, TextureFormat,
+    AdapterInfo, AnyHandle, Backend, Capabilities, Command, Id, Kind, Object, ObjectKind, Reserves,
+    Result, Serial, Slot, Table, TexelLayout, TextureFormat,
     command::{Features, HelloRenderer, Version},
     kind,
     list::{CommandList, TextureBox},
@@ -58,12 +58,12 @@ impl<B: Backend> Capture<B> {
         let mut tape = Tape::new(output, Some(profile))?;
         tape.write(&Command::HelloRenderer(Box::new(hello)));
         tape.write(&Command::RendererHelloReply(Box::new(reply)));
-        let (ids, formats, views) = Default::default();
-        Ok(Self { scribe: Scribe { tape, last_id: 0, ids, formats, views }, inner: backend })
+        Ok(Self { scribe: Scribe { tape, ..Scribe::default() }, inner: backend })
     }
 }
 
 /// Gives objects ids, and writes the commands.
+#[derive(Default)]
 struct Scribe {
     tape: Tape,
     last_id: Id,
@@ -129,6 +129,15 @@ impl<B: Backend> Backend for Capture<B> {
 
     fn capabilities(&self) -> &Capabilities {
         self.inner.capabilities()
+    }
+
+    fn reserves(&self) -> Reserves {
+        self.inner.reserves()
+    }
+
+    /// The capture goes on. In a replay, the objects of the lost device live on unused.
+    fn reopen(&mut self) -> Result<Self> {
+        Ok(Self { inner: self.inner.reopen()?, scribe: std::mem::take(&mut self.scribe) })
     }
 
     unsafe fn destroy(&mut self, object: AnyHandle) {

@@ -11,6 +11,7 @@ use crate::Profile;
 type Output = Recorder<Box<dyn Write + Send>>;
 
 /// Stops at its first failure, and reports that at the end of the frame.
+#[derive(Default)]
 pub(crate) struct Tape {
     output: Option<Output>,
     failure: Option<Error>,

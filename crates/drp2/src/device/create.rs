@@ -132,6 +132,7 @@ impl<B: Backend> Device<B> {
         check: impl Fn(&mut Objects) -> Result<K::Info>,
         mut make: impl FnMut(&mut B, &Object<K>) -> Result,
     ) -> Result<Handle<K>> {
+        profiling::scope!("Device::create", label);
         let mut attempt = |device: &mut Self| {
             let info = check(&mut device.objects)?;
             let size_bytes = device.objects.check_budget::<K>(&info)?;

@@ -9,19 +9,27 @@
 
 #[cfg(feature = "wgpu")]
 mod adopt;
+mod counters;
 mod create;
 mod queue;
 mod readback;
+mod recover;
 mod release;
+mod upload;
 
+pub use counters::Counters;
 use drp2_core::{
-    AdapterInfo, Backend, Buffer, BufferDesc, Capabilities, Handle, ObjectKind, Restrictions,
-    Result, Subject, Texture, TextureDesc,
+    AdapterInfo, Backend, Buffer, BufferDesc, Capabilities, Handle, ObjectKind, Readback,
+    Restrictions, Result, Subject, Texture, TextureDesc,
 };
-use drp2_validate::{Objects, Stored, lifetime::Usage, record::Recorder};
-pub(crate) use queue::RULES;
+use drp2_validate::{Objects, Stored, record::Recorder};
+use foldhash::HashSet;
+pub use queue::Waited;
+pub(crate) use queue::{RULES, SERIAL_UNKNOWN};
+pub use recover::ShutdownReport;
+pub use upload::Upload;
 
-use self::{queue::Queue, release::Graveyard};
+use self::{queue::Queue, release::Graveyard, upload::Uploads};
 use crate::{Encoder, backend::AnyBackend};
 
 /// A GPU, with every call checked.
@@ -48,10 +56,21 @@ use crate::{Encoder, backend::AnyBackend};
 /// # Ok::<(), drp2::Error>(())
 /// ```
 pub struct Device<B: Backend = AnyBackend> {
+    /// First, so that a drop takes the lent memory back before the backend frees it.
+    uploads: Uploads,
     backend: B,
+    restrictions: Restrictions,
     objects: Objects,
     queue: Queue,
     graveyard: Graveyard,
+    /// Tickets from before a recovery, which have yet to be told of the loss.
+    lost_readbacks: HashSet<Readback>,
+}
+
+fn objects_for(backend: &impl Backend, restrictions: &Restrictions) -> Objects {
+    let mut capabilities = backend.capabilities().clone();
+    capabilities.restrict(restrictions);
+    Objects::new(capabilities)
 }
 
 impl Device {
@@ -69,10 +88,9 @@ impl<B: Backend> Device<B> {
 
     /// A device that refuses whatever a lesser one, as `restrictions` describes it, would.
     pub fn restricted(backend: B, restrictions: &Restrictions) -> Self {
-        let mut capabilities = backend.capabilities().clone();
-        capabilities.restrict(restrictions);
-        let (queue, graveyard) = Default::default();
-        Self { backend, objects: Objects::new(capabilities), queue, graveyard }
+        let (objects, restrictions) = (objects_for(&backend, restrictions), restrictions.clone());
+        let (uploads, queue, graveyard, lost_readbacks) = Default::default();
+        Self { uploads, backend, restrictions, objects, queue, graveyard, lost_readbacks }
     }
 
     /// The backend, for what is particular to it.
@@ -88,11 +106,6 @@ impl<B: Backend> Device<B> {
     /// What it can do.
     pub fn capabilities(&self) -> &Capabilities {
         self.objects.capabilities()
-    }
-
-    /// What its live objects take up.
-    pub fn usage(&self) -> Usage {
-        self.objects.usage()
     }
 
     /// The label that a live object was created with.
@@ -123,6 +136,6 @@ impl<B: Backend> Device<B> {
 
 impl<B: Backend> std::fmt::Debug for Device<B> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_tuple("Device").field(self.adapter()).field(&self.usage()).finish()
+        f.debug_tuple("Device").field(self.adapter()).field(&self.objects.census().total).finish()
     }
 }

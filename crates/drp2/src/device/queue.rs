@@ -1,8 +1,10 @@
 //! The queue: writes, submissions and waiting.
 
-use std::{collections::VecDeque, time::Duration};
+use std::{collections::VecDeque, ops::RangeInclusive, time::Duration};
 
-use drp2_core::{Backend, Buffer, Result, Serial, TexelLayout, TextureRegion, require};
+use drp2_core::{
+    Backend, Buffer, Result, Serial, TexelLayout, TextureRegion, faults::DEVICE_LOST, require,
+};
 use drp2_validate::{buffer, transfer};
 use smallvec::SmallVec;
 
@@ -14,6 +16,14 @@ drp2_core::rules! {
         "wait for a serial that this device returned";
 }
 
+/// How a wait with a timeout ended, if not with the error [`DeviceLost`](crate::Code::DeviceLost).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use = "the work may not be done"]
+pub enum Waited {
+    Done,
+    TimedOut,
+}
+
 #[derive(Default)]
 pub(super) struct Queue {
     pub(super) submitted: Serial,
@@ -23,6 +33,8 @@ pub(super) struct Queue {
     /// The weight of each submission that is not known to be complete.
     in_flight: VecDeque<u64>,
     in_flight_weight: u64,
+    /// The submissions that went with each lost device.
+    lost: Vec<RangeInclusive<Serial>>,
 }
 
 /// Work weighs the bytes that a backend must keep for it until it completes.
@@ -39,6 +51,15 @@ impl Queue {
     pub(super) fn add(&mut self, bytes: u64) -> Serial {
         *self.unsent.get_or_insert(0) += bytes + Self::WEIGHT_OF_A_CALL;
         self.submitted.next()
+    }
+
+    /// Gives up all unfinished work, sent or not, for a new backend.
+    pub(super) fn restart(&mut self) {
+        let mut lost = std::mem::take(&mut self.lost);
+        lost.push(self.completed.next()..=self.submitted.next());
+        // One serial stands for the recovery, so that the latest is never a lost one.
+        let serial = self.submitted.next().next();
+        *self = Self { submitted: serial, completed: serial, lost, ..Self::default() };
     }
 
     fn is_congested(&self) -> bool {
@@ -104,6 +125,7 @@ impl<B: Backend> Device<B> {
     /// Gives command buffers their place in the queue, but leaves sending them to the next
     /// [`flush`](Self::flush), submit or wait. Many small pieces of work then cost one submission.
     pub fn enqueue(&mut self, work: impl IntoIterator<Item = CommandBuffer>) -> Result {
+        profiling::scope!("Device::enqueue");
         let work: SmallVec<[_; 4]> = work.into_iter().collect();
         work.iter().try_for_each(|each| each.0.list_for(&self.objects).map(drop))?;
         self.send_if_heavy()?;
@@ -120,6 +142,7 @@ impl<B: Backend> Device<B> {
     /// Sends all that is queued, if anything is, and returns the latest submission's serial.
     pub fn flush(&mut self) -> Result<Serial> {
         if let Some(weight) = self.queue.unsent {
+            profiling::scope!("Device::flush");
             while self.queue.is_congested() {
                 self.wait(self.queue.completed.next())?;
             }
@@ -149,26 +172,39 @@ impl<B: Backend> Device<B> {
 
     /// Blocks until a submission has completed.
     pub fn wait(&mut self, serial: Serial) -> Result {
-        while !self.wait_timeout(serial, Duration::MAX)? {}
+        while self.wait_timeout(serial, Duration::MAX)? == Waited::TimedOut {}
         Ok(())
     }
 
-    /// Blocks until a submission has completed or `timeout` has passed. Returns whether it completed.
-    pub fn wait_timeout(&mut self, serial: Serial, timeout: Duration) -> Result<bool> {
+    /// Blocks until a submission has completed or `timeout` has passed.
+    pub fn wait_timeout(&mut self, serial: Serial, timeout: Duration) -> Result<Waited> {
         let submitted = self.queue.submitted;
         require!(serial <= submitted, SERIAL_UNKNOWN.error().at_most(submitted.0, serial.0));
+        let is_lost = self.queue.lost.iter().any(|lost| lost.contains(&serial));
+        require!(!is_lost, DEVICE_LOST.error().detail("before this submission completed"));
         if serial > self.queue.completed {
+            profiling::scope!("Device::wait");
             // SAFETY: the serial has been submitted.
             let completed = unsafe { self.backend.wait(serial, timeout) }?;
             self.advance(completed);
         }
-        Ok(serial <= self.queue.completed)
+        Ok(if serial <= self.queue.completed { Waited::Done } else { Waited::TimedOut })
     }
 
     /// Sends all that is queued, and blocks until it has completed.
     pub fn wait_idle(&mut self) -> Result {
         let serial = self.flush()?;
         self.wait(serial)
+    }
+
+    /// The latest submission that is known to have completed.
+    pub(crate) fn completed(&self) -> Serial {
+        self.queue.completed
+    }
+
+    /// The submission that the latest work has, or will have.
+    pub(crate) fn latest(&self) -> Serial {
+        if self.queue.unsent.is_some() { self.queue.submitted.next() } else { self.queue.submitted }
     }
 
     fn advance(&mut self, completed: Serial) -> Serial {

@@ -1,12 +1,14 @@
 //! Bringing bytes back to the host.
 
+use std::time::Duration;
+
 use drp2_core::{
-    Backend, BufferSlice, BufferUsage, Extent3d, Object, Readback, Result, TexelLayout,
-    TextureRegion, info::ReadbackInfo, kind,
+    Backend, BufferSlice, BufferUsage, Code, Error, Extent3d, Object, Readback, Result,
+    TexelLayout, TextureRegion, faults::DEVICE_LOST, info::ReadbackInfo, kind, require,
 };
 use drp2_validate::{buffer, transfer};
 
-use super::Device;
+use super::{Device, Waited};
 use crate::Picture;
 
 impl<B: Backend> Device<B> {
@@ -43,30 +45,65 @@ impl<B: Backend> Device<B> {
         self.request_texels(&region.into()).map(|(readback, _)| readback)
     }
 
-    /// The bytes of a readback, or `None` if the GPU has not come to it yet.
+    /// The bytes of a readback, or `None` if the GPU has not come to it yet. It never blocks.
     pub fn poll_readback(&mut self, readback: Readback) -> Result<Option<&[u8]>> {
-        let serial = self.objects.get(readback)?.last_use();
-        if serial > self.queue.submitted {
-            self.flush()?;
-        }
-        if serial > self.queue.completed && serial > self.poll()? {
-            return Ok(None);
-        }
-        self.wait_readback(readback).map(Some)
+        self.wait_readback_timeout(readback, Duration::ZERO)
     }
 
     /// Blocks until the bytes of a readback have arrived, and lends them without a copy.
+    ///
+    /// If the device is lost, the first call to ask gets that error, and it ends the ticket.
+    ///
+    /// ```compile_fail,E0499
+    /// # fn outlive(device: &mut drp2::Device, ticket: drp2::Readback) -> drp2::Result<u8> {
+    /// let bytes = device.wait_readback(ticket)?;
+    /// device.release(ticket)?;
+    /// Ok(bytes[0])
+    /// # }
+    /// ```
     pub fn wait_readback(&mut self, readback: Readback) -> Result<&[u8]> {
-        let object = self.objects.get(readback)?;
-        let serial = object.last_use();
-        if object.size_bytes == 0 {
+        while self.await_readback(readback, Duration::MAX)? == Waited::TimedOut {}
+        self.arrived_bytes(readback)
+    }
+
+    /// As [`wait_readback`](Self::wait_readback), or `None` once `timeout` has passed.
+    pub fn wait_readback_timeout(
+        &mut self,
+        readback: Readback,
+        timeout: Duration,
+    ) -> Result<Option<&[u8]>> {
+        match self.await_readback(readback, timeout)? {
+            Waited::Done => self.arrived_bytes(readback).map(Some),
+            Waited::TimedOut => Ok(None),
+        }
+    }
+
+    fn await_readback(&mut self, readback: Readback, timeout: Duration) -> Result<Waited> {
+        require!(!self.lost_readbacks.remove(&readback), DEVICE_LOST.on(readback));
+        let serial = self.objects.get(readback)?.last_use();
+        let mut wait = || {
+            if serial > self.queue.submitted {
+                self.flush()?;
+            }
+            let waited = self.wait_timeout(serial, timeout)?;
+            if waited == Waited::Done {
+                self.arrived_bytes(readback)?;
+            }
+            Ok::<_, Error>(waited)
+        };
+        wait().inspect_err(|error| {
+            if error.code() == Code::DeviceLost {
+                self.try_release_any(readback.erase());
+            }
+        })
+    }
+
+    /// Only for a readback whose submission has completed.
+    fn arrived_bytes(&mut self, readback: Readback) -> Result<&[u8]> {
+        if self.objects.get(readback)?.size_bytes == 0 {
             return Ok(&[]);
         }
-        if serial > self.queue.submitted {
-            self.flush()?;
-        }
-        self.wait(serial)?;
-        // SAFETY: it is live and not empty, and its submission has completed.
+        // SAFETY: it is live and not empty, and each caller has seen its submission complete.
         unsafe { self.backend.readback_bytes(readback.slot()) }
     }
 
@@ -88,7 +125,8 @@ impl<B: Backend> Device<B> {
     pub(crate) fn take_readback(&mut self, readback: Readback) -> Result<(Vec<u8>, bool)> {
         let bytes = self.wait_readback(readback).map(<[u8]>::to_vec);
         let taken = bytes.and_then(|bytes| Ok((bytes, self.is_exact(readback)?)));
-        self.release(readback).and(taken)
+        self.try_release_any(readback.erase());
+        taken
     }
 
     fn request_texels(&mut self, region: &TextureRegion) -> Result<(Readback, Extent3d)> {

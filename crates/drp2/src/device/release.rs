@@ -1,7 +1,12 @@
 //! Releasing objects: Alive, then Retired, then Destroyed.
 
-use drp2_core::{AnyHandle, Backend, Handle, ObjectKind, Result, RetirementQueue, kind};
-use drp2_validate::{Stored, lifetime::Retired};
+use drp2_core::{
+    AnyHandle, Backend, Handle, ObjectKind, Result, RetirementQueue, Serial, Tally, kind,
+};
+use drp2_validate::{
+    Stored,
+    lifetime::{Retired, release_order},
+};
 
 use super::Device;
 
@@ -20,6 +25,10 @@ impl Graveyard {
     pub(super) fn is_empty(&self) -> bool {
         self.waiting.is_empty()
     }
+
+    pub(super) fn tally(&self) -> Tally {
+        Tally { objects: self.waiting.len(), size_bytes: self.size_bytes }
+    }
 }
 
 impl<B: Backend> Device<B> {
@@ -27,28 +36,30 @@ impl<B: Backend> Device<B> {
     ///
     /// It is refused while a view, bind group, pipeline or unsubmitted work needs the object.
     pub fn release<K: Stored>(&mut self, handle: Handle<K>) -> Result {
-        if self.try_release(handle)? { Ok(()) } else { Err(self.objects.held(handle)) }
+        match self.try_release(handle) {
+            Ok(released) => released.map(drop).ok_or_else(|| self.objects.held(handle)),
+            Err(_) if handle.erase().downcast().is_some_and(|t| self.lost_readbacks.remove(&t)) => {
+                Ok(())
+            }
+            Err(error) => Err(error),
+        }
     }
 
-    /// How many released objects the GPU may still be using.
-    pub fn retired_count(&self) -> usize {
-        self.graveyard.waiting.len()
-    }
-
-    /// Returns false, changing nothing, if the object is held.
-    fn try_release<K: Stored>(&mut self, handle: Handle<K>) -> Result<bool> {
-        let Some(retired) = self.objects.retire(handle)? else { return Ok(false) };
-        if retired.last_use <= self.queue.completed {
+    /// Returns the last submission that uses the object, or `None`, changing nothing, if it is held.
+    fn try_release<K: Stored>(&mut self, handle: Handle<K>) -> Result<Option<Serial>> {
+        let Some(retired) = self.objects.retire(handle)? else { return Ok(None) };
+        let last_use = retired.last_use;
+        if last_use <= self.queue.completed {
             self.destroy(&retired);
         } else {
             self.graveyard.size_bytes += retired.size_bytes;
-            self.graveyard.waiting.push(retired.last_use, retired);
+            self.graveyard.waiting.push(last_use, retired);
         }
-        Ok(true)
+        Ok(Some(last_use))
     }
 
     /// As [`try_release`](Self::try_release), for a live object of any kind.
-    pub(crate) fn try_release_any(&mut self, object: AnyHandle) -> bool {
+    pub(crate) fn try_release_any(&mut self, object: AnyHandle) -> Option<Serial> {
         macro_rules! kinds {
             ($($kind:ident)*) => {
                 None$(.or_else(|| self.try_release(object.downcast::<kind::$kind>()?).ok()))*
@@ -58,11 +69,22 @@ impl<B: Backend> Device<B> {
             Buffer Texture TextureView Sampler ShaderModule BindGroupLayout BindGroup
             RenderPipeline ComputePipeline Readback
         );
-        released.unwrap_or(true)
+        released.unwrap_or(Some(Serial::ZERO))
+    }
+
+    /// Releases those of `objects` that nothing else holds.
+    pub(crate) fn release_all(&mut self, mut objects: Vec<AnyHandle>) {
+        objects.sort_by_key(|object| release_order(object.kind()));
+        for object in objects {
+            self.try_release_any(object);
+        }
     }
 
     /// Destroys what has waited for the work that is now known to be complete.
     pub(super) fn collect(&mut self) {
+        while let Some(buffer) = self.uploads.pop_abandoned() {
+            self.try_release_any(buffer.erase());
+        }
         while let Some(retired) = self.graveyard.waiting.pop(self.queue.completed) {
             self.graveyard.size_bytes -= retired.size_bytes;
             self.destroy(&retired);
@@ -86,7 +108,8 @@ impl<B: Backend> Device<B> {
     /// Keeps retired objects from crowding out a new one of `size_bytes`.
     pub(super) fn make_room(&mut self, size_bytes: u64) -> Result {
         let Graveyard { waiting, size_bytes: retired_bytes } = &self.graveyard;
-        let total_bytes = (self.usage().size_bytes + retired_bytes).saturating_add(size_bytes);
+        let total_bytes =
+            (self.objects.census().total.size_bytes + retired_bytes).saturating_add(size_bytes);
         if total_bytes > self.capabilities().limits.max_memory_size {
             self.wait_idle()
         } else if *retired_bytes > Graveyard::MOST_BYTES || waiting.len() > Graveyard::MOST_OBJECTS

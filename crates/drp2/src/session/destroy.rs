@@ -14,7 +14,8 @@ use drp2_core::{
 use drp2_validate::{Stored, lifetime::OBJECT_HELD, record::Recorder};
 use foldhash::{HashMap, HashSet};
 
-use super::{PINNED_BY_SUBMISSION, Profile, RESERVED_ID, Session, ids::Named};
+use super::{PINNED_BY_SUBMISSION, Profile, RESERVED_ID, Session, ids::Named, submit::Outgoing};
+use crate::Device;
 
 /// The command that made a view or bind group.
 #[derive(Clone)]
@@ -204,12 +205,22 @@ impl<B: Backend> Session<B> {
     /// Releases an object now, or else once the work that holds it has been submitted.
     pub(super) fn let_go(&mut self, object: AnyHandle) {
         self.dependents.pinned.remove(&object);
-        if !self.device.try_release_any(object) {
+        if self.device.try_release_any(object).is_none() {
             self.dependents.orphans.push(object);
         }
     }
 
+    /// Ends the connection, and releases all that it created. The device is ready for another
+    /// session, once it has been [recovered](Device::recover) if it was lost.
+    pub fn close(mut self) -> Device<B> {
+        self.encoders.work.clear();
+        let tickets = self.outgoing.iter().flat_map(Outgoing::tickets).map(Handle::erase);
+        let unnamed = self.surfaces.depths().map(Handle::erase).chain(self.dependents.orphans);
+        self.device.release_all(self.ids.handles().chain(tickets).chain(unnamed).collect());
+        self.device
+    }
+
     pub(super) fn release_orphans(&mut self) {
-        self.dependents.orphans.retain(|&orphan| !self.device.try_release_any(orphan));
+        self.dependents.orphans.retain(|&orphan| self.device.try_release_any(orphan).is_none());
     }
 }

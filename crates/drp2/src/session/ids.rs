@@ -42,11 +42,20 @@ pub(super) struct Ids {
     /// upwards, so few collide, and those are still in `live`.
     shortcuts: Vec<Option<(Id, AnyHandle)>>,
     by_handle: HashMap<AnyHandle, Id>,
-    /// Every id that has been live. As intervals, a client that counts upwards costs nothing.
-    used: RangeInclusiveSet<Id>,
+    /// The ids that are gone. As intervals, a client that counts upwards costs nothing.
+    dead: RangeInclusiveSet<Id>,
+    /// Whether the lowest of those are forgotten, so that scattered ids cannot grow without end.
+    pub(super) forgets: bool,
 }
 
 impl Ids {
+    /// How many intervals of dead ids are kept, besides one for the gap at each live id.
+    const REMEMBERED: usize = 1 << 12;
+
+    pub(super) fn handles(&self) -> impl Iterator<Item = AnyHandle> {
+        self.by_handle.keys().copied()
+    }
+
     #[inline]
     pub(super) fn get(&self, id: Id) -> Option<Named> {
         self.live.get(&id).copied()
@@ -85,19 +94,13 @@ impl Ids {
     }
 
     pub(super) fn is_used(&self, id: Id) -> bool {
-        self.used.contains(&id)
-    }
-
-    pub(super) fn mark_used(&mut self, id: Id) {
-        self.used.insert(id..=id);
+        self.live.contains_key(&id) || self.dead.contains(&id)
     }
 
     /// Gives an id a meaning, in place of any that it had.
     pub(super) fn set(&mut self, id: Id, named: Named) {
-        match self.live.insert(id, named) {
-            Some(Named::Object(old)) => self.forget(id, old),
-            Some(_) => {}
-            None => self.mark_used(id),
+        if let Some(Named::Object(old)) = self.live.insert(id, named) {
+            self.forget(id, old);
         }
         if let Named::Object(handle) = named {
             self.by_handle.insert(handle, id);
@@ -127,6 +130,13 @@ impl Ids {
     pub(super) fn remove(&mut self, id: Id) {
         if let Some(Named::Object(old)) = self.live.remove(&id) {
             self.forget(id, old);
+        }
+        self.dead.insert(id..=id);
+        if self.forgets
+            && self.dead.len() > self.live.len() + Self::REMEMBERED
+            && let Some(lowest) = self.dead.first().cloned()
+        {
+            self.dead.remove(lowest);
         }
     }
 

@@ -2,6 +2,7 @@
 //!
 //! A session has no rules about the GPU of its own. It turns ids into handles and calls the device.
 
+mod completion;
 mod create;
 mod destroy;
 mod ids;
@@ -25,7 +26,10 @@ use drp2_core::{
 pub use profile::{Profile, RELAXED_SCHEMA};
 pub use submit::Reply;
 
-use self::{destroy::Dependents, ids::Ids, record::Encoders, submit::Outgoing, target::Surfaces};
+use self::{
+    completion::Submissions, destroy::Dependents, ids::Ids, record::Encoders, submit::Outgoing,
+    target::Surfaces,
+};
 use crate::{Device, backend::AnyBackend};
 
 drp2_core::rules! {
@@ -49,6 +53,8 @@ drp2_core::rules! {
     PINNED_BY_SUBMISSION: Usage, Semantic,
         "submitted work uses the object, and strict DRP2 2.0 never learns that work has ended",
         "keep the object until the stream ends";
+    NEEDS_TRACKING: FeatureRequired, Capability, "the command belongs to the tracked profile",
+        "put drp2rs.tracked.v1 in the handshake's requested_features, or choose that profile";
     FIELDS_DISAGREE: InvalidArgument, Semantic, "two fields of the command disagree",
         "make them agree";
 }
@@ -87,6 +93,7 @@ pub struct Session<B: Backend = AnyBackend> {
     dependents: Dependents,
     surfaces: Surfaces,
     awaited: AwaitedReplies,
+    submissions: Submissions,
     outgoing: VecDeque<Outgoing>,
     /// Whether a `QueueSubmit` of this batch has yet to be sent to the GPU.
     has_unsent_work: bool,
@@ -109,6 +116,7 @@ impl<B: Backend> Session<B> {
             dependents: Dependents::default(),
             surfaces: Surfaces::default(),
             awaited: AwaitedReplies::default(),
+            submissions: Submissions::default(),
             outgoing: VecDeque::new(),
             has_unsent_work: false,
             #[cfg(feature = "wire")]
@@ -148,6 +156,7 @@ impl<B: Backend> Session<B> {
         &mut self,
         commands: impl IntoIterator<Item = &'a Command<'b>>,
     ) -> Result {
+        profiling::scope!("Session::execute_batch");
         #[cfg(feature = "wire")]
         if self.tape.is_some() {
             let outcome = self.run_and_record(&mut commands.into_iter());
@@ -201,7 +210,7 @@ impl<B: Backend> Session<B> {
             Command::Error(_) => return self.handshake.diagnostic(),
             _ => self.require_ready()?,
         }
-        if let Some(outcome) = self.record(command) {
+        if let Some(outcome) = self.record(command).or_else(|| self.track(command)) {
             return outcome;
         }
         match command {
@@ -218,6 +227,7 @@ impl<B: Backend> Session<B> {
         self.handshake.hello(hello.version)?;
         let requested = Profile::requested_by(&hello.requested_features);
         self.profile = self.options.profile.unwrap_or(requested);
+        self.ids.forgets = self.profile != Profile::Strict;
         self.is_relaxed = hello.requested_features.contains(RELAXED_SCHEMA);
         if self.options.peer == Peer::Live {
             self.outgoing.push_back(Outgoing::Hello(self.profile.answer(hello)));

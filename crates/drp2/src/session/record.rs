@@ -44,6 +44,13 @@ impl Encoders {
         Some(Subject { id: Some(*id), ..Subject::labelled(*kind, &recorder.label()) })
     }
 
+    /// Drops some work, and returns the id of the pass that it had open.
+    pub(super) fn discard(&mut self, key: EncoderKey) -> Option<Id> {
+        let pass = self.work.remove(key)?.open_pass?;
+        (self.open_passes, self.latest_pass) = (self.open_passes - 1, None);
+        Some(pass)
+    }
+
     pub(super) fn any_open_pass(&self) -> Option<Subject> {
         let id = self.work.values().find_map(|work| work.open_pass)?;
         Some(Subject::numbered(ObjectKind::Pass, id))

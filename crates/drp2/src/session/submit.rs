@@ -1,7 +1,7 @@
 //! `QueueSubmit`, and the replies that a session sends.
 
 use drp2_core::{
-    Backend, BufferSlice, Command, Id, ObjectKind, Readback, Result, Subject,
+    Backend, BufferSlice, Command, Id, ObjectKind, Readback, Result, Serial, Subject,
     command::{
         QueueSubmit, QueueSubmitReply, ReadbackRequest, ReadbackResult, RendererHelloReply,
         ReplyData,
@@ -11,14 +11,16 @@ use drp2_core::{
 use foldhash::HashSet;
 use smallvec::SmallVec;
 
-use super::{Peer, Profile, SUBMITTED_TWICE, Session, ids::Named, record::EncoderKey};
+use super::{
+    Peer, Profile, SUBMITTED_TWICE, Session, completion::Question, ids::Named, record::EncoderKey,
+};
 use crate::CommandBuffer;
 
 /// What a session sends to its client.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Reply {
-    /// A `QueueSubmitReply`, or a `RendererHelloReply` to a live peer.
+    /// A `QueueSubmitReply`, a `SubmissionStatus`, or a `RendererHelloReply` to a live peer.
     pub command: Command<'static>,
     /// For each readback, false if the backend skipped a shader that would have changed its bytes.
     pub is_exact: Vec<bool>,
@@ -26,7 +28,15 @@ pub struct Reply {
 
 pub(super) enum Outgoing {
     Hello(RendererHelloReply),
-    Readbacks(Id, Vec<(ReadbackRequest, Readback)>),
+    Readbacks(Id, Serial, Vec<(ReadbackRequest, Readback)>),
+    Status(Question),
+}
+
+impl Outgoing {
+    pub(super) fn tickets(&self) -> impl Iterator<Item = Readback> {
+        let tickets = if let Self::Readbacks(_, _, tickets) = self { &tickets[..] } else { &[] };
+        tickets.iter().map(|&(_, ticket)| ticket)
+    }
 }
 
 impl<B: Backend> Session<B> {
@@ -53,13 +63,16 @@ impl<B: Backend> Session<B> {
         self.has_unsent_work = true;
         enqueued?;
 
-        if self.profile == Profile::Datoviz {
-            // Datoviz draws these from its counter of ids, and would leave a gap in every frame.
-            c.submission_id.into_iter().for_each(|id| self.ids.mark_used(id));
+        if let Some(id) = c.submission_id {
+            self.submissions.add(id, self.device.latest(), self.device.completed());
         }
         if let Some(id) = submission_id {
             let tickets = c.readbacks.iter().copied().zip(self.request_all(&slices)?);
-            self.outgoing.push_back(Outgoing::Readbacks(id, tickets.collect()));
+            self.outgoing.push_back(Outgoing::Readbacks(
+                id,
+                self.device.latest(),
+                tickets.collect(),
+            ));
             self.awaited.submitted(id, &c.readbacks);
         }
         Ok(())
@@ -106,28 +119,44 @@ impl<B: Backend> Session<B> {
     ///
     /// Replies come in order. Each keeps its memory until it is taken.
     pub fn poll_reply(&mut self) -> Result<Option<Reply>> {
-        if let Some(Outgoing::Readbacks(_, tickets)) = self.outgoing.front()
-            && let Some(&(_, last)) = tickets.last()
-            && self.device.poll_readback(last).is_ok_and(|bytes| bytes.is_none())
-        {
-            return Ok(None);
-        }
-        self.wait_reply()
+        self.next_reply(false)
     }
 
     /// Blocks until the next reply is ready. `None` if no reply is owed.
+    ///
+    /// If the device is lost, each `QueueSubmitReply` that is owed gives that error, once.
     pub fn wait_reply(&mut self) -> Result<Option<Reply>> {
-        let (submission_id, tickets) = match self.outgoing.pop_front() {
-            None => return Ok(None),
-            Some(Outgoing::Readbacks(id, tickets)) => (id, tickets),
-            Some(Outgoing::Hello(hello)) => {
-                let command = Command::RendererHelloReply(Box::new(hello));
-                return Ok(Some(Reply { command, is_exact: Vec::new() }));
+        self.next_reply(true)
+    }
+
+    fn next_reply(&mut self, may_block: bool) -> Result<Option<Reply>> {
+        let Some(outgoing) = self.outgoing.pop_front() else { return Ok(None) };
+        let reply = match &outgoing {
+            Outgoing::Hello(hello) => {
+                let command = Command::RendererHelloReply(Box::new(hello.clone()));
+                Some(Reply { command, is_exact: Vec::new() })
+            }
+            Outgoing::Status(question) => self.answer(*question, may_block)?,
+            Outgoing::Readbacks(id, serial, tickets) => {
+                let is_early =
+                    !may_block && self.device.flush().is_ok() && self.device.completed() < *serial;
+                (!is_early).then(|| self.read_back(*id, tickets)).transpose()?
             }
         };
+        if reply.is_none() {
+            self.outgoing.push_front(outgoing);
+        }
+        Ok(reply)
+    }
+
+    fn read_back(
+        &mut self,
+        submission_id: Id,
+        tickets: &[(ReadbackRequest, Readback)],
+    ) -> Result<Reply> {
         // Every ticket is taken before any failure is looked at, so that none is left behind.
-        let taken: Vec<_> = (tickets.into_iter())
-            .map(|(ReadbackRequest { buffer_id, offset, size }, ticket)| {
+        let taken: Vec<_> = (tickets.iter())
+            .map(|&(ReadbackRequest { buffer_id, offset, size }, ticket)| {
                 let (bytes, is_exact) = self.device.take_readback(ticket)?;
                 let data = ReplyData::Read(bytes.into());
                 Ok((ReadbackResult { buffer_id, offset, size, data }, is_exact))
@@ -135,6 +164,6 @@ impl<B: Backend> Session<B> {
             .collect();
         let (readbacks, is_exact) = taken.into_iter().collect::<Result<_>>()?;
         let command = Command::QueueSubmitReply(QueueSubmitReply { submission_id, readbacks });
-        Ok(Some(Reply { command, is_exact }))
+        Ok(Reply { command, is_exact })
     }
 }

@@ -19,6 +19,10 @@ pub(super) struct Surfaces {
 impl Surfaces {
     const MOST_DEPTHS: usize = 8;
 
+    pub(super) fn depths(&self) -> impl Iterator<Item = Texture> {
+        self.depths.iter().map(|&(_, texture)| texture)
+    }
+
     pub(super) fn submitted(&mut self, drawn: Option<Id>) {
         self.shown = self.shown.filter(|&id| id == TARGET_ID).or(drawn).or(self.shown);
     }

@@ -48,7 +48,7 @@ fn a_live_session_replays_with_its_resizes_and_without_its_refusals() -> Result 
     let (mut replayed, readbacks) = replay(kind.open(None)?, input(&path)).unwrap();
     assert_eq!(readbacks, [Some(vec![0, 0, 0]), Some(vec![1, 2, 3])]);
     assert_eq!(replayed.read_output()?.unwrap().texels, [0, 0, 255, 255].repeat(2));
-    assert_eq!(replayed.device().usage().objects, 1);
+    assert_eq!(replayed.device().counters().live.objects, 1);
     Ok(())
 }
 

@@ -55,7 +55,7 @@ fn dependents_are_released_first() {
         device.release(layout)?;
         device.release(view)?;
         device.release(texture)?;
-        assert_eq!(device.usage(), Usage::default());
+        assert_eq!(device.counters().live, Tally::default());
         Ok(())
     });
 }
@@ -95,14 +95,4 @@ fn an_encoder_may_outlive_its_device() {
         encoder.copy_buffer_to_buffer(buffer.slice(0, 4), buffer, 4).unwrap();
         assert_eq!(refusal(open(kind).submit(encoder.finish())), "FOREIGN_COMMAND_BUFFER");
     }
-}
-
-#[test]
-fn a_device_can_move_to_another_thread() {
-    let mut device = open(backend::BackendKind::ALL[0]);
-    let buffer = device.create_buffer_with("", TRANSFER, &[3]).unwrap();
-    assert_eq!(
-        std::thread::spawn(move || device.read_buffer(buffer)).join().unwrap().unwrap(),
-        [3]
-    );
 }

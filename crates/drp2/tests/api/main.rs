@@ -4,13 +4,19 @@
 mod capture;
 mod differential;
 mod handles;
-#[cfg(feature = "null")]
 mod lifetimes;
+mod loss;
+mod model;
 mod order;
 #[cfg(feature = "wire")]
 mod own_backend;
 mod repeats;
+mod residency;
+mod scene;
 #[cfg(feature = "wire")]
 mod sessions;
 mod support;
+mod threads;
+#[cfg(feature = "wire")]
+mod tracking;
 mod transfers;

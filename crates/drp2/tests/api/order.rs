@@ -206,22 +206,3 @@ fn a_buffer_behind_a_bind_group_of_unsubmitted_work_stays() {
         device.release(buffer)
     });
 }
-
-#[test]
-fn encoders_record_on_other_threads() {
-    on_each_backend(|device| {
-        let source = device.create_buffer_with("source", TRANSFER, &[1, 2, 3, 4])?;
-        let copy = device.create_buffer("copy", 4, TRANSFER)?;
-        let spawn = |n| {
-            let mut encoder = device.encoder("part").unwrap();
-            std::thread::spawn(move || {
-                encoder.copy_buffer_to_buffer(source.slice(n, 1), copy, 3 - n)?;
-                encoder.finish()
-            })
-        };
-        let work = [0, 1, 2, 3].map(spawn).map(|thread| thread.join().unwrap().unwrap());
-        device.submit(work)?;
-        assert_eq!(device.read_buffer(copy)?, [4, 3, 2, 1]);
-        Ok(())
-    });
-}

@@ -89,7 +89,7 @@ fn a_session_goes_on_after_a_refusal_that_says_where_and_why() -> Result {
         assert!(text.contains(part), "{part} is not in: {text}");
     }
     run(&mut session, json!([{"cmd": "DestroyBuffer", "buffer_id": 7}]))?;
-    assert_eq!((session.command_count(), session.device().usage().objects), (4, 0));
+    assert_eq!((session.command_count(), session.device().counters().live.objects), (4, 0));
     Ok(())
 }
 
@@ -104,7 +104,10 @@ fn the_target_can_be_resized_between_frames() -> Result {
             run(&mut session, clear(u64::from(width) * 3, 1.0, json!([])))?;
         }
         assert_eq!(session.read_output()?.unwrap().texels, [255, 0, 0, 255].repeat(19));
-        assert_eq!((session.device().usage().objects, session.device().retired_count()), (1, 0));
+        assert_eq!(
+            (session.device().counters().live.objects, session.device().counters().retired.objects),
+            (1, 0)
+        );
     }
     Ok(())
 }

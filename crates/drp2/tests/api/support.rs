@@ -4,7 +4,8 @@ use std::fmt::Debug;
 
 use drp2::{
     Backend, Buffer, BufferUsage, CommandBuffer, Device, Encoder, Result, ShaderDesc, ShaderModule,
-    ShaderStage, backend::BackendKind,
+    ShaderStage,
+    backend::{BackendKind, Completion, Control, Faulty},
 };
 
 /// Lets a buffer be written, copied both ways and read.
@@ -17,9 +18,30 @@ pub(crate) const COVER: &str = "
     return vec4f(f32(i & 1) * 4 - 1, f32(i >> 1) * 4 - 1, 0, 1);
 }";
 
+/// `DRP2_SEEDS` asks for a longer search.
+pub(crate) fn seeds(usual: u64) -> std::ops::Range<u64> {
+    0..std::env::var("DRP2_SEEDS").map_or(usual, |count| count.parse().unwrap())
+}
+
 pub(crate) fn open(kind: BackendKind) -> Device {
     println!("on {kind}");
     Device::new(kind.open(None).unwrap())
+}
+
+/// A device whose completion and faults the test steers.
+pub(crate) fn steered(kind: BackendKind, completion: Completion) -> (Device, Control) {
+    println!("on {kind}");
+    let faulty = Faulty::new(kind.open(None).unwrap());
+    let control = faulty.control();
+    control.set_completion(completion);
+    (Device::new(faulty.into()), control)
+}
+
+pub(crate) fn on_each_steered(completion: Completion, test: impl Fn(Device, Control) -> Result) {
+    for &kind in BackendKind::ALL {
+        let (device, control) = steered(kind, completion);
+        test(device, control).unwrap();
+    }
 }
 
 /// Runs `test` on a new device of each backend in this build.

@@ -120,7 +120,7 @@ fn textures_that_cannot_be_used_are_refused() -> Result {
     ] {
         assert_refused(device.adopt_texture("", &texture), "ADOPTED_TEXTURE", words);
     }
-    assert_eq!(device.usage(), host.adopt()?.usage());
+    assert_eq!(device.counters().live, host.adopt()?.counters().live);
     Ok(())
 }
 

@@ -13,14 +13,10 @@ use self::{
     program::Step,
     run::{Outcome, Rig},
 };
-use crate::support::open;
+use crate::support::{open, seeds};
 
+const SEEDS: u64 = 24;
 const STEPS: usize = 150;
-
-/// `DRP2_SEEDS` asks for a longer search.
-fn seeds() -> std::ops::Range<u64> {
-    0..std::env::var("DRP2_SEEDS").map_or(24, |count| count.parse().unwrap())
-}
 
 /// The first read that a backend claims to know, and that is not as expected.
 fn wrong_read(actual: &[Option<Vec<u8>>], expected: &[Vec<u8>]) -> Option<String> {
@@ -56,7 +52,7 @@ fn shrink(rig: &mut Rig, mut steps: Vec<Step>) -> String {
 fn compare(program: impl Fn(u64) -> Vec<Step>) -> usize {
     let mut rigs: Vec<_> = BackendKind::ALL.iter().map(|&kind| Rig::new(open(kind))).collect();
     let mut refusals = 0;
-    for seed in seeds() {
+    for seed in seeds(SEEDS) {
         let (steps, mut first_errors) = (program(seed), None);
         for (rig, kind) in rigs.iter_mut().zip(BackendKind::ALL) {
             let (case, outcome) = (format!("seed {seed} on {kind}"), rig.run(&steps));
@@ -79,7 +75,7 @@ fn valid_programs_give_the_bytes_of_the_model() {
 
 #[test]
 fn invalid_steps_give_one_error_and_change_nothing() {
-    assert!(compare(|seed| generate(seed, STEPS, 0.05)) > seeds().count() * 10);
+    assert!(compare(|seed| generate(seed, STEPS, 0.05)) > seeds(SEEDS).count() * 10);
 }
 
 /// The same programs as DRP2 commands, through JSON and a session.
@@ -98,7 +94,7 @@ fn captures_of_them_replay_on_another_backend() {
         .map(|kind| kind.unwrap().open(None).unwrap());
     let mut rig = Rig::new(Device::new(Capture::new(capturing, file).unwrap().into()));
     let mut expected = Vec::new();
-    for seed in seeds().step_by(3) {
+    for seed in seeds(SEEDS).step_by(3) {
         let steps = generate(seed, STEPS, 0.0);
         rig.run(&steps);
         expected.extend(Model::run(&steps).into_iter().filter(|bytes| !bytes.is_empty()));

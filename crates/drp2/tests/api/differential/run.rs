@@ -96,7 +96,7 @@ impl Rig {
     }
 
     pub(super) fn run(&mut self, steps: &[Step]) -> Outcome {
-        let before = self.device.usage();
+        let before = self.device.counters().live;
         let errors = steps.iter().map(|step| self.step(step).err().map(describe)).collect();
         let take = |ticket| {
             let bytes = self.device.wait_readback(ticket).unwrap().to_vec();
@@ -113,7 +113,10 @@ impl Rig {
                 .map(|s| self.step(&s));
         }
         self.device.wait_idle().unwrap();
-        assert_eq!((self.device.usage(), self.device.retired_count()), (before, 0));
+        assert_eq!(
+            (self.device.counters().live, self.device.counters().retired.objects),
+            (before, 0)
+        );
         Outcome { errors, reads }
     }
 

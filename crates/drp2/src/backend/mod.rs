@@ -1,27 +1,31 @@
 //! The backends that this build has, and a choice among them at run time.
 
+mod faulty;
+
 use std::{fmt, str::FromStr, time::Duration};
 
 #[cfg(feature = "null")]
-pub use drp2_backend_null::{Completion, Null, NullControl};
+pub use drp2_backend_null::Null;
 #[cfg(feature = "vulkan")]
 pub use drp2_backend_vulkan::{Vulkan, VulkanOptions};
 #[cfg(feature = "wgpu")]
 pub use drp2_backend_wgpu::{Wgpu, WgpuOptions, wgpu};
 use drp2_core::{
-    AdapterInfo, AnyHandle, Capabilities, Error, Object, Result, Serial, Slot, TexelLayout,
+    AdapterInfo, AnyHandle, Capabilities, Error, Mapping, Object, Reserves, Result, Serial, Slot,
+    TexelLayout,
     faults::NO_ADAPTER,
     kind,
     list::{CommandList, TextureBox},
 };
-pub use drp2_core::{Backend, faults};
+pub use drp2_core::{Backend, Completion, Control, faults};
+pub use faulty::Faulty;
 
 #[cfg(feature = "wire")]
 pub use crate::capture::Capture;
 
 /// What a [`Backend`] of your own is written with.
 pub mod custom {
-    pub use drp2_core::{Held, Object, Slot, Subresources, Table, info, list, shader};
+    pub use drp2_core::{Held, Mapping, Object, Slot, Subresources, Table, info, list, shader};
 }
 
 /// A backend by name.
@@ -125,6 +129,7 @@ pub enum AnyBackend {
     Null(Box<Null>),
     #[cfg(feature = "wire")]
     Capture(Box<Capture>),
+    Faulty(Box<Faulty>),
 }
 
 impl AnyBackend {
@@ -143,8 +148,8 @@ impl AnyBackend {
 }
 
 macro_rules! from_backend {
-    ($($feature:literal $name:ident),*) => {$(
-        #[cfg(feature = $feature)]
+    ($($name:ident $(if $feature:literal)?),*) => {$(
+        $(#[cfg(feature = $feature)])?
         impl From<$name> for AnyBackend {
             fn from(backend: $name) -> Self {
                 Self::$name(Box::new(backend))
@@ -153,7 +158,7 @@ macro_rules! from_backend {
     )*};
 }
 
-from_backend!("vulkan" Vulkan, "wgpu" Wgpu, "null" Null, "wire" Capture);
+from_backend!(Vulkan if "vulkan", Wgpu if "wgpu", Null if "null", Capture if "wire", Faulty);
 
 macro_rules! each {
     ($self:ident, [$($binding:tt)+] => $call:expr) => {
@@ -166,6 +171,7 @@ macro_rules! each {
             Self::Null($($binding)+) => $call,
             #[cfg(feature = "wire")]
             Self::Capture($($binding)+) => $call,
+            Self::Faulty($($binding)+) => $call,
         }
     };
 }
@@ -179,7 +185,6 @@ macro_rules! delegate {
     )*};
 }
 
-#[allow(unused_variables, reason = "a build may have no backend but the user's own")]
 impl Backend for AnyBackend {
     fn adapter(&self) -> &AdapterInfo {
         each!(self, [ref backend] => backend.adapter())
@@ -187,6 +192,14 @@ impl Backend for AnyBackend {
 
     fn capabilities(&self) -> &Capabilities {
         each!(self, [ref backend] => backend.capabilities())
+    }
+
+    fn reserves(&self) -> Reserves {
+        each!(self, [ref backend] => backend.reserves())
+    }
+
+    fn reopen(&mut self) -> Result<Self> {
+        each!(self, [ref mut backend] => backend.reopen().map(Self::from))
     }
 
     fn poll(&mut self) -> Result<Serial> {
@@ -200,6 +213,7 @@ impl Backend for AnyBackend {
 
     delegate! {
         create_buffer(buffer: &Object<kind::Buffer>) -> Result;
+        create_upload(buffer: &Object<kind::Buffer>) -> Result<Option<Mapping>>;
         create_texture(texture: &Object<kind::Texture>) -> Result;
         create_sampler(sampler: &Object<kind::Sampler>) -> Result;
         create_shader_module(shader: &Object<kind::ShaderModule>) -> Result;

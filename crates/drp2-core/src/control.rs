@@ -2,13 +2,14 @@
 
 use std::{sync::Arc, time::Duration};
 
-use drp2_core::{Code, Result, Rule, Serial, faults::DEVICE_LOST};
 use parking_lot::{Condvar, Mutex};
 
-/// When submitted work completes, besides when [`NullControl::complete`] says so.
+use crate::{Code, Result, Rule, Serial, faults::DEVICE_LOST};
+
+/// When submitted work completes, besides when [`Control::complete`] says so.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Completion {
-    /// At once.
+    /// As soon as it can.
     #[default]
     OnSubmit,
     /// When something waits for it, as on a slow GPU.
@@ -34,11 +35,11 @@ impl State {
     }
 }
 
-/// Steers a [`Null`](crate::Null) backend from outside, and from any thread.
+/// Steers a null or faulty backend from outside, and from any thread.
 #[derive(Clone, Default)]
-pub struct NullControl(Arc<(Mutex<State>, Condvar)>);
+pub struct Control(Arc<(Mutex<State>, Condvar)>);
 
-impl NullControl {
+impl Control {
     fn state(&self) -> parking_lot::MutexGuard<'_, State> {
         self.0.0.lock()
     }
@@ -51,7 +52,7 @@ impl NullControl {
     /// Completes all that has been submitted, up to `serial`.
     pub fn complete(&self, serial: Serial) {
         let mut state = self.state();
-        state.completed = serial.clamp(state.completed, state.submitted);
+        state.completed = serial.min(state.submitted).max(state.completed);
         self.0.1.notify_all();
     }
 
@@ -66,12 +67,34 @@ impl NullControl {
     }
 
     /// Lets `calls` more creations, writes, reads, runs and submits succeed, and fails the next with
-    /// one of [`faults`](drp2_core::faults). A lost device stays lost.
+    /// one of [`faults`](crate::faults). A lost device stays lost.
     pub fn fail_after(&self, calls: usize, fault: &'static Rule) {
         self.state().fault = Some((calls, fault));
     }
 
-    pub(crate) fn take_fault(&self) -> Result {
+    /// Calls off the fault that [`fail_after`](Self::fail_after) set. Returns whether it was still to come.
+    pub fn cancel_fault(&self) -> bool {
+        self.state().fault.take().is_some()
+    }
+
+    /// Loses the device now, and wakes whatever waits for it.
+    pub fn lose_device(&self) {
+        self.state().is_lost = true;
+        self.0.1.notify_all();
+    }
+}
+
+/// The backend's side.
+#[doc(hidden)]
+impl Control {
+    /// The same control, for the backend that takes the place of its own.
+    pub fn restart(&self) -> Self {
+        let mut state = self.state();
+        (state.is_lost, state.objects, state.completed) = (false, 0, state.submitted);
+        self.clone()
+    }
+
+    pub fn take_fault(&self) -> Result {
         let mut state = self.state();
         state.progress()?;
         let Some((calls, fault)) = state.fault.take() else { return Ok(()) };
@@ -83,12 +106,12 @@ impl NullControl {
         Err(fault.error())
     }
 
-    pub(crate) fn count_objects(&self, change: isize) {
+    pub fn count_objects(&self, change: isize) {
         let objects = &mut self.state().objects;
         *objects = objects.wrapping_add_signed(change);
     }
 
-    pub(crate) fn submit(&self, serial: Serial) {
+    pub fn submit(&self, serial: Serial) {
         let mut state = self.state();
         state.submitted = serial;
         if state.completion == Completion::OnSubmit {
@@ -96,11 +119,11 @@ impl NullControl {
         }
     }
 
-    pub(crate) fn progress(&self) -> Result<Serial> {
+    pub fn progress(&self) -> Result<Serial> {
         self.state().progress()
     }
 
-    pub(crate) fn wait(&self, serial: Serial, timeout: Duration) -> Result<Serial> {
+    pub fn wait(&self, serial: Serial, timeout: Duration) -> Result<Serial> {
         let mut state = self.state();
         if state.completion != Completion::Manual {
             state.completed = state.completed.max(serial);

@@ -1,0 +1,195 @@
+//! Requests: from the application's bytes to a resident copy.
+
+use std::cmp::Reverse;
+
+use drp2_core::{Backend, Code, Result, require};
+
+use super::{
+    Recipe, Residency, SUPPLY_FAILED, State,
+    logical::{Bytes, Key, Source},
+};
+use crate::Device;
+
+#[derive(Default)]
+pub(super) struct Pending {
+    bytes: Option<Bytes>,
+    uploaded_bytes: u64,
+}
+
+impl Pending {
+    pub(super) fn state(&self) -> State {
+        if self.bytes.is_some() { State::PendingUpload } else { State::Requested }
+    }
+}
+
+/// One pass over the requests.
+struct Round {
+    /// What may still be uploaded. With no limit, the round also waits for room.
+    allowance_bytes: Option<u64>,
+    has_uploaded: bool,
+    /// Room that earlier requests will take once their bytes arrive.
+    awaited_bytes: u64,
+    /// Room that they will take once the GPU has finished with what was evicted for them.
+    reserved_bytes: u64,
+}
+
+impl Round {
+    fn spend(&mut self, size_bytes: u64) {
+        self.allowance_bytes = self.allowance_bytes.map(|left| left.saturating_sub(size_bytes));
+    }
+}
+
+impl<B: Backend> Residency<B> {
+    /// Queues a resource whose bytes are supplied, unless it has them or is queued.
+    pub(super) fn request(&mut self, key: Key) {
+        let entry = &mut self.entries[key];
+        let is_supplied = matches!(entry.recipe, Recipe::Memory(_, Source::Supplied(_)));
+        if is_supplied && entry.copy.is_none() && entry.pending.is_none() {
+            entry.pending = Some(Pending::default());
+            self.stats.waiting += 1;
+            if !std::mem::replace(&mut entry.is_queued, true) {
+                self.queue.push(key);
+            }
+        }
+    }
+
+    /// Ends a request. Its place in the queue goes at the next round.
+    pub(super) fn cancel(&mut self, key: Key) {
+        self.stats.waiting -= usize::from(self.entries[key].pending.take().is_some());
+    }
+
+    pub(super) fn stream(
+        &mut self,
+        device: &mut Device<B>,
+        allowance_bytes: Option<u64>,
+    ) -> Result {
+        self.make_room(device, 0);
+        self.memory.drain(device.completed());
+        let mut queue = std::mem::take(&mut self.queue);
+        queue.retain(|&key| {
+            self.entries.get_mut(key).is_some_and(|entry| {
+                entry.is_queued = entry.pending.is_some();
+                entry.is_queued
+            })
+        });
+        // What has begun goes first, then what is pinned, then what was wanted most recently.
+        queue.sort_by_key(|&key| {
+            let entry = &self.entries[key];
+            Reverse((entry.copy.is_some(), entry.pins > 0, entry.last_used))
+        });
+        let mut round =
+            Round { allowance_bytes, has_uploaded: false, awaited_bytes: 0, reserved_bytes: 0 };
+        let mut outcome = Ok(());
+        for &key in &queue {
+            match self.serve(device, key, &mut round) {
+                Err(error) if error.code() == Code::DeviceLost => {
+                    outcome = Err(error);
+                    break;
+                }
+                served => outcome = outcome.and(served),
+            }
+            if round.allowance_bytes == Some(0) {
+                break;
+            }
+        }
+        self.queue = queue;
+        // Evicted copies never drain if their last work is never sent.
+        if self.memory.is_draining() { device.flush().and(outcome) } else { outcome }
+    }
+
+    fn serve(&mut self, device: &mut Device<B>, key: Key, round: &mut Round) -> Result {
+        let entry = &self.entries[key];
+        // An earlier request of this round may have evicted it.
+        if entry.pending.is_some() && (entry.copy.is_some() || self.admit(device, key, round)?) {
+            self.upload(device, key, round)?;
+        }
+        Ok(())
+    }
+
+    /// Gets a request its bytes and its copy. Returns whether it has both.
+    fn admit(&mut self, device: &mut Device<B>, key: Key, round: &mut Round) -> Result<bool> {
+        let entry = &self.entries[key];
+        let size_bytes = entry.size_bytes;
+        // What the application has stopped asking for may take free room, but no one else's.
+        let is_wanted = entry.pins > 0 || entry.last_used == self.lru.frame();
+        let promised_bytes = round.awaited_bytes + round.reserved_bytes;
+        if size_bytes > self.room_bytes(is_wanted).saturating_sub(promised_bytes) {
+            if !is_wanted {
+                self.cancel(key);
+            }
+            return Ok(false);
+        }
+        if !self.fetch(key).inspect_err(|_| self.cancel(key))? {
+            round.awaited_bytes += size_bytes;
+            return Ok(false);
+        }
+        let needed_bytes = round.reserved_bytes + size_bytes;
+        let has_room = self.make_room(device, needed_bytes);
+        if !(has_room && self.fits(device, needed_bytes, round.allowance_bytes.is_none())?) {
+            round.reserved_bytes += if has_room { size_bytes } else { 0 };
+            round.spend(size_bytes);
+            return Ok(false);
+        }
+        // A description that the device refuses would be refused at every update.
+        let refused = |error: &drp2_core::Error| error.code() != Code::OutOfMemory;
+        self.allocate(device, key).inspect_err(|error| {
+            if refused(error) {
+                self.cancel(key)
+            }
+        })?;
+        Ok(true)
+    }
+
+    /// Asks the application for a request's bytes, unless it has them. Returns whether it has.
+    fn fetch(&mut self, key: Key) -> Result<bool> {
+        let entry = &mut self.entries[key];
+        let (Some(pending), Recipe::Memory(_, Source::Supplied(supply))) =
+            (&mut entry.pending, &mut entry.recipe)
+        else {
+            return Ok(false);
+        };
+        if pending.bytes.is_none() {
+            let failed = || SUPPLY_FAILED.on(entry.subject.clone());
+            pending.bytes = supply().map_err(|cause| failed().detail(cause))?;
+            let Some(length) = pending.bytes.as_deref().map(|bytes| bytes.as_ref().len()) else {
+                return Ok(false);
+            };
+            require!(
+                length as u64 == entry.size_bytes,
+                failed().expected(format_args!("{} bytes", entry.size_bytes), length)
+            );
+        }
+        Ok(true)
+    }
+
+    fn upload(&mut self, device: &mut Device<B>, key: Key, round: &mut Round) -> Result {
+        let entry = &mut self.entries[key];
+        let (
+            Some(copy),
+            Recipe::Memory(shape, _),
+            Some(Pending { bytes: Some(bytes), uploaded_bytes }),
+        ) = (entry.copy, &entry.recipe, &mut entry.pending)
+        else {
+            return Ok(());
+        };
+        let bytes = (**bytes).as_ref();
+        while *uploaded_bytes < entry.size_bytes {
+            let (rest, least_bytes) =
+                (&bytes[*uploaded_bytes as usize..], shape.least_bytes(*uploaded_bytes));
+            let allowed_bytes = round.allowance_bytes.unwrap_or(u64::MAX);
+            if allowed_bytes < least_bytes && round.has_uploaded {
+                round.allowance_bytes = Some(0);
+                return Ok(());
+            }
+            let piece = &rest[..allowed_bytes.max(least_bytes).min(rest.len() as u64) as usize];
+            let taken_bytes = shape.upload(device, copy, *uploaded_bytes, piece)?;
+            *uploaded_bytes += taken_bytes;
+            self.stats.uploaded_bytes += taken_bytes;
+            round.has_uploaded = true;
+            round.spend(taken_bytes);
+        }
+        entry.was_lost = false;
+        self.cancel(key);
+        Ok(())
+    }
+}
