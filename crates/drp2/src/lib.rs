@@ -5,6 +5,8 @@
 //! - [`Device`] and [`Encoder`] are the typed API.
 //! - [`Session`] runs streams of DRP2 [`Command`]s, the protocol of Datoviz.
 //!
+//! [`residency`] streams resources in and out under a budget, and through the loss of a device.
+//!
 //! Each [`backend`] is a Cargo feature: `vulkan`, `wgpu` and `null`. The feature `wire` adds the
 //! readers and writers of DRP2's file formats.
 
@@ -55,4 +57,6 @@ pub fn rules() -> impl Iterator<Item = &'static Rule> {
 #[cfg(all(doctest, feature = "vulkan", feature = "null", feature = "wire"))]
 #[doc = include_str!("../../../docs/typed-api.md")]
 #[doc = include_str!("../../../docs/sessions.md")]
+#[doc = include_str!("../../../docs/lifetimes.md")]
+#[doc = include_str!("../../../docs/residency.md")]
 struct Manual;

@@ -12,7 +12,7 @@ use super::Device;
 use crate::CommandBuffer;
 
 drp2_core::rules! {
-    SERIAL_UNKNOWN: InvalidArgument, Semantic, "no submission has this serial yet",
+    SERIAL_UNKNOWN: InvalidArgument, Semantic, "there has been no such submission",
         "wait for a serial that this device returned";
 }
 

@@ -44,9 +44,9 @@ drp2_core::rules! {
         "use the id of an object of the right kind";
     DESTROYED: DestroyedObject, Semantic, "the object has been destroyed",
         "destroy it only after its last use";
-    ENCODER_FINISHED: InvalidState, Semantic, "the encoder has been finished",
+    ENCODER_FINISHED: InvalidState, Semantic, "the encoder has been finished or discarded",
         "begin a new encoder";
-    ALREADY_SUBMITTED: InvalidState, Semantic, "the command buffer has been submitted",
+    ALREADY_SUBMITTED: InvalidState, Semantic, "the command buffer has been submitted or discarded",
         "record the work again, into a new command buffer";
     SUBMITTED_TWICE: InvalidArgument, Semantic, "the submission lists a command buffer twice",
         "list each once";
@@ -138,11 +138,6 @@ impl<B: Backend> Session<B> {
     /// How many commands it has been given, refused ones included.
     pub fn command_count(&self) -> usize {
         self.command_count
-    }
-
-    /// Counts a command that never reached the session, such as one that could not be decoded.
-    pub fn skip_command(&mut self) {
-        self.command_count += 1;
     }
 
     /// Runs one command.

@@ -13,6 +13,7 @@ pub(crate) const CASES: &[Case] = &[
     ("ADOPTED_TEXTURE_READ", read_without_usage),
     ("ADOPTED_TEXTURE_VIEW", bind_unlisted_format),
     ("ADOPTED_TWICE", adopt_twice),
+    ("CANNOT_REOPEN", recover_an_adopted_device),
 ];
 
 /// A device, and a texture that can only be sampled, as wgpu and as the device know it.
@@ -31,6 +32,13 @@ fn adopt(format: wgpu::TextureFormat) -> Result<(Device<Wgpu>, wgpu::Texture, Te
     });
     let texture = device.adopt_texture("", &native)?;
     Ok((device, native, texture))
+}
+
+fn recover_an_adopted_device() -> Result {
+    let adapter =
+        pollster::block_on(wgpu::Instance::default().request_adapter(&Default::default())).unwrap();
+    let (gpu, queue) = pollster::block_on(adapter.request_device(&Default::default())).unwrap();
+    Device::adopt(&adapter, &gpu, &queue)?.recover()
 }
 
 fn read_without_usage() -> Result {

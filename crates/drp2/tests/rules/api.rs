@@ -3,10 +3,12 @@
 use std::io;
 
 use drp2::{
-    BindingType, BufferUsage, Color, ColorAttachment, Device, LayoutEntry, RenderPassDesc,
+    BindingType, BufferUsage, Color, ColorAttachment, Command, Device, LayoutEntry, RenderPassDesc,
     RenderPipelineDesc, Result, Rule, Serial, Session, SessionOptions, ShaderDesc, ShaderSource,
     ShaderStage, ShaderStages, TextureDesc, TextureFormat, TextureUsage,
     backend::{BackendKind, Null, faults},
+    command::EndRenderPass,
+    residency::{Budget, Contents, Residency},
 };
 use drp2_validate::{Objects, binding, pipeline, shader};
 
@@ -21,9 +23,13 @@ pub(crate) const CASES: &[Case] = &[
     ("FOREIGN_COMMAND_BUFFER", submit_to_another_device),
     ("INTERNAL", || backend_fails_with(faults::INTERNAL)),
     ("INVALID_HANDLE", release_twice),
+    ("LOGICAL_SHAPE", supply_depth),
+    ("LOGICAL_UNKNOWN", || residency().pin(residency().add_external::<drp2::kind::Buffer>(""))),
     ("NO_ADAPTER", || "glide".parse::<BackendKind>().map(drop)),
     ("OUT_OF_MEMORY", || backend_fails_with(faults::OUT_OF_MEMORY)),
+    ("RESIDENCY_BUDGET", || stream(9, &[0; 9])),
     ("SERIAL_UNKNOWN", || device().wait(Serial(1))),
+    ("SUPPLY_FAILED", || stream(4, &[0; 3])),
     ("VERTEX_STORAGE_SUPPORT", writable_vertex_storage_on_a_lesser_device),
 ];
 
@@ -33,6 +39,23 @@ fn device() -> Device<Null> {
 
 fn session() -> Session<Null> {
     Session::new(device(), SessionOptions::default())
+}
+
+fn residency() -> Residency<Null> {
+    Residency::new(Budget { memory_bytes: 8, frame_bytes: 8 })
+}
+
+fn stream(size_bytes: u64, bytes: &[u8]) -> Result {
+    let mut residency = residency();
+    let buffer =
+        residency.add_buffer("", size_bytes, BufferUsage::VERTEX, Contents::bytes(bytes))?;
+    residency.pin(buffer)?;
+    residency.update(&mut device())
+}
+
+fn supply_depth() -> Result {
+    let desc = TextureDesc::d2(1, 1, TextureFormat::Depth32Float, TextureUsage::TEXTURE_BINDING);
+    residency().add_texture("", &desc, Contents::bytes([0; 4])).map(drop)
 }
 
 fn blend_with_nan() -> Result {
@@ -46,7 +69,8 @@ fn blend_with_nan() -> Result {
 
 fn record_after_a_command() -> Result {
     let mut session = session();
-    session.skip_command();
+    let stray = Command::EndRenderPass(EndRenderPass { pass_id: 1 });
+    session.execute(&stray).unwrap_err();
     session.record_to(io::sink())
 }
 

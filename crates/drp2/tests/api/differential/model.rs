@@ -97,7 +97,10 @@ impl Model {
 
     fn draw(&mut self, draw: Draw) {
         let Texels { texture, mip_level, origin, .. } = draw.sampled;
-        let sampled = word(self.texel(texture, mip_level, [0, 0, origin.z]));
+        let format = self.textures[texture].as_ref().unwrap().0.format;
+        let red_bytes = (format.size_bytes() / format.channels()) as usize;
+        let red = &self.texel(texture, mip_level, [0, 0, origin.z])[..red_bytes];
+        let sampled = word(&[red, &[0; 3]].concat());
         let value = word(self.bytes(draw.vertices)).wrapping_add(sampled);
         let sixteenths = |count: u32| (count as f32 / 16.0).to_bits();
         for (x, y) in pixels(draw.area) {
