@@ -36,6 +36,8 @@ impl Gpu {
         // SAFETY: the adapter came from this instance, and offered each feature and extension.
         let device = unsafe { instance.raw.create_device(adapter.raw, &info, None) }
             .map_err(fault::from("vkCreateDevice"))?;
+        #[cfg(test)]
+        let device = crate::tests::driver::intercept(device);
         // SAFETY: the call is part of Vulkan 1.3, which the adapter has.
         let tools = unsafe { instance.raw.get_physical_device_tool_properties_len(adapter.raw) };
         let debug = (instance.has_debug_utils && tools.is_ok_and(|count| count > 0))

@@ -2,6 +2,9 @@
 //!
 //! The timeline counts [`Step`]s and not serials, so work can be sent between two submits when the
 //! upload ring is full, and a submit with no work needs no driver call.
+//!
+//! The queue never waits for the host, and the host waits only for work that it has sent. So a
+//! driver call that blocks until the GPU is idle cannot deadlock.
 
 use std::{
     collections::VecDeque,
@@ -9,7 +12,7 @@ use std::{
 };
 
 use ash::vk;
-use drp2_core::{AdapterKind, Error, Result, Serial, faults};
+use drp2_core::{AdapterKind, Code, Error, Result, Serial, faults};
 
 use crate::{barrier::Step, fault, gpu::Gpu};
 
@@ -30,6 +33,8 @@ pub(crate) struct Queue {
     pub raw: vk::Queue,
     pub timeline: vk::Semaphore,
     open: Option<Batch>,
+    /// Ended, but not yet taken by a driver that was out of memory. With its last step.
+    ended: Option<(Step, Batch)>,
     /// Each with its last step.
     in_flight: VecDeque<(Step, Batch)>,
     spare: Vec<Batch>,
@@ -62,6 +67,13 @@ impl Queue {
         self.lost.get_or_insert(cause).clone()
     }
 
+    /// The error of a call that, when it runs out of memory, leaves all as it was.
+    #[cold]
+    fn fail(&mut self, call: &'static str, result: vk::Result) -> Error {
+        let error = fault::from(call)(result);
+        if error.code() == Code::OutOfMemory { error } else { self.lose(error) }
+    }
+
     /// The command buffer that is recording, if there is one.
     #[inline]
     pub(crate) fn recording(&self) -> Option<vk::CommandBuffer> {
@@ -79,7 +91,7 @@ impl Queue {
         if self.in_flight.len() >= BATCHES_IN_FLIGHT {
             self.wait_for_step(gpu, self.in_flight[0].0, Duration::MAX)?;
         }
-        let batch = self.spare.pop().map_or_else(|| Batch::new(gpu), Ok)?;
+        let batch = self.idle_batch(gpu)?;
         let once = vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT;
         let info = vk::CommandBufferBeginInfo::default().flags(once);
         // SAFETY: the batch is new, or was reset after its work completed.
@@ -89,11 +101,31 @@ impl Queue {
         Ok(self.open.insert(batch).commands)
     }
 
+    /// With no memory for another batch, it waits for one to come back.
+    fn idle_batch(&mut self, gpu: &Gpu) -> Result<Batch> {
+        self.spare.pop().map_or_else(|| Batch::new(gpu), Ok).or_else(|error| {
+            let Some(&(oldest, _)) = self.in_flight.front() else { return Err(error) };
+            self.wait_for_step(gpu, oldest, Duration::MAX)?;
+            self.spare.pop().ok_or(error)
+        })
+    }
+
     /// Sends the command buffer that is recording, unless it has no step.
     pub(crate) fn send(&mut self, gpu: &Gpu, last_step: Step) -> Result {
         self.check()?;
+        self.submit_ended(gpu)?;
         let Some(batch) = self.open.take_if(|_| last_step > self.sent) else { return Ok(()) };
-        let commands = [vk::CommandBufferSubmitInfo::default().command_buffer(batch.commands)];
+        // SAFETY: it is recording, and no pass is open.
+        let ended = unsafe { gpu.device.end_command_buffer(batch.commands) };
+        self.ended = Some((last_step, batch));
+        // A failure here takes with it the work of calls that have already succeeded.
+        ended.map_err(|result| self.lose(fault::from("vkEndCommandBuffer")(result)))?;
+        self.submit_ended(gpu)
+    }
+
+    fn submit_ended(&mut self, gpu: &Gpu) -> Result {
+        let Some((last_step, Batch { commands, .. })) = self.ended else { return Ok(()) };
+        let commands = [vk::CommandBufferSubmitInfo::default().command_buffer(commands)];
         let signal = [vk::SemaphoreSubmitInfo::default()
             .semaphore(self.timeline)
             .value(last_step)
@@ -101,18 +133,13 @@ impl Queue {
         let submit = vk::SubmitInfo2::default()
             .command_buffer_infos(&commands)
             .signal_semaphore_infos(&signal);
-        // SAFETY: no pass is open, the value is above all earlier ones, and what the commands use
-        // lives until they complete.
-        let sent = unsafe {
-            let ended = gpu.device.end_command_buffer(batch.commands);
-            ended.map_err(fault::from("vkEndCommandBuffer")).and_then(|()| {
-                let sent = gpu.device.queue_submit2(self.raw, &[submit], vk::Fence::null());
-                sent.map_err(fault::from("vkQueueSubmit2"))
-            })
-        };
-        self.in_flight.push_back((last_step, batch));
+        // SAFETY: the value is above all earlier ones, and what the commands use lives until they
+        // complete.
+        unsafe { gpu.device.queue_submit2(self.raw, &[submit], vk::Fence::null()) }
+            .map_err(|result| self.fail("vkQueueSubmit2", result))?;
+        self.in_flight.extend(self.ended.take());
         self.sent = last_step;
-        sent.map_err(|error| self.lose(error))
+        Ok(())
     }
 
     /// Gives a serial to all that has been sent.
@@ -153,7 +180,7 @@ impl Queue {
         if self.completed < self.sent {
             // SAFETY: the semaphore is a timeline of this device.
             let value = unsafe { gpu.device.get_semaphore_counter_value(self.timeline) }
-                .map_err(|result| self.lose(fault::from("vkGetSemaphoreCounterValue")(result)))?;
+                .map_err(|result| self.fail("vkGetSemaphoreCounterValue", result))?;
             // Some drivers report a loss only by moving every timeline to its largest value.
             if value > self.sent {
                 return Err(self.lose(faults::DEVICE_LOST.error()));
@@ -204,7 +231,7 @@ impl Queue {
             match unsafe { gpu.device.wait_semaphores(&info, left.try_into().unwrap_or(u64::MAX)) }
             {
                 Ok(()) | Err(vk::Result::TIMEOUT) => {}
-                Err(result) => return Err(self.lose(fault::from("vkWaitSemaphores")(result))),
+                Err(result) => return Err(self.fail("vkWaitSemaphores", result)),
             }
         }
         self.poll(gpu)
@@ -218,8 +245,8 @@ impl Queue {
             let _ = gpu.device.device_wait_idle();
             gpu.device.destroy_semaphore(self.timeline, None);
         }
-        let in_flight = self.in_flight.drain(..).map(|(_, batch)| batch);
-        for batch in in_flight.chain(self.spare.drain(..)).chain(self.open.take()) {
+        let closed = self.in_flight.drain(..).chain(self.ended.take()).map(|(_, batch)| batch);
+        for batch in closed.chain(self.spare.drain(..)).chain(self.open.take()) {
             batch.destroy(gpu);
         }
     }

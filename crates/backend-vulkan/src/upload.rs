@@ -90,8 +90,10 @@ impl Vulkan {
     ) -> Result {
         pieces.next().map_or(Ok(()), |first| upload(self, first))?;
         pieces.try_for_each(|piece| {
+            // What cannot be sent now goes with a later piece, and a lost device fails the upload.
+            let _ = self.send();
             // Half an upload cannot be taken back.
-            self.send().and_then(|()| upload(self, piece)).map_err(|error| self.queue.lose(error))
+            upload(self, piece).map_err(|error| self.queue.lose(error))
         })
     }
 

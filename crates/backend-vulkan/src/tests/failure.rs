@@ -13,7 +13,7 @@ fn out_of_memory_is_an_error_that_changes_nothing() -> Result {
     });
     assert_eq!(buffer(device, "", 2 * MIB).unwrap_err().code(), Code::OutOfMemory);
     assert_eq!(target(device, "", 1024).unwrap_err().code(), Code::OutOfMemory);
-    assert_eq!(device.usage().size_bytes, 0);
+    assert_eq!(device.counters().live.size_bytes, 0);
 
     // The ring cannot grow, so it waits for room instead.
     let (buffer, data) = (buffer(device, "", MIB)?, noise(1, MIB));

@@ -3,6 +3,8 @@
 
 mod barriers;
 mod canaries;
+pub(crate) mod driver;
+mod exhaustion;
 mod failure;
 mod memory;
 mod textures;
@@ -16,12 +18,16 @@ use drp2::{
     TextureUsage,
 };
 
+use self::driver::Stall;
 use crate::{Vulkan, memory::Window};
 
 type Device = drp2::Device<Vulkan>;
 
 const KIB: u64 = 1 << 10;
 const MIB: u64 = 1 << 20;
+
+const INCREMENT: &str = "@group(0) @binding(0) var<storage, read_write> count: u32;
+    @compute @workgroup_size(1) fn main() { count += 1; }";
 
 fn open_with(adjust: impl FnOnce(&mut Vulkan)) -> Device {
     let mut vulkan = Vulkan::new(&Default::default()).unwrap();
@@ -89,9 +95,7 @@ impl Kernel {
 
     /// Adds one to the first word of a buffer.
     fn increment(device: &mut Device) -> Result<Self> {
-        let code = "@group(0) @binding(0) var<storage, read_write> count: u32;
-            @compute @workgroup_size(1) fn main() { count += 1; }";
-        Self::new(device, &[BindingType::StorageBuffer], code)
+        Self::new(device, &[BindingType::StorageBuffer], INCREMENT)
     }
 
     fn bind(&self, device: &mut Device, buffer: Buffer) -> Result<BindGroup> {
@@ -103,38 +107,5 @@ impl Kernel {
         pass.set_pipeline(self.pipeline)?;
         pass.set_bind_group(0, group, &[])?;
         pass.dispatch(1, 1, 1)
-    }
-}
-
-/// Holds up all work submitted while it lives, as a slow GPU would. Drop it before its device.
-struct Stall {
-    device: ash::Device,
-    gate: vk::Semaphore,
-}
-
-impl Stall {
-    fn new(device: &Device) -> Self {
-        let Vulkan { gpu, queue, .. } = device.backend();
-        let gate = crate::queue::create_timeline(gpu).unwrap();
-        let wait = [vk::SemaphoreSubmitInfo::default()
-            .semaphore(gate)
-            .value(1)
-            .stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS)];
-        let submit = vk::SubmitInfo2::default().wait_semaphore_infos(&wait);
-        // SAFETY: this thread is the queue's only user, and dropping `Self` signals the semaphore.
-        unsafe { gpu.device.queue_submit2(queue.raw, &[submit], vk::Fence::null()) }.unwrap();
-        Self { device: gpu.device.clone(), gate }
-    }
-}
-
-impl Drop for Stall {
-    fn drop(&mut self) {
-        let signal = vk::SemaphoreSignalInfo::default().semaphore(self.gate).value(1);
-        // SAFETY: the device is alive, and idle by the time that the semaphore goes.
-        unsafe {
-            self.device.signal_semaphore(&signal).unwrap();
-            self.device.device_wait_idle().unwrap();
-            self.device.destroy_semaphore(self.gate, None);
-        }
     }
 }

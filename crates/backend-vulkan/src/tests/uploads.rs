@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use drp2::{Extent3d, TexelLayout, TextureDimension};
+use drp2::{Extent3d, TexelLayout, TextureDimension, Waited};
 
 use super::*;
 
@@ -39,13 +39,13 @@ fn frames_queue_up_behind_a_busy_gpu_and_each_sees_its_own_data() -> Result {
             let copy =
                 |encoder: &mut Encoder| encoder.copy_buffer_to_buffer(uniform, log, frame.into());
             let serial = submit(device, copy)?;
-            assert!(!device.wait_timeout(serial, Duration::from_micros(200))?);
+            assert_eq!(device.wait_timeout(serial, Duration::from_micros(200))?, Waited::TimedOut);
         }
         device.release(uniform)?;
-        assert_eq!((device.poll()?, device.retired_count()), (Serial(0), 1));
+        assert_eq!((device.poll()?, device.counters().retired.objects), (Serial(0), 1));
         drop(stall);
         assert_eq!(device.read_buffer(log)?, Vec::from_iter(0..32));
-        assert_eq!(device.retired_count(), 0);
+        assert_eq!(device.counters().retired.objects, 0);
     }
     Ok(())
 }
