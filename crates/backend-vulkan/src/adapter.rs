@@ -51,6 +51,12 @@ impl Instance {
     }
 
     fn new() -> Result<Self> {
+        // SAFETY: only drivers and layers read the environment without Rust's lock, and none is
+        // loaded yet. `scripts/setup.sh` sets this for wgpu's sake, and these tests do without.
+        #[cfg(test)]
+        unsafe {
+            std::env::remove_var("VK_LAYER_MESSAGE_ID_FILTER");
+        }
         // SAFETY: this is the system's Vulkan loader, and `Self` keeps it loaded while it is used.
         let entry = unsafe { ash::Entry::load() }.map_err(|error| {
             faults::NO_ADAPTER.error().detail(format_args!("no Vulkan loader: {error}"))

@@ -91,3 +91,24 @@ fn a_leaked_object_is_reported() -> Result {
         device.release(retired).and(device.release(spare))
     })
 }
+
+/// The message that is filtered out for wgpu, whose newer SPIR-V forbids naga's layouts on locals.
+#[test]
+fn a_layout_on_a_local_variable_is_reported() -> Result {
+    const VERSION_1_6: u32 = 0x0001_0600;
+    canary(&["VUID-StandaloneSpirv-None-10684"], |device, errs| {
+        let code = "@compute @workgroup_size(1) fn main() { var pair: array<u32, 2>; pair[0]++; }";
+        let shader = drp2_shader::check(&ShaderDesc::wgsl(ShaderStage::Compute, code, "main"))?;
+        let mut words = drp2_shader::spirv(&shader, &Default::default())?;
+        if errs {
+            words[1] = VERSION_1_6;
+        }
+        let (raw, info) = (&device.backend().gpu.device, vk::ShaderModuleCreateInfo::default());
+        // SAFETY: the code is valid, or else the layer ends the process before the driver sees it.
+        unsafe {
+            let module = raw.create_shader_module(&info.code(&words), None).unwrap();
+            raw.destroy_shader_module(module, None);
+        }
+        Ok(())
+    })
+}

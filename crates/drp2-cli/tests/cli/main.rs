@@ -68,6 +68,10 @@ impl Sandbox {
     fn command(&self, words: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_drp2"));
         command.current_dir(self.0.path()).args(words.split_whitespace());
+        if !words.contains("wgpu") {
+            // Only wgpu needs the validation layer to overlook anything.
+            command.env_remove("VK_LAYER_MESSAGE_ID_FILTER");
+        }
         command
     }
 
