@@ -258,9 +258,24 @@ impl Source {
         Ok(())
     }
 
+    /// Whether a stage's output goes anywhere. The validation layer warns of those that do not.
+    fn is_read(&self, stage: ShaderStage, location: u32) -> bool {
+        match (stage, &self.state, &self.shaders[..]) {
+            (ShaderStage::Vertex, _, [_, (fragment, _)]) => {
+                fragment.interface.inputs.iter().any(|input| input.location == location)
+            }
+            (_, Some(state), _) => location < drp2_shader::edit::color_output_count(state),
+            _ => false,
+        }
+    }
+
     fn spirv(&self, gpu: &Gpu, shader: &Shader, unfiltered: &[BindingPoint]) -> Result<Vec<u32>> {
         let draws_points = self.state.as_ref().is_some_and(|s| s.topology == Topology::PointList);
+        let outputs = shader.interface.outputs.iter().map(|output| output.location);
         let options = SpirvOptions {
+            unread_outputs: &outputs
+                .filter(|&at| !self.is_read(shader.stage, at))
+                .collect::<Vec<_>>(),
             force_point_size: draws_points && shader.stage == ShaderStage::Vertex,
             robust_buffers: gpu.adapter.features.checks_buffer_bounds(),
         };

@@ -11,6 +11,7 @@
 
 mod contain;
 mod diagnostic;
+pub mod edit;
 mod front;
 pub mod limits;
 mod module;

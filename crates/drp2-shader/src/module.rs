@@ -29,6 +29,16 @@ impl Ir {
         shader.code.downcast_ref().ok_or_else(foreign)
     }
 
+    /// A checked module that this crate has changed.
+    pub(crate) fn of_rewritten(module: Module) -> Result<Self> {
+        let info = Validator::new(ValidationFlags::all(), portable::CAPABILITIES)
+            .validate(&module)
+            .map_err(|error| {
+                SHADER_COMPILER.error().detail(diagnostic::causes(error.as_inner()))
+            })?;
+        Ok(Self { module, info })
+    }
+
     pub(crate) fn of_entry_point(mut module: Module, desc: &ShaderDesc) -> Result<Self> {
         let source = desc.source;
         portable::drop_hints(&mut module);

@@ -11,10 +11,10 @@ use naga::{
     GlobalVariable, Handle, Module, Range, ResourceBinding, SampleLevel, Span, Statement, Type,
     compact::{KeepUnused, compact},
     proc::TypeResolution,
-    valid::{FunctionInfo, ValidationFlags, Validator},
+    valid::FunctionInfo,
 };
 
-use crate::{Ir, contain, diagnostic, portable, reflect::binding_point, rules::SHADER_UNSUPPORTED};
+use crate::{Ir, contain, reflect::binding_point};
 
 type Global = Handle<GlobalVariable>;
 
@@ -38,10 +38,7 @@ pub fn sample_nearest(
         let mut module = rewriter.module;
         module.entry_points[0].function = main;
         compact(&mut module, KeepUnused::No);
-        let info = Validator::new(ValidationFlags::all(), portable::CAPABILITIES)
-            .validate(&module)
-            .map_err(|error| SHADER_UNSUPPORTED.error().detail(diagnostic::causes(&error)))?;
-        Ok(Ir { module, info })
+        Ir::of_rewritten(module)
     })
 }
 

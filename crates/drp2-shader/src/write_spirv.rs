@@ -6,15 +6,17 @@ use naga::{
     proc::{BoundsCheckPolicies, BoundsCheckPolicy},
 };
 
-use crate::{Ir, contain, diagnostic, rules::SHADER_UNSUPPORTED};
+use crate::{Ir, contain, diagnostic, edit::Builder, rules::SHADER_UNSUPPORTED};
 
 /// What [`spirv`] needs to know about the device and the pipeline.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct SpirvOptions {
+pub struct SpirvOptions<'a> {
     /// Write a point size of 1 where the vertex shader writes none, as point lists require.
     pub force_point_size: bool,
     /// The device has `robustBufferAccess2`, so buffer bounds checks are left to it.
     pub robust_buffers: bool,
+    /// The locations of outputs that nothing reads, which are left out.
+    pub unread_outputs: &'a [u32],
 }
 
 /// Writes SPIR-V whose indexing stays in bounds, whose loops end and whose workgroup memory starts
@@ -27,7 +29,7 @@ pub fn spirv(shader: &Shader, options: &SpirvOptions) -> Result<Vec<u32>> {
     flags.set(WriterFlags::ADJUST_COORDINATE_SPACE, shader.format == ShaderFormat::Wgsl);
     flags.set(WriterFlags::FORCE_POINT_SIZE, options.force_point_size);
     let restrict = BoundsCheckPolicy::Restrict;
-    let options = spv::Options {
+    let native = spv::Options {
         lang_version: (1, 3),
         flags,
         bounds_check_policies: BoundsCheckPolicies {
@@ -42,7 +44,20 @@ pub fn spirv(shader: &Shader, options: &SpirvOptions) -> Result<Vec<u32>> {
         ..Default::default()
     };
     contain(|| {
-        spv::write_vec(&ir.module, &ir.info, &options, None)
+        let ir = match options.unread_outputs {
+            [] => ir,
+            unread => &without_outputs(ir, unread)?,
+        };
+        spv::write_vec(&ir.module, &ir.info, &native, None)
             .map_err(|error| SHADER_UNSUPPORTED.error().detail(diagnostic::causes(&error)))
     })
+}
+
+fn without_outputs(ir: &Ir, locations: &[u32]) -> Result<Ir> {
+    let mut module = ir.module.clone();
+    let mut code = Builder::new(&mut module);
+    let mut outputs = code.call(Builder::input);
+    outputs.retain(|(port, _)| port.location().is_none_or(|at| !locations.contains(&at)));
+    code.finish_entry_point(outputs);
+    Ir::of_rewritten(module)
 }

@@ -5,21 +5,18 @@
 use drp2_core::{RenderState, Result, ShaderFormat, Topology, shader::Shader};
 use drp2_shader::{
     Ir,
+    edit::{self, Builder, Port, Shape, Value},
     naga::{
         BinaryOperator, Binding, BuiltIn, Interpolation, MathFunction, Module, Sampling, Scalar,
     },
 };
 
-use super::{
-    builder::{Builder, Shape, Value},
-    sprite::{Corner, Sprites},
-    wrapper::{self, Port},
-};
+use super::sprite::{Corner, Sprites};
 
 pub(crate) struct Link {
     y_is_down: bool,
     /// How many fragment outputs have an effect.
-    output_count: usize,
+    output_count: u32,
     sprites: Option<Sprites>,
     /// It draws points as points, so their built-in values stay.
     keeps_points: bool,
@@ -38,7 +35,7 @@ impl Link {
         state: &RenderState,
         sprites: Option<Sprites>,
     ) -> Result<Self> {
-        let inputs: Vec<_> = wrapper::inputs(&Ir::of(fragment)?.module).collect();
+        let inputs: Vec<_> = edit::inputs(&Ir::of(fragment)?.module).collect();
         let varyings = inputs.iter().filter(|port| port.location().is_some()).cloned();
         let varyings: Vec<_> = match sprites {
             Some(_) => varyings.map(flattened).collect(),
@@ -55,7 +52,7 @@ impl Link {
         let attributes = state.vertex_buffers.iter().flat_map(|buffer| &buffer.attributes);
         Ok(Self {
             y_is_down: vertex.format != ShaderFormat::Wgsl,
-            output_count: state.color_targets.len().max(state.alpha_to_coverage.into()),
+            output_count: edit::color_output_count(state),
             sprites,
             keeps_points: state.topology == Topology::PointList && sprites.is_none(),
             sprite_location: first_free(attributes.map(|attribute| attribute.shader_location)),
@@ -137,7 +134,7 @@ impl Link {
                 // On Vulkan, wgpu leaves a depth outside 0 to 1 undefined.
                 value = code.math(MathFunction::Saturate, value, None);
             }
-            if port.location().is_none_or(|location| (location as usize) < self.output_count) {
+            if port.location().is_none_or(|location| location < self.output_count) {
                 results.push((port, value));
             }
         }

@@ -5,6 +5,7 @@ use std::mem;
 
 use drp2_shader::{
     Ir,
+    edit::{Builder, Value},
     naga::{
         Arena,
         BinaryOperator::{Divide, Multiply},
@@ -14,8 +15,6 @@ use drp2_shader::{
         valid::FunctionInfo,
     },
 };
-
-use super::builder::{Builder, Value};
 
 pub(crate) fn without_matrix_built_ins(code: &Ir) -> Module {
     // A function has to come after those that it calls, so they are all added again.

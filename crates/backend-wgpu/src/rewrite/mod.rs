@@ -2,13 +2,11 @@
 //! language going in and every API that wgpu runs on.
 
 mod bindings;
-mod builder;
 mod link;
 mod matrices;
 mod sprite;
 #[cfg(test)]
 mod tests;
-mod wrapper;
 
 pub(crate) use bindings::{bindings, can_widen_storage};
 pub(crate) use link::Link;

@@ -2,11 +2,9 @@
 //! the size away from the centre.
 
 use drp2_core::Viewport;
-use drp2_shader::naga::{BinaryOperator::*, BuiltIn, MathFunction, Module, Scalar};
-
-use super::{
-    builder::{Builder, Shape, Value},
-    wrapper::{self, Port},
+use drp2_shader::{
+    edit::{self, Builder, Port, Shape, Value},
+    naga::{BinaryOperator::*, BuiltIn, MathFunction, Module, Scalar},
 };
 
 /// How a draw of points becomes a draw of quads.
@@ -40,8 +38,8 @@ impl Sprites {
 
 /// Whether a shader writes `PointSize` or reads `PointCoord`.
 pub(crate) fn shapes_points(module: &Module) -> bool {
-    wrapper::inputs(module).any(|port| port.is(BuiltIn::PointCoord))
-        || wrapper::outputs(module).any(|port| port.is(BuiltIn::PointSize))
+    edit::inputs(module).any(|port| port.is(BuiltIn::PointCoord))
+        || edit::outputs(module).any(|port| port.is(BuiltIn::PointSize))
 }
 
 /// One run of the vertex shader.

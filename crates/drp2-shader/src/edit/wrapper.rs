@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use drp2_shader::naga::{
+use naga::{
     Binding, BuiltIn, Expression, FunctionArgument, FunctionResult, Handle, Module, Span,
     Statement, StructMember, Type, TypeInner,
 };
@@ -10,22 +10,22 @@ use drp2_shader::naga::{
 use super::builder::{Builder, Shape, Value};
 
 /// An input or output of a stage.
-#[derive(Clone)]
-pub(super) struct Port {
-    pub(super) binding: Binding,
-    pub(super) shape: Shape,
+#[derive(Clone, Debug)]
+pub struct Port {
+    pub binding: Binding,
+    pub shape: Shape,
 }
 
 impl Port {
-    pub(super) const fn built_in(built_in: BuiltIn, shape: Shape) -> Self {
+    pub const fn built_in(built_in: BuiltIn, shape: Shape) -> Self {
         Self { binding: Binding::BuiltIn(built_in), shape }
     }
 
-    pub(super) fn is(&self, built_in: BuiltIn) -> bool {
+    pub fn is(&self, built_in: BuiltIn) -> bool {
         self.binding == Binding::BuiltIn(built_in)
     }
 
-    pub(super) fn location(&self) -> Option<u32> {
+    pub fn location(&self) -> Option<u32> {
         match self.binding {
             Binding::Location { location, .. } => Some(location),
             Binding::BuiltIn(_) => None,
@@ -52,22 +52,19 @@ fn ports(module: &Module, ty: Handle<Type>, binding: Option<&Binding>) -> Vec<Po
     }
 }
 
-pub(super) fn inputs(module: &Module) -> impl Iterator<Item = Port> {
+pub fn inputs(module: &Module) -> impl Iterator<Item = Port> {
     let arguments = module.entry_points[0].function.arguments.iter();
     arguments.flat_map(|argument| ports(module, argument.ty, argument.binding.as_ref()))
 }
 
-pub(super) fn outputs(module: &Module) -> impl Iterator<Item = Port> {
+pub fn outputs(module: &Module) -> impl Iterator<Item = Port> {
     let result = module.entry_points[0].function.result.iter();
     result.flat_map(|result| ports(module, result.ty, result.binding.as_ref()))
 }
 
 impl Builder<'_> {
     /// Calls the old entry point with what `supply` gives for each input, and returns its outputs.
-    pub(super) fn call(
-        &mut self,
-        mut supply: impl FnMut(&mut Self, Port) -> Value,
-    ) -> Vec<(Port, Value)> {
+    pub fn call(&mut self, mut supply: impl FnMut(&mut Self, Port) -> Value) -> Vec<(Port, Value)> {
         let results: Vec<_> = outputs(self.module).collect();
         let mut old = mem::take(&mut self.module.entry_points[0].function);
         self.function.diagnostic_filter_leaf = old.diagnostic_filter_leaf;
@@ -108,13 +105,13 @@ impl Builder<'_> {
         }
     }
 
-    pub(super) fn input(&mut self, port: Port) -> Value {
+    pub fn input(&mut self, port: Port) -> Value {
         let ty = self.ty(port.shape);
         self.argument(ty, Some(port.binding))
     }
 
     /// Makes it the module's entry point.
-    pub(super) fn finish_entry_point(mut self, outputs: Vec<(Port, Value)>) {
+    pub fn finish_entry_point(mut self, outputs: Vec<(Port, Value)>) {
         const MEMBER_BYTES: u32 = 16;
         let (ports, components): (Vec<_>, Vec<_>) = outputs.into_iter().unzip();
         let member = |(index, Port { binding, shape }): (u32, Port)| StructMember {

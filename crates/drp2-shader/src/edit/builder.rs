@@ -1,46 +1,48 @@
 //! Writing a function in naga's IR.
 
-use drp2_shader::naga::{
+use naga::{
     BinaryOperator, Binding, Expression, Function, FunctionArgument, Handle, Literal, MathFunction,
     Module, Range, Scalar, Span, Statement, Type, TypeInner, VectorSize,
 };
 
-pub(super) type Value = Handle<Expression>;
+pub type Value = Handle<Expression>;
 
 /// A scalar or vector type.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) struct Shape {
-    pub(super) scalar: Scalar,
-    pub(super) components: u32,
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Shape {
+    pub scalar: Scalar,
+    pub components: u32,
 }
 
 impl Shape {
-    pub(super) const fn floats(components: u32) -> Self {
+    pub const fn floats(components: u32) -> Self {
         Self { scalar: Scalar::F32, components }
     }
 
-    pub(super) const fn uints(components: u32) -> Self {
+    pub const fn uints(components: u32) -> Self {
         Self { scalar: Scalar::U32, components }
     }
 }
 
-pub(super) struct Builder<'a> {
-    pub(super) module: &'a mut Module,
-    pub(super) function: Function,
+/// A function being added to a module.
+#[derive(Debug)]
+pub struct Builder<'a> {
+    pub module: &'a mut Module,
+    pub function: Function,
 }
 
 impl<'a> Builder<'a> {
-    pub(super) fn new(module: &'a mut Module) -> Self {
+    pub fn new(module: &'a mut Module) -> Self {
         Self { module, function: Function::default() }
     }
 
-    pub(super) fn argument(&mut self, ty: Handle<Type>, binding: Option<Binding>) -> Value {
+    pub fn argument(&mut self, ty: Handle<Type>, binding: Option<Binding>) -> Value {
         let index = self.function.arguments.len() as u32;
         self.function.arguments.push(FunctionArgument { name: None, ty, binding });
         self.emit(Expression::FunctionArgument(index))
     }
 
-    pub(super) fn ty(&mut self, Shape { scalar, components }: Shape) -> Handle<Type> {
+    pub fn ty(&mut self, Shape { scalar, components }: Shape) -> Handle<Type> {
         let inner = match components {
             1 => TypeInner::Scalar(scalar),
             _ => TypeInner::Vector { size: vector_size(components), scalar },
@@ -48,15 +50,15 @@ impl<'a> Builder<'a> {
         self.module.types.insert(Type { name: None, inner }, Span::UNDEFINED)
     }
 
-    pub(super) fn append(&mut self, expression: Expression) -> Value {
+    pub fn append(&mut self, expression: Expression) -> Value {
         self.function.expressions.append(expression, Span::UNDEFINED)
     }
 
-    pub(super) fn push(&mut self, statement: Statement) {
+    pub fn push(&mut self, statement: Statement) {
         self.function.body.push(statement, Span::UNDEFINED);
     }
 
-    pub(super) fn emit(&mut self, expression: Expression) -> Value {
+    pub fn emit(&mut self, expression: Expression) -> Value {
         let is_computed = !expression.needs_pre_emit();
         let value = self.append(expression);
         if is_computed {
@@ -65,28 +67,28 @@ impl<'a> Builder<'a> {
         value
     }
 
-    pub(super) fn float(&mut self, number: f32) -> Value {
+    pub fn float(&mut self, number: f32) -> Value {
         self.emit(Expression::Literal(Literal::F32(number)))
     }
 
-    pub(super) fn uint(&mut self, number: u32) -> Value {
+    pub fn uint(&mut self, number: u32) -> Value {
         self.emit(Expression::Literal(Literal::U32(number)))
     }
 
-    pub(super) fn zero(&mut self, shape: Shape) -> Value {
+    pub fn zero(&mut self, shape: Shape) -> Value {
         let ty = self.ty(shape);
         self.emit(Expression::ZeroValue(ty))
     }
 
-    pub(super) fn component(&mut self, base: Value, index: u32) -> Value {
+    pub fn component(&mut self, base: Value, index: u32) -> Value {
         self.emit(Expression::AccessIndex { base, index })
     }
 
-    pub(super) fn split(&mut self, vector: Value) -> [Value; 4] {
+    pub fn split(&mut self, vector: Value) -> [Value; 4] {
         [0, 1, 2, 3].map(|index| self.component(vector, index))
     }
 
-    pub(super) fn compose(&mut self, scalar: Scalar, parts: &[Value]) -> Value {
+    pub fn compose(&mut self, scalar: Scalar, parts: &[Value]) -> Value {
         if let [only] = *parts {
             return only;
         }
@@ -95,7 +97,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Each column has `rows` components.
-    pub(super) fn matrix(&mut self, scalar: Scalar, rows: u32, columns: Vec<Value>) -> Value {
+    pub fn matrix(&mut self, scalar: Scalar, rows: u32, columns: Vec<Value>) -> Value {
         let inner = TypeInner::Matrix {
             columns: vector_size(columns.len() as u32),
             rows: vector_size(rows),
@@ -106,7 +108,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Keeps the first components of a value.
-    pub(super) fn truncate(&mut self, value: Value, from: Shape, components: u32) -> Value {
+    pub fn truncate(&mut self, value: Value, from: Shape, components: u32) -> Value {
         if from.components == components {
             return value;
         }
@@ -114,19 +116,19 @@ impl<'a> Builder<'a> {
         self.compose(from.scalar, &parts)
     }
 
-    pub(super) fn binary(&mut self, left: Value, op: BinaryOperator, right: Value) -> Value {
+    pub fn binary(&mut self, left: Value, op: BinaryOperator, right: Value) -> Value {
         self.emit(Expression::Binary { op, left, right })
     }
 
-    pub(super) fn math(&mut self, fun: MathFunction, arg: Value, arg1: Option<Value>) -> Value {
+    pub fn math(&mut self, fun: MathFunction, arg: Value, arg1: Option<Value>) -> Value {
         self.emit(Expression::Math { fun, arg, arg1, arg2: None, arg3: None })
     }
 
-    pub(super) fn convert(&mut self, expr: Value, target: Scalar) -> Value {
+    pub fn convert(&mut self, expr: Value, target: Scalar) -> Value {
         self.emit(Expression::As { expr, target })
     }
 
-    pub(super) fn float_from_bits(&mut self, expr: Value) -> Value {
+    pub fn float_from_bits(&mut self, expr: Value) -> Value {
         let ty = self.ty(Shape::floats(1));
         self.emit(Expression::Bitcast { expr, ty })
     }
