@@ -142,10 +142,10 @@ impl Vulkan {
         buffer.block.raw
     }
 
-    fn access_box(&mut self, region: &TextureBox, layout: Layout) {
+    fn access_box(&mut self, region: &TextureBox, layout: Layout, writes: bool) {
         let texture = &mut self.textures[region.texture];
         let range = texture.subresources(region);
-        texture.access(&mut self.barriers, range, layout, layout == DESTINATION);
+        texture.access(&mut self.barriers, range, layout, writes);
     }
 
     /// Finishes a step that has declared its destination.
@@ -170,7 +170,7 @@ impl Vulkan {
         layout: TexelLayout,
         destination: &TextureBox,
     ) {
-        self.access_box(destination, DESTINATION);
+        self.access_box(destination, DESTINATION, true);
         let (device, texture) = (&self.gpu.device, &self.textures[destination.texture]);
         self.barriers.record(device, commands);
         let regions = [describe(texture, destination, layout)];
@@ -188,7 +188,7 @@ impl Vulkan {
         destination: vk::Buffer,
         layout: TexelLayout,
     ) {
-        self.access_box(source, SOURCE);
+        self.access_box(source, SOURCE, false);
         let (device, texture) = (&self.gpu.device, &self.textures[source.texture]);
         self.barriers.record(device, commands);
         let regions = [describe(texture, source, layout)];
@@ -207,8 +207,13 @@ impl Vulkan {
         self.zero_box(commands, source);
         self.zero_around_box(commands, destination);
         self.barriers.begin(Domain::Transfer);
-        self.access_box(destination, DESTINATION);
-        self.access_box(source, SOURCE);
+        // A subresource that holds part of both boxes can have only one layout.
+        let is_one_level =
+            (source.texture, source.mip_level) == (destination.texture, destination.mip_level);
+        let [read, written] =
+            if is_one_level { [Layout::GENERAL; 2] } else { [SOURCE, DESTINATION] };
+        self.access_box(destination, written, true);
+        self.access_box(source, read, false);
         let device = &self.gpu.device;
         self.barriers.record(device, commands);
 
@@ -221,9 +226,7 @@ impl Vulkan {
         let region =
             vk::ImageCopy { src_subresource, src_offset, dst_subresource, dst_offset, extent };
         // SAFETY: the validator has checked the boxes and formats, and the barrier is recorded.
-        unsafe {
-            device.cmd_copy_image(commands, from.raw, SOURCE, to.raw, DESTINATION, &[region])
-        };
+        unsafe { device.cmd_copy_image(commands, from.raw, read, to.raw, written, &[region]) };
     }
 }
 

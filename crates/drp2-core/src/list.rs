@@ -262,8 +262,8 @@ pub enum Transfer {
         destination: Slot<kind::Buffer>,
         layout: TexelLayout,
     },
-    /// The boxes have one size and share no subresource. The formats are equal or sRGB twins. One
-    /// texture may be 2D and the other 3D.
+    /// The boxes have one size and share no texel, though they may lie in one subresource. The
+    /// formats are equal or sRGB twins. One texture may be 2D and the other 3D.
     TextureToTexture {
         source: TextureBox,
         destination: TextureBox,

@@ -23,7 +23,7 @@ drp2_core::rules! {
     TEXTURE_NOT_COPYABLE: Usage, Semantic, "the texture's contents cannot be transferred in this way",
         "resolve or draw it to another texture, and transfer that";
     COPY_OVERLAP: InvalidArgument, Semantic, "the source and destination of the copy overlap",
-        "copy between separate ranges, layers or mip levels, or go through another resource";
+        "copy between separate ranges or boxes, or go through another resource";
     COPY_FORMAT: FormatMismatch, Semantic, "the two textures are of different sorts",
         "copy between equal formats or sRGB twins, and 1D textures only to 1D textures";
 }
@@ -219,10 +219,10 @@ pub(crate) fn texture_to_texture(
         return Ok(None);
     }
     let is_same_level = (source.texture, source.mip_level) == (to.slot(), destination.mip_level);
-    let shares_layers = from.dimension == TextureDimension::D3
-        || source.origin.z.abs_diff(destination.origin.z) < size.depth;
-    require!(!(is_same_level && shares_layers), {
-        COPY_OVERLAP.on(from).detail("both boxes are in one layer of one mip level")
-    });
+    let (a, b) = (source.origin, destination.origin);
+    let is_apart = a.x.abs_diff(b.x) >= size.width
+        || a.y.abs_diff(b.y) >= size.height
+        || a.z.abs_diff(b.z) >= size.depth;
+    require!(!is_same_level || is_apart, COPY_OVERLAP.on(from).detail("the boxes share texels"));
     Ok(Some(Transfer::TextureToTexture { source, destination }))
 }

@@ -1,5 +1,5 @@
 //! Copies. wgpu moves whole words between two different buffers, and may want rows 256 bytes apart.
-//! Anything else goes through a scratch buffer or a shader.
+//! Anything else goes through scratch memory or a shader.
 
 use std::ops::Range;
 
@@ -162,18 +162,26 @@ impl Recorder<'_> {
         source: &TextureBox,
         destination: &TextureBox,
     ) {
-        let (mut from, mut to) = (self.objects.texels(source), self.objects.texels(destination));
-        // Between layers and slices, wgpu copies only the first correctly. It panics on several
-        // layers that were last used in different ways.
-        let is_solid =
-            [from, to].map(|end| end.texture.dimension()) == [wgpu::TextureDimension::D3; 2];
-        let depth = if is_solid { source.size.depth } else { 1 };
-        let size = conv::extent(Extent3d { depth, ..source.size });
-        for _ in 0..source.size.depth / depth {
-            encoder.copy_texture_to_texture(from, to, size);
-            from.origin.z += 1;
-            to.origin.z += 1;
+        let (from, to) = (self.objects.texels(source), self.objects.texels(destination));
+        let dimension = from.texture.dimension();
+        let shares_subresource = (from.texture, from.mip_level) == (to.texture, to.mip_level)
+            && (from.origin.z == to.origin.z || dimension == wgpu::TextureDimension::D3);
+        if !shares_subresource {
+            return copy_box(encoder, from, to, source.size);
         }
+        let scratch = self.gpu.device.create_texture(&wgpu::TextureDescriptor {
+            label: Some("scratch for a copy"),
+            size: conv::extent(source.size),
+            mip_level_count: 1,
+            sample_count: 1,
+            dimension,
+            format: from.texture.format(),
+            usage: wgpu::TextureUsages::COPY_SRC | wgpu::TextureUsages::COPY_DST,
+            view_formats: &[],
+            texture_binding_view_dimension: None,
+        });
+        copy_box(encoder, from, scratch.as_image_copy(), source.size);
+        copy_box(encoder, scratch.as_image_copy(), to, source.size);
     }
 
     pub(crate) fn read_buffer(
@@ -227,6 +235,23 @@ impl Recorder<'_> {
     fn scratch(&self, size_bytes: u64) -> Result<wgpu::Buffer> {
         let usage = conv::buffer_usage(BufferUsage::empty());
         self.gpu.buffer(Some("scratch for a copy"), size_bytes, usage)
+    }
+}
+
+/// Between layers and slices, wgpu copies only the first correctly. It panics on several layers
+/// that were last used in different ways.
+fn copy_box(
+    encoder: &mut CommandEncoder,
+    mut from: wgpu::TexelCopyTextureInfo,
+    mut to: wgpu::TexelCopyTextureInfo,
+    size: Extent3d,
+) {
+    let dimensions = [from.texture.dimension(), to.texture.dimension()];
+    let depth = if dimensions == [wgpu::TextureDimension::D3; 2] { size.depth } else { 1 };
+    for _ in 0..size.depth / depth {
+        encoder.copy_texture_to_texture(from, to, conv::extent(Extent3d { depth, ..size }));
+        from.origin.z += 1;
+        to.origin.z += 1;
     }
 }
 

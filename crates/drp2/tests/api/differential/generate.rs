@@ -248,8 +248,9 @@ impl Generator {
                         && is_1d(desc) == is_1d(&source)
                 })?;
                 let is_apart = (from.texture, from.mip_level) != (to.texture, to.mip_level)
-                    || source.dimension == TextureDimension::D2
-                        && from.origin.z.abs_diff(to.origin.z) >= from.size.depth;
+                    || from.origin.x.abs_diff(to.origin.x) >= from.size.width
+                    || from.origin.y.abs_diff(to.origin.y) >= from.size.height
+                    || from.origin.z.abs_diff(to.origin.z) >= from.size.depth;
                 is_allowed(self, is_apart).then_some(Work::TextureToTexture(from, to))
             }
             5 => {
