@@ -33,6 +33,16 @@ impl State {
     fn progress(&self) -> Result<Serial> {
         if self.is_lost { Err(DEVICE_LOST.error()) } else { Ok(self.completed) }
     }
+
+    fn count_call(&mut self) -> Result {
+        let Some((calls, fault)) = self.fault.take() else { return Ok(()) };
+        if calls > 0 {
+            self.fault = Some((calls - 1, fault));
+            return Ok(());
+        }
+        self.is_lost |= fault.code == Code::DeviceLost;
+        Err(fault.error())
+    }
 }
 
 /// Steers a null or faulty backend from outside, and from any thread.
@@ -47,6 +57,7 @@ impl Control {
     /// Chooses when work completes from now on.
     pub fn set_completion(&self, completion: Completion) {
         self.state().completion = completion;
+        self.0.1.notify_all();
     }
 
     /// Completes all that has been submitted, up to `serial`.
@@ -67,7 +78,8 @@ impl Control {
     }
 
     /// Lets `calls` more creations, writes, reads, runs and submits succeed, and fails the next with
-    /// one of [`faults`](crate::faults). A lost device stays lost.
+    /// one of [`faults`](crate::faults). A lost device stays lost. To a faulty backend, opening a
+    /// new device is a creation too.
     pub fn fail_after(&self, calls: usize, fault: &'static Rule) {
         self.state().fault = Some((calls, fault));
     }
@@ -97,13 +109,12 @@ impl Control {
     pub fn take_fault(&self) -> Result {
         let mut state = self.state();
         state.progress()?;
-        let Some((calls, fault)) = state.fault.take() else { return Ok(()) };
-        if calls > 0 {
-            state.fault = Some((calls - 1, fault));
-            return Ok(());
-        }
-        state.is_lost = fault.code == Code::DeviceLost;
-        Err(fault.error())
+        state.count_call()
+    }
+
+    /// For the one call that works on a lost device.
+    pub fn take_reopening_fault(&self) -> Result {
+        self.state().count_call()
     }
 
     pub fn count_objects(&self, change: isize) {
@@ -125,10 +136,12 @@ impl Control {
 
     pub fn wait(&self, serial: Serial, timeout: Duration) -> Result<Serial> {
         let mut state = self.state();
-        if state.completion != Completion::Manual {
-            state.completed = state.completed.max(serial);
-        }
-        let is_pending = |state: &mut State| state.completed < serial && !state.is_lost;
+        let is_pending = |state: &mut State| {
+            if state.completion != Completion::Manual && !state.is_lost {
+                state.completed = state.completed.max(serial);
+            }
+            state.completed < serial && !state.is_lost
+        };
         self.0.1.wait_while_for(&mut state, is_pending, timeout);
         state.progress()
     }

@@ -15,13 +15,35 @@ use drp2_validate::record::Recorder;
 pub struct Encoder(pub(crate) Box<Recorder>);
 
 /// Recorded work, to be given to [`Device::submit`](crate::Device::submit) or dropped.
+///
+/// ```compile_fail,E0382
+/// # fn twice(device: &mut drp2::Device, work: drp2::CommandBuffer) {
+/// device.submit([work]);
+/// device.submit([work]);
+/// # }
+/// ```
 #[must_use = "nothing happens until it is submitted"]
 pub struct CommandBuffer(pub(crate) Box<Recorder>);
 
-/// An open render pass. Dropping it ends the pass.
+/// An open render pass. Dropping it ends the pass, and nothing can be drawn after that.
+///
+/// ```compile_fail,E0382
+/// # fn late(mut pass: drp2::RenderPass) {
+/// pass.end();
+/// pass.draw(0..3, 0..1);
+/// # }
+/// ```
 pub struct RenderPass<'a>(&'a mut Recorder);
 
-/// An open compute pass. Dropping it ends the pass.
+/// An open compute pass. Dropping it ends the pass. As with a render pass, its encoder can do
+/// nothing else until then.
+///
+/// ```compile_fail,E0499
+/// # fn nested(encoder: &mut drp2::Encoder, from: drp2::Buffer, to: drp2::Buffer) {
+/// let pass = encoder.compute_pass("open");
+/// encoder.copy_buffer_to_buffer(from, to, 0);
+/// # }
+/// ```
 pub struct ComputePass<'a>(&'a mut Recorder);
 
 impl Encoder {
@@ -77,6 +99,13 @@ impl Encoder {
     }
 
     /// Ends recording.
+    ///
+    /// ```compile_fail,E0382
+    /// # fn late(mut encoder: drp2::Encoder) {
+    /// let work = encoder.finish();
+    /// encoder.compute_pass("late");
+    /// # }
+    /// ```
     pub fn finish(self) -> Result<CommandBuffer> {
         self.0.scope().require(Scope::Encoder)?;
         Ok(CommandBuffer(self.0))

@@ -84,6 +84,7 @@ impl<B: Backend> Backend for Faulty<B> {
     }
 
     fn reopen(&mut self) -> Result<Self> {
+        self.control.take_reopening_fault()?;
         let inner = self.inner.reopen()?;
         Ok(Self { control: self.control.restart(), inner })
     }

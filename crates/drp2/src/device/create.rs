@@ -1,10 +1,12 @@
 //! Creating objects. Each takes a label, which errors and graphics debuggers show.
 
+use std::panic::{self, AssertUnwindSafe};
+
 use drp2_core::{
-    Backend, BindGroup, BindGroupEntry, BindGroupLayout, Buffer, BufferDesc, BufferUsage, Code,
-    ComputePipeline, ComputePipelineDesc, Handle, LayoutEntry, Object, RenderPipeline,
-    RenderPipelineDesc, Result, Sampler, SamplerDesc, ShaderDesc, ShaderModule, Subject, Texture,
-    TextureDesc, TextureView, TextureViewDesc, info::TextureViewInfo,
+    AnyHandle, Backend, BindGroup, BindGroupEntry, BindGroupLayout, Buffer, BufferDesc,
+    BufferUsage, Code, ComputePipeline, ComputePipelineDesc, Handle, LayoutEntry, Object,
+    RenderPipeline, RenderPipelineDesc, Result, Sampler, SamplerDesc, ShaderDesc, ShaderModule,
+    Subject, Texture, TextureDesc, TextureView, TextureViewDesc, info::TextureViewInfo,
 };
 use drp2_validate::{Objects, Stored, binding, buffer, pipeline, sampler, shader, texture};
 
@@ -115,6 +117,24 @@ impl<B: Backend> Device<B> {
         self.create(label, check, B::create_compute_pipeline)
     }
 
+    /// Runs the application's `work`, and returns what it created. If it
+    /// panics, those are released.
+    pub(crate) fn watch_creations<T>(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> T,
+    ) -> (T, Vec<AnyHandle>) {
+        let outer = self.creations.replace(Vec::new());
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| work(self)));
+        let created = std::mem::replace(&mut self.creations, outer).unwrap_or_default();
+        match outcome {
+            Ok(output) => (output, created),
+            Err(panic) => {
+                self.release_all(created);
+                panic::resume_unwind(panic)
+            }
+        }
+    }
+
     fn create<K: Stored>(
         &mut self,
         label: &str,
@@ -146,6 +166,9 @@ impl<B: Backend> Device<B> {
             }
             added => added,
         };
+        if let (Some(creations), Ok(handle)) = (&mut self.creations, &added) {
+            creations.push(handle.erase());
+        }
         added.map_err(|error| error.about(Subject::labelled(K::KIND, label)))
     }
 }

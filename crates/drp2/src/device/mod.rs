@@ -19,17 +19,22 @@ mod upload;
 
 pub use counters::Counters;
 use drp2_core::{
-    AdapterInfo, Backend, Buffer, BufferDesc, Capabilities, Handle, ObjectKind, Readback,
-    Restrictions, Result, Subject, Texture, TextureDesc,
+    AdapterInfo, AnyHandle, Backend, Buffer, BufferDesc, Capabilities, Handle, ObjectKind,
+    Readback, Restrictions, Result, Subject, Texture, TextureDesc,
 };
 use drp2_validate::{Objects, Stored, record::Recorder};
 use foldhash::HashSet;
 pub use queue::Waited;
 pub(crate) use queue::{RULES, SERIAL_UNKNOWN};
 pub use recover::ShutdownReport;
+pub(crate) use release::Bequest;
 pub use upload::Upload;
 
-use self::{queue::Queue, release::Graveyard, upload::Uploads};
+use self::{
+    queue::Queue,
+    release::{Graveyard, Orphans},
+    upload::Uploads,
+};
 use crate::{Encoder, backend::AnyBackend};
 
 /// A GPU, with every call checked.
@@ -63,6 +68,9 @@ pub struct Device<B: Backend = AnyBackend> {
     objects: Objects,
     queue: Queue,
     graveyard: Graveyard,
+    orphans: Orphans,
+    /// What has been created since [`watch_creations`](Self::watch_creations) began.
+    creations: Option<Vec<AnyHandle>>,
     /// Tickets from before a recovery, which have yet to be told of the loss.
     lost_readbacks: HashSet<Readback>,
 }
@@ -89,8 +97,18 @@ impl<B: Backend> Device<B> {
     /// A device that refuses whatever a lesser one, as `restrictions` describes it, would.
     pub fn restricted(backend: B, restrictions: &Restrictions) -> Self {
         let (objects, restrictions) = (objects_for(&backend, restrictions), restrictions.clone());
-        let (uploads, queue, graveyard, lost_readbacks) = Default::default();
-        Self { uploads, backend, restrictions, objects, queue, graveyard, lost_readbacks }
+        let (uploads, queue, graveyard, orphans, creations, lost_readbacks) = Default::default();
+        Self {
+            uploads,
+            backend,
+            restrictions,
+            objects,
+            queue,
+            graveyard,
+            orphans,
+            creations,
+            lost_readbacks,
+        }
     }
 
     /// The backend, for what is particular to it.

@@ -1,6 +1,10 @@
 //! The queue: writes, submissions and waiting.
 
-use std::{collections::VecDeque, ops::RangeInclusive, time::Duration};
+use std::{
+    collections::VecDeque,
+    ops::RangeInclusive,
+    time::{Duration, Instant},
+};
 
 use drp2_core::{
     Backend, Buffer, Result, Serial, TexelLayout, TextureRegion, faults::DEVICE_LOST, require,
@@ -155,6 +159,27 @@ impl<B: Backend> Device<B> {
         }
         self.poll()?;
         Ok(self.queue.submitted)
+    }
+
+    /// As [`flush`](Self::flush), but it sends nothing if the GPU is far behind for all of `timeout`.
+    pub(crate) fn flush_timeout(&mut self, timeout: Duration) -> Result<Waited> {
+        let start = Instant::now();
+        while self.queue.unsent.is_some() && self.queue.is_congested() {
+            let time_left = timeout.saturating_sub(start.elapsed());
+            if self.wait_timeout(self.queue.completed.next(), time_left)? == Waited::TimedOut {
+                return Ok(Waited::TimedOut);
+            }
+        }
+        self.flush().map(|_| Waited::Done)
+    }
+
+    /// As [`wait_timeout`](Self::wait_timeout), for work that may have yet to be sent.
+    pub(crate) fn send_and_wait(&mut self, serial: Serial, timeout: Duration) -> Result<Waited> {
+        let start = Instant::now();
+        if serial > self.queue.submitted && self.flush_timeout(timeout)? == Waited::TimedOut {
+            return Ok(Waited::TimedOut);
+        }
+        self.wait_timeout(serial, timeout.saturating_sub(start.elapsed()))
     }
 
     pub(super) fn send_if_heavy(&mut self) -> Result {

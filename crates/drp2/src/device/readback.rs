@@ -82,10 +82,7 @@ impl<B: Backend> Device<B> {
         require!(!self.lost_readbacks.remove(&readback), DEVICE_LOST.on(readback));
         let serial = self.objects.get(readback)?.last_use();
         let mut wait = || {
-            if serial > self.queue.submitted {
-                self.flush()?;
-            }
-            let waited = self.wait_timeout(serial, timeout)?;
+            let waited = self.send_and_wait(serial, timeout)?;
             if waited == Waited::Done {
                 self.arrived_bytes(readback)?;
             }

@@ -60,7 +60,7 @@ impl<B: Backend> Device<B> {
         self.uploads.revoke_all();
         self.objects = objects_for(&backend, &self.restrictions);
         self.backend = backend;
-        self.graveyard = Default::default();
+        (self.graveyard, self.orphans) = Default::default();
         self.queue.restart();
     }
 
@@ -68,6 +68,7 @@ impl<B: Backend> Device<B> {
     /// dependencies, and closes the backend. Dropping a device is as safe, but reports nothing.
     pub fn shutdown(mut self) -> ShutdownReport {
         let failure = self.wait_idle().err();
+        self.collect();
         let objects = self.objects.subjects();
         self.uploads.revoke_all();
         self.release_all(objects.iter().filter_map(|subject| subject.handle).collect());

@@ -1,5 +1,7 @@
 //! Releasing objects: Alive, then Retired, then Destroyed.
 
+use std::sync::Arc;
+
 use drp2_core::{
     AnyHandle, Backend, Handle, ObjectKind, Result, RetirementQueue, Serial, Tally, kind,
 };
@@ -7,6 +9,7 @@ use drp2_validate::{
     Stored,
     lifetime::{Retired, release_order},
 };
+use parking_lot::Mutex;
 
 use super::Device;
 
@@ -28,6 +31,44 @@ impl Graveyard {
 
     pub(super) fn tally(&self) -> Tally {
         Tally { objects: self.waiting.len(), size_bytes: self.size_bytes }
+    }
+}
+
+/// Lets an owner of objects leave them to their device to release, from any thread.
+#[derive(Clone, Default)]
+pub(crate) struct Bequest(Arc<Mutex<Option<Vec<AnyHandle>>>>);
+
+impl Bequest {
+    pub(crate) fn leave(&self, objects: impl IntoIterator<Item = AnyHandle>) {
+        if let Some(orphans) = &mut *self.0.lock() {
+            orphans.extend(objects);
+        }
+    }
+
+    /// False once the device has been dropped or recovered.
+    pub(crate) fn has_heir(&self) -> bool {
+        self.0.lock().is_some()
+    }
+}
+
+/// The device's end of a [`Bequest`]: objects whose owner was dropped with no device at hand.
+pub(super) struct Orphans(Bequest);
+
+impl Orphans {
+    fn take(&self) -> Vec<AnyHandle> {
+        self.0.0.lock().as_mut().map(std::mem::take).unwrap_or_default()
+    }
+}
+
+impl Default for Orphans {
+    fn default() -> Self {
+        Self(Bequest(Arc::new(Mutex::new(Some(Vec::new())))))
+    }
+}
+
+impl Drop for Orphans {
+    fn drop(&mut self) {
+        *self.0.0.lock() = None;
     }
 }
 
@@ -72,18 +113,24 @@ impl<B: Backend> Device<B> {
         released.unwrap_or(Some(Serial::ZERO))
     }
 
-    /// Releases those of `objects` that nothing else holds.
-    pub(crate) fn release_all(&mut self, mut objects: Vec<AnyHandle>) {
+    /// Releases those of `objects` that nothing else holds, and returns the others.
+    pub(crate) fn release_all(&mut self, mut objects: Vec<AnyHandle>) -> Vec<AnyHandle> {
         objects.sort_by_key(|object| release_order(object.kind()));
-        for object in objects {
-            self.try_release_any(object);
-        }
+        objects.retain(|&object| self.try_release_any(object).is_none());
+        objects
     }
 
-    /// Destroys what has waited for the work that is now known to be complete.
+    pub(crate) fn bequest(&self) -> Bequest {
+        self.orphans.0.clone()
+    }
+
+    /// Releases orphans, and destroys what has waited for work that is now known to be complete.
     pub(super) fn collect(&mut self) {
-        while let Some(buffer) = self.uploads.pop_abandoned() {
-            self.try_release_any(buffer.erase());
+        let orphans = self.orphans.take();
+        if !orphans.is_empty() {
+            orphans.iter().for_each(|&orphan| self.uploads.forget(orphan));
+            let held = self.release_all(orphans);
+            self.orphans.0.leave(held);
         }
         while let Some(retired) = self.graveyard.waiting.pop(self.queue.completed) {
             self.graveyard.size_bytes -= retired.size_bytes;

@@ -2,11 +2,15 @@
 
 use std::{io, ptr::NonNull, sync::Arc};
 
-use drp2_core::{Backend, Buffer, BufferDesc, BufferUsage, Mapping, Result, faults::DEVICE_LOST};
+use drp2_core::{
+    AnyHandle, Backend, Buffer, BufferDesc, BufferUsage, Held, Mapping, Result,
+    faults::DEVICE_LOST, kind,
+};
 use drp2_validate::{Objects, buffer};
+use foldhash::HashMap;
 use parking_lot::Mutex;
 
-use super::Device;
+use super::{Bequest, Device};
 
 enum Memory {
     /// A backend's, which may hold anything past what has been written.
@@ -30,6 +34,16 @@ pub struct Upload {
     size_bytes: usize,
     written_bytes: usize,
     memory: SharedMemory,
+    /// `None` once it is finished.
+    bequest: Option<Bequest>,
+}
+
+impl Drop for Upload {
+    fn drop(&mut self) {
+        if let Some(bequest) = &self.bequest {
+            bequest.leave([self.buffer.erase()]);
+        }
+    }
 }
 
 impl Upload {
@@ -91,19 +105,18 @@ impl std::fmt::Debug for Upload {
     }
 }
 
-/// The uploads that have been lent out.
+/// The uploads that have been lent out. Each holds its buffer, so nothing can release that.
 #[derive(Default)]
-pub(super) struct Uploads(Vec<(Buffer, SharedMemory)>);
+pub(super) struct Uploads(HashMap<AnyHandle, (SharedMemory, Held<kind::Buffer>)>);
 
 impl Uploads {
     pub(super) fn revoke_all(&mut self) {
-        self.0.drain(..).for_each(|(_, memory)| *memory.lock() = Memory::Revoked);
+        self.0.drain().for_each(|(_, (memory, _))| *memory.lock() = Memory::Revoked);
     }
 
-    /// The buffer of an upload that has been dropped.
-    pub(super) fn pop_abandoned(&mut self) -> Option<Buffer> {
-        let position = self.0.iter_mut().position(|(_, memory)| Arc::get_mut(memory).is_some())?;
-        Some(self.0.swap_remove(position).0)
+    /// For an upload that has been finished or dropped.
+    pub(super) fn forget(&mut self, buffer: AnyHandle) {
+        self.0.remove(&buffer);
     }
 }
 
@@ -149,8 +162,8 @@ impl<B: Backend> Device<B> {
             unsafe { backend.create_upload(buffer) }.map(|lent| mapped = lent)
         })?;
         let memory = Arc::new(Mutex::new(mapped.map_or(Memory::Heap(Vec::new()), Memory::Mapped)));
-        self.uploads.0.push((buffer, Arc::clone(&memory)));
-        Ok(Upload { buffer, size_bytes, written_bytes: 0, memory })
+        self.uploads.0.insert(buffer.erase(), (Arc::clone(&memory), self.objects.hold(buffer)?));
+        Ok(Upload { buffer, size_bytes, written_bytes: 0, memory, bequest: Some(self.bequest()) })
     }
 
     /// Turns an upload into a buffer with the usages `COPY_SRC` and `COPY_DST`. Copy from it, and
@@ -169,7 +182,8 @@ impl<B: Backend> Device<B> {
         if let Memory::Heap(bytes) = &*upload.memory.lock() {
             self.write_buffer(buffer, 0, bytes)?;
         }
-        self.uploads.0.retain(|&(lent, _)| lent != buffer);
+        self.uploads.forget(buffer.erase());
+        upload.bequest = None;
         Ok(buffer)
     }
 }

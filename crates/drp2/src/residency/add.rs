@@ -3,21 +3,17 @@
 use std::marker::PhantomData;
 
 use drp2_core::{
-    AnyHandle, Backend, BufferDesc, BufferUsage, Handle, Kind, Result, Subject, TextureDesc,
-    TextureUsage, kind, require,
+    Backend, BufferDesc, BufferUsage, Handle, Kind, Result, Subject, TextureDesc, TextureUsage,
+    kind, require,
 };
 use drp2_validate::{Stored, lifetime::OBJECT_HELD, texture};
 
 use super::{
-    Class, Contents, Derived, Entry, LOGICAL_SHAPE, Logical, Needs, RESIDENCY_BUDGET, Recipe,
-    Residency,
-    logical::{Id, Key, Source},
+    Class, Contents, Entry, LOGICAL_SHAPE, Logical, RESIDENCY_BUDGET, Recipe, Residency,
+    logical::{Id, Source},
     shape::Shape,
 };
 use crate::Device;
-
-/// A pipeline on a layout, or a bind group on a view on a texture, has a depth of 1 or 2.
-const MOST_DEPTH: u8 = 8;
 
 impl<B: Backend> Residency<B> {
     /// A buffer, with no copy yet. It has the usage `COPY_DST` as well.
@@ -50,47 +46,6 @@ impl<B: Backend> Residency<B> {
         }
         texture::check_shape(&desc).map_err(|error| error.about(subject))?;
         self.add_memory(label, Shape::Texture(desc), contents)
-    }
-
-    /// A view, bind group, sampler, shader, layout or pipeline. `build` makes it when it is asked
-    /// for and all that it `needs` is resident, and again whenever one of those has a new copy.
-    ///
-    /// ```
-    /// # use drp2::{*, residency::*};
-    /// # fn add(residency: &mut Residency, page: Logical<kind::Texture>) -> Result {
-    /// let entry = LayoutEntry::new(0, BindingType::SampledTexture, ShaderStages::FRAGMENT);
-    /// let layout = residency.derive((), move |device, ()| device.create_bind_group_layout("", &[entry]))?;
-    /// let group = residency.derive((layout, page), |device, (layout, page)| {
-    ///     device.create_bind_group("page", layout, &[BindGroupEntry::new(0, page)])
-    /// })?;
-    /// # Ok(()) }
-    /// ```
-    pub fn derive<K: Derived, N: Needs>(
-        &mut self,
-        needs: N,
-        mut build: impl FnMut(&mut Device<B>, N::Handles) -> Result<Handle<K>> + Send + 'static,
-    ) -> Result<Logical<K>> {
-        let mut ids = Vec::new();
-        needs.list(&mut ids);
-        let keys: Vec<Key> =
-            ids.into_iter().map(|id| self.checked_key(id)).collect::<Result<_>>()?;
-        let depth = keys.iter().map(|&key| self.entries[key].depth + 1).max().unwrap_or(0);
-        require!(depth <= MOST_DEPTH, {
-            LOGICAL_SHAPE
-                .error()
-                .detail("the length of a chain of needs")
-                .at_most(MOST_DEPTH, depth)
-        });
-        let build = move |device: &mut Device<B>, copies: &[AnyHandle]| {
-            build(device, needs.handles(&mut copies.iter())).map(Handle::erase)
-        };
-        let logical = self.add("", Recipe::Derived(Box::new(build)), 0);
-        for &need in &keys {
-            self.entries[need].dependents.insert(logical.id.key);
-        }
-        let entry = &mut self.entries[logical.id.key];
-        (entry.needs, entry.depth) = (keys.into(), depth);
-        Ok(logical)
     }
 
     /// A stand-in for an object that is someone else's, such as the image of a window. It is never
@@ -132,7 +87,7 @@ impl<B: Backend> Residency<B> {
             let holder = self.entries[dependent].subject.clone();
             return Err(OBJECT_HELD.on(entry.subject.clone()).with("held by a derived", holder));
         }
-        self.follow(device);
+        self.follow(device)?;
         self.require_evicted(device, key)?;
         self.set_pinned(key, false);
         self.cancel(key);
@@ -155,7 +110,12 @@ impl<B: Backend> Residency<B> {
         Ok(self.add(label, Recipe::Memory(shape, contents.0), size_bytes))
     }
 
-    fn add<K: Kind>(&mut self, label: &str, recipe: Recipe<B>, size_bytes: u64) -> Logical<K> {
+    pub(super) fn add<K: Kind>(
+        &mut self,
+        label: &str,
+        recipe: Recipe<B>,
+        size_bytes: u64,
+    ) -> Logical<K> {
         let key = self.entries.insert(Entry {
             subject: Subject::labelled(K::KIND, label),
             recipe,
@@ -164,8 +124,8 @@ impl<B: Backend> Residency<B> {
             dependents: Default::default(),
             depth: 0,
             copy: None,
+            parts: Vec::new(),
             pending: None,
-            is_queued: false,
             was_lost: false,
             last_used: 0,
             is_pinned: false,

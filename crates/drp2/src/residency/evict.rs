@@ -31,18 +31,27 @@ impl Memory {
     }
 }
 
+impl<B: Backend> Drop for Residency<B> {
+    fn drop(&mut self) {
+        let owned = self.entries.values().filter(|entry| entry.class() != Class::External);
+        self.home
+            .bequest
+            .leave(owned.flat_map(|entry| entry.copy.iter().chain(&entry.parts)).copied());
+    }
+}
+
 impl<B: Backend> Residency<B> {
     /// Releases the copy of a resource now, with those derived from it, and drops any request for
     /// it. It is refused while unsubmitted work, or an object of the application's, holds the copy.
     pub fn evict<K: Kind>(&mut self, device: &mut Device<B>, logical: Logical<K>) -> Result {
         let key = self.key(logical)?;
-        self.follow(device);
+        self.follow(device)?;
         self.require_evicted(device, key)
     }
 
     /// Evicts every resource, as before a [shutdown](Device::shutdown). Returns the first refusal.
     pub fn evict_all(&mut self, device: &mut Device<B>) -> Result {
-        self.follow(device);
+        self.follow(device)?;
         let keys: Vec<_> = self.entries.keys().collect();
         keys.into_iter().map(|key| self.require_evicted(device, key)).fold(Ok(()), Result::and)
     }
@@ -67,6 +76,9 @@ impl<B: Backend> Residency<B> {
             }
             if class != Class::External {
                 let Some(last_use) = device.try_release_any(copy) else { return false };
+                let parts = std::mem::take(&mut self.entries[key].parts);
+                let held = device.release_all(parts);
+                self.home.bequest.leave(held);
                 self.memory.live_bytes -= size_bytes;
                 self.memory.draining_bytes += size_bytes;
                 self.memory.draining.push(last_use, size_bytes);

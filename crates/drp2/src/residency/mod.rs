@@ -23,14 +23,18 @@
 //! - A derived resource has a copy only while all that it needs do.
 //! - Asking for a resource, or pinning it, does the same to all that it needs.
 //! - A resource is in the [`Lru`] exactly when it has memory of ours and no pin.
+//! - It is in the queue exactly while it is pending.
 
 mod add;
+mod derive;
 mod evict;
 mod logical;
 mod loss;
 mod lru;
 mod shape;
 mod stream;
+
+use std::collections::BTreeMap;
 
 use drp2_core::{AnyHandle, Backend, Handle, Kind, Result, Subject, require};
 use foldhash::HashSet;
@@ -43,7 +47,7 @@ use self::{
     logical::{Key, Source},
     lru::Lru,
     shape::Shape,
-    stream::Pending,
+    stream::{Pending, Turn},
 };
 use crate::{Device, backend::AnyBackend};
 
@@ -64,7 +68,7 @@ pub struct Budget {
     /// For its buffers and textures, those that are evicted and still in flight included.
     pub memory_bytes: u64,
     /// For the uploads of one [`update`](Residency::update). Only a single row of texels that is
-    /// longer than this can exceed it.
+    /// longer than this can exceed it. Zero pauses them.
     pub frame_bytes: u64,
 }
 
@@ -99,9 +103,10 @@ struct Entry<B: Backend> {
     /// The longest chain of needs below it.
     depth: u8,
     copy: Option<AnyHandle>,
+    /// What else was created in building a derived copy.
+    parts: Vec<AnyHandle>,
     /// From a request until the last byte has been uploaded.
     pending: Option<Pending>,
-    is_queued: bool,
     /// Whether its last copy went with a device.
     was_lost: bool,
     /// The last frame that asked for it.
@@ -128,15 +133,17 @@ impl<B: Backend> Entry<B> {
 /// Decides which [`Logical`] resources have a copy on a device.
 ///
 /// In each frame, [`get`](Self::get) what the frame needs, draw with what has arrived, submit, and
-/// call [`update`](Self::update). Every call must be given the same device.
+/// call [`update`](Self::update). Every call must be given the same device. Dropping a residency
+/// leaves its copies for that device to release.
 pub struct Residency<B: Backend = AnyBackend> {
     tag: u32,
     entries: SlotMap<Key, Entry<B>>,
     budget: Budget,
     memory: Memory,
     lru: Lru,
-    /// The requests, in the order in which they were last served.
-    queue: Vec<Key>,
+    /// The requests, in the order in which they are served.
+    queue: BTreeMap<Turn, Key>,
+    requests_made: u64,
     /// The transient resources that have a copy.
     transients: HashSet<Key>,
     /// The device that the copies are on, if it has not been lost.
@@ -149,7 +156,7 @@ impl<B: Backend> Residency<B> {
     pub fn new(budget: Budget) -> Self {
         let (entries, memory, lru, queue, transients, home, stats) = Default::default();
         let tag = drp2_core::fresh_tag();
-        Self { tag, entries, budget, memory, lru, queue, transients, home, stats }
+        Self { tag, entries, budget, memory, lru, queue, requests_made: 0, transients, home, stats }
     }
 
     /// Changes the limits. The next [`update`](Self::update) evicts what it can to meet them.
@@ -159,7 +166,7 @@ impl<B: Backend> Residency<B> {
 
     /// Its counters.
     pub fn stats(&self) -> Stats {
-        Stats { memory_bytes: self.memory.total_bytes(), ..self.stats }
+        Stats { memory_bytes: self.memory.total_bytes(), waiting: self.queue.len(), ..self.stats }
     }
 
     /// Says that this frame needs a resource, and returns its GPU copy if that is ready. If not, it
@@ -173,12 +180,13 @@ impl<B: Backend> Residency<B> {
         logical: Logical<K>,
     ) -> Result<Option<Handle<K>>> {
         let key = self.key(logical)?;
-        let copy = self.on(device, |this, device| this.want(device, key))?;
+        let copy =
+            self.on(device, |this, device| this.want(device, key, &mut HashSet::default()))?;
         Ok(copy.and_then(AnyHandle::downcast))
     }
 
     /// Ends a frame: evicts what has been unused for longest, as far as requests need the room, and
-    /// uploads up to [`Budget::frame_bytes`]. It does not wait for the GPU.
+    /// uploads up to [`Budget::frame_bytes`]. Like a write, it waits only for a GPU that is far behind.
     ///
     /// A resource that fails does not hold up the others, and the first failure is returned.
     pub fn update(&mut self, device: &mut Device<B>) -> Result {
@@ -209,7 +217,7 @@ impl<B: Backend> Residency<B> {
 
     /// How far a resource is from being usable.
     pub fn state<K: Kind>(&self, logical: Logical<K>) -> Result<State> {
-        self.key(logical).map(|key| self.state_of(key))
+        self.key(logical).map(|key| self.state_of(key, &mut HashSet::default()))
     }
 
     /// What becomes of a resource without its copy.
@@ -226,15 +234,16 @@ impl<B: Backend> Residency<B> {
         Ok(key)
     }
 
-    fn state_of(&self, key: Key) -> State {
+    /// `seen` keeps a need that is reached in many ways from being looked at in each.
+    fn state_of(&self, key: Key, seen: &mut HashSet<Key>) -> State {
         let entry = &self.entries[key];
         let is_coming = |state: &State| {
             matches!(state, State::Requested | State::PendingUpload | State::Recreating)
         };
-        let awaited = || entry.needs.iter().map(|&need| self.state_of(need)).find(is_coming);
+        let state_of = |&need| seen.insert(need).then(|| self.state_of(need, seen));
         let coming = match &entry.pending {
             None if entry.copy.is_some() => return State::Resident,
-            None => awaited(),
+            None => entry.needs.iter().filter_map(state_of).find(is_coming),
             Some(pending) => Some(pending.state()),
         };
         match (coming, entry.was_lost) {
@@ -245,7 +254,13 @@ impl<B: Backend> Residency<B> {
         }
     }
 
-    fn want(&mut self, device: &mut Device<B>, key: Key) -> Result<Option<AnyHandle>> {
+    /// `unready` keeps a derived need that is reached in many ways from being tried in each.
+    fn want(
+        &mut self,
+        device: &mut Device<B>,
+        key: Key,
+        unready: &mut HashSet<Key>,
+    ) -> Result<Option<AnyHandle>> {
         let entry = &self.entries[key];
         if entry.last_used == self.lru.frame() && entry.resident_copy().is_some() {
             return Ok(entry.copy);
@@ -254,13 +269,19 @@ impl<B: Backend> Residency<B> {
         // Every need is asked for, so that they all stream in together.
         let mut handles = SmallVec::<[AnyHandle; 8]>::new();
         for index in 0..self.entries[key].needs.len() {
-            handles.extend(self.want(device, self.entries[key].needs[index])?);
+            let need = self.entries[key].needs[index];
+            let copy =
+                if unready.contains(&need) { None } else { self.want(device, need, unready)? };
+            if copy.is_none() && self.entries[need].depth > 0 {
+                unready.insert(need);
+            }
+            handles.extend(copy);
         }
-        let entry = &mut self.entries[key];
-        match &mut entry.recipe {
+        let entry = &self.entries[key];
+        match entry.recipe {
             _ if entry.copy.is_some() => {}
-            Recipe::Derived(build) if handles.len() == entry.needs.len() => {
-                (entry.copy, entry.was_lost) = (Some(build(device, &handles)?), false);
+            Recipe::Derived(_) if handles.len() == entry.needs.len() => {
+                self.build(device, key, &handles)?
             }
             Recipe::Memory(_, Source::Zeros | Source::Transient) => {
                 self.allocate_now(device, key)?
@@ -297,16 +318,21 @@ impl<B: Backend> Residency<B> {
         }
     }
 
-    /// Changes an entry, and its place in the [`Lru`] to match.
+    /// Changes an entry, and its places in the [`Lru`] and the queue to match.
     fn change(&mut self, key: Key, change: impl FnOnce(&mut Entry<B>)) {
         let place = |entry: &Entry<B>| {
             let is_evictable = entry.copy.is_some() && entry.size_bytes > 0 && entry.pins == 0;
             is_evictable.then_some(entry.last_used)
         };
         let entry = &mut self.entries[key];
-        let before = place(entry);
+        let (place_before, turn_before) = (place(entry), Turn::of(entry));
         change(entry);
-        self.lru.shift(key, entry.size_bytes, before, place(entry));
+        self.lru.shift(key, entry.size_bytes, place_before, place(entry));
+        let turn = Turn::of(entry);
+        if turn != turn_before {
+            turn_before.and_then(|turn| self.queue.remove(&turn));
+            self.queue.extend(turn.map(|turn| (turn, key)));
+        }
     }
 }
 

@@ -1,17 +1,18 @@
 //! Requests: from the application's bytes to a resident copy.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, ops::Bound, time::Duration};
 
 use drp2_core::{Backend, Code, Result, require};
 
 use super::{
-    Recipe, Residency, SUPPLY_FAILED, State,
+    Entry, Recipe, Residency, SUPPLY_FAILED, State,
     logical::{Bytes, Key, Source},
 };
 use crate::Device;
 
-#[derive(Default)]
 pub(super) struct Pending {
+    /// How many requests were made before it.
+    number: u64,
     bytes: Option<Bytes>,
     uploaded_bytes: u64,
 }
@@ -22,11 +23,25 @@ impl Pending {
     }
 }
 
+/// A place in the queue. What has begun goes first, then what is pinned, then what was wanted most
+/// recently, then what has waited longest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Turn(Reverse<(bool, bool, u64)>, u64);
+
+impl Turn {
+    pub(super) fn of(entry: &Entry<impl Backend>) -> Option<Self> {
+        let urgency = (entry.copy.is_some(), entry.pins > 0, entry.last_used);
+        entry.pending.as_ref().map(|pending| Self(Reverse(urgency), pending.number))
+    }
+}
+
 /// One pass over the requests.
 struct Round {
     /// What may still be uploaded. With no limit, the round also waits for room.
     allowance_bytes: Option<u64>,
     has_uploaded: bool,
+    /// False once all that is still idle has turned out to be held.
+    can_evict: bool,
     /// Room that earlier requests will take once their bytes arrive.
     awaited_bytes: u64,
     /// Room that they will take once the GPU has finished with what was evicted for them.
@@ -42,20 +57,18 @@ impl Round {
 impl<B: Backend> Residency<B> {
     /// Queues a resource whose bytes are supplied, unless it has them or is queued.
     pub(super) fn request(&mut self, key: Key) {
-        let entry = &mut self.entries[key];
+        let entry = &self.entries[key];
         let is_supplied = matches!(entry.recipe, Recipe::Memory(_, Source::Supplied(_)));
         if is_supplied && entry.copy.is_none() && entry.pending.is_none() {
-            entry.pending = Some(Pending::default());
-            self.stats.waiting += 1;
-            if !std::mem::replace(&mut entry.is_queued, true) {
-                self.queue.push(key);
-            }
+            let pending = Pending { number: self.requests_made, bytes: None, uploaded_bytes: 0 };
+            self.requests_made += 1;
+            self.change(key, |entry| entry.pending = Some(pending));
         }
     }
 
-    /// Ends a request. Its place in the queue goes at the next round.
+    /// Ends a request.
     pub(super) fn cancel(&mut self, key: Key) {
-        self.stats.waiting -= usize::from(self.entries[key].pending.take().is_some());
+        self.change(key, |entry| entry.pending = None);
     }
 
     pub(super) fn stream(
@@ -63,44 +76,35 @@ impl<B: Backend> Residency<B> {
         device: &mut Device<B>,
         allowance_bytes: Option<u64>,
     ) -> Result {
-        self.make_room(device, 0);
+        let can_evict = self.make_room(device, 0);
         self.memory.drain(device.completed());
-        let mut queue = std::mem::take(&mut self.queue);
-        queue.retain(|&key| {
-            self.entries.get_mut(key).is_some_and(|entry| {
-                entry.is_queued = entry.pending.is_some();
-                entry.is_queued
-            })
-        });
-        // What has begun goes first, then what is pinned, then what was wanted most recently.
-        queue.sort_by_key(|&key| {
-            let entry = &self.entries[key];
-            Reverse((entry.copy.is_some(), entry.pins > 0, entry.last_used))
-        });
-        let mut round =
-            Round { allowance_bytes, has_uploaded: false, awaited_bytes: 0, reserved_bytes: 0 };
-        let mut outcome = Ok(());
-        for &key in &queue {
+        let mut round = Round {
+            allowance_bytes,
+            has_uploaded: false,
+            can_evict,
+            awaited_bytes: 0,
+            reserved_bytes: 0,
+        };
+        let (mut outcome, mut after) = (Ok(()), Bound::Unbounded);
+        // Serving a request can only end it or move it forward, so none has a second turn.
+        while round.allowance_bytes != Some(0)
+            && let Some((&turn, &key)) = self.queue.range((after, Bound::Unbounded)).next()
+        {
+            after = Bound::Excluded(turn);
             match self.serve(device, key, &mut round) {
-                Err(error) if error.code() == Code::DeviceLost => {
-                    outcome = Err(error);
-                    break;
-                }
+                Err(error) if error.code() == Code::DeviceLost => return Err(error),
                 served => outcome = outcome.and(served),
             }
-            if round.allowance_bytes == Some(0) {
-                break;
-            }
         }
-        self.queue = queue;
         // Evicted copies never drain if their last work is never sent.
-        if self.memory.is_draining() { device.flush().and(outcome) } else { outcome }
+        if self.memory.is_draining() {
+            device.flush_timeout(Duration::ZERO).map(drop)?;
+        }
+        outcome
     }
 
     fn serve(&mut self, device: &mut Device<B>, key: Key, round: &mut Round) -> Result {
-        let entry = &self.entries[key];
-        // An earlier request of this round may have evicted it.
-        if entry.pending.is_some() && (entry.copy.is_some() || self.admit(device, key, round)?) {
+        if self.entries[key].copy.is_some() || self.admit(device, key, round)? {
             self.upload(device, key, round)?;
         }
         Ok(())
@@ -113,21 +117,35 @@ impl<B: Backend> Residency<B> {
         // What the application has stopped asking for may take free room, but no one else's.
         let is_wanted = entry.pins > 0 || entry.last_used == self.lru.frame();
         let promised_bytes = round.awaited_bytes + round.reserved_bytes;
-        if size_bytes > self.room_bytes(is_wanted).saturating_sub(promised_bytes) {
+        if size_bytes > self.room_bytes(is_wanted && round.can_evict).saturating_sub(promised_bytes)
+        {
             if !is_wanted {
                 self.cancel(key);
             }
             return Ok(false);
         }
+        let had_bytes = entry.pending.as_ref().is_some_and(|pending| pending.bytes.is_some());
         if !self.fetch(key).inspect_err(|_| self.cancel(key))? {
             round.awaited_bytes += size_bytes;
             return Ok(false);
         }
-        let needed_bytes = round.reserved_bytes + size_bytes;
-        let has_room = self.make_room(device, needed_bytes);
-        if !(has_room && self.fits(device, needed_bytes, round.allowance_bytes.is_none())?) {
-            round.reserved_bytes += if has_room { size_bytes } else { 0 };
+        let admitted = self.find_room(device, key, round);
+        // Bytes that must wait count once, so that they neither pile up nor hold others back.
+        if !had_bytes && admitted != Ok(true) {
             round.spend(size_bytes);
+        }
+        admitted
+    }
+
+    /// Gets a request its copy. Returns whether it has one.
+    fn find_room(&mut self, device: &mut Device<B>, key: Key, round: &mut Round) -> Result<bool> {
+        let needed_bytes = round.reserved_bytes + self.entries[key].size_bytes;
+        if !self.make_room(device, needed_bytes) {
+            round.can_evict = false;
+            return Ok(false);
+        }
+        if !self.fits(device, needed_bytes, round.allowance_bytes.is_none())? {
+            round.reserved_bytes = needed_bytes;
             return Ok(false);
         }
         // A description that the device refuses would be refused at every update.
@@ -167,7 +185,7 @@ impl<B: Backend> Residency<B> {
         let (
             Some(copy),
             Recipe::Memory(shape, _),
-            Some(Pending { bytes: Some(bytes), uploaded_bytes }),
+            Some(Pending { bytes: Some(bytes), uploaded_bytes, .. }),
         ) = (entry.copy, &entry.recipe, &mut entry.pending)
         else {
             return Ok(());

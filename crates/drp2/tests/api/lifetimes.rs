@@ -170,3 +170,28 @@ fn a_plain_drop_is_safe_with_work_in_flight() {
         Ok(())
     });
 }
+
+#[test]
+fn a_gpu_that_is_far_behind_blocks_neither_a_ticket_nor_an_update() {
+    on_each_steered(Completion::Manual, |mut device, control| {
+        let mut scene = Scene::new()?;
+        scene.residency.load_requested(&mut device)?;
+        let buffer = device.create_buffer("", 1, TRANSFER)?;
+        for value in 0..=255 {
+            device.write_buffer(buffer, 0, &[value])?;
+            device.flush()?;
+        }
+        let ticket = device.request_buffer(buffer)?;
+        assert_eq!(device.poll_readback(ticket)?, None);
+        assert_eq!(device.wait_readback_timeout(ticket, Duration::from_millis(1))?, None);
+        scene.residency.evict(&mut device, scene.image)?;
+        scene.residency.update(&mut device)?;
+
+        // Letting work complete again wakes a wait that has begun.
+        let waiter = std::thread::spawn(move || device.wait_readback(ticket).map(<[u8]>::to_vec));
+        std::thread::sleep(Duration::from_millis(10));
+        control.set_completion(Completion::OnSubmit);
+        assert_eq!(waiter.join().unwrap()?, [255]);
+        Ok(())
+    });
+}

@@ -167,3 +167,55 @@ fn a_wgpu_device_that_is_really_gone_is_recovered() -> Result {
     assert_eq!(device.read_buffer(buffer)?, [2]);
     Ok(())
 }
+
+#[test]
+fn a_recovery_that_fails_at_any_call_can_be_tried_again() {
+    on_each_steered(Completion::OnWait, |mut device, control| {
+        let mut scene = Scene::new()?;
+        scene.residency.load_requested(&mut device)?;
+        for fault in [faults::OUT_OF_MEMORY, faults::DEVICE_LOST] {
+            // The first is the opening of the device; the others bring back two resources.
+            for calls in 0..5 {
+                let target = scene.draw(&mut device)?;
+                let ticket = device.request_texture(target)?;
+                control.lose_device();
+                control.fail_after(calls, fault);
+                assert_eq!(refusal(scene.residency.recover(&mut device)), fault.id);
+                assert_eq!(device.is_lost(), calls == 0 || fault == faults::DEVICE_LOST);
+                scene.residency.recover(&mut device)?;
+                let endings = [(); 2].map(|()| code(device.poll_readback(ticket)));
+                assert_eq!(endings, [Some(Code::DeviceLost), Some(Code::InvalidHandle)]);
+                scene.check_frame(&mut device)?;
+            }
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn what_comes_back_does_not_crowd_out_the_next_frame() {
+    on_each_steered(Completion::OnSubmit, |mut device, control| {
+        let mut residency = Residency::new(Budget { memory_bytes: 2, frame_bytes: 2 });
+        let mut add = |contents| residency.add_buffer("", 2, TRANSFER, contents);
+        let (page, target) = (add(Contents::bytes([1, 2]))?, add(Contents::transient())?);
+        residency.get(&mut device, page)?;
+        residency.update(&mut device)?;
+        control.lose_device();
+        residency.recover(&mut device)?;
+        assert_eq!(residency.state(page)?, State::Resident);
+        assert!(residency.get(&mut device, target)?.is_some());
+        Ok(())
+    });
+}
+
+#[test]
+fn a_closure_that_reports_another_loss_costs_no_copies() {
+    on_each_backend(|device| {
+        let mut scene = Scene::new()?;
+        scene.residency.load_requested(device)?;
+        let mistaken: Logical<kind::Sampler> =
+            scene.residency.derive((), |_, ()| Err(faults::DEVICE_LOST.error()))?;
+        assert_eq!(refusal(scene.residency.get(device, mistaken)), "DEVICE_LOST");
+        scene.check_frame(device)
+    });
+}

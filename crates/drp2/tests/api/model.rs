@@ -157,6 +157,7 @@ impl World {
                 }
             }
             98 if self.rng.u8(..4) == 0 => self.lose()?,
+            99 => self.settle()?,
             _ => {}
         }
         Ok(())
@@ -189,6 +190,22 @@ impl World {
         assert!(self.residency.stats().uploaded_bytes - before <= BUDGET.frame_bytes);
         assert!(kept.into_iter().all(|page| self.is_resident(page)));
         Ok(())
+    }
+
+    /// Whatever came before, frames that ask for what fits beside the pins soon have it.
+    fn settle(&mut self) -> Result {
+        let page = self.rng.usize(..self.pages.len());
+        self.recorded.clear();
+        self.pages[1].is_pinned = false;
+        self.residency.unpin(self.pages[1].group)?;
+        for _ in 0..12 {
+            if self.residency.get(&mut self.device, self.pages[page].group)?.is_some() {
+                return Ok(());
+            }
+            self.update()?;
+            self.device.wait_idle()?;
+        }
+        panic!("page {page} starves");
     }
 
     fn lose(&mut self) -> Result {

@@ -2,6 +2,7 @@
 
 use std::{
     io,
+    panic::{AssertUnwindSafe, catch_unwind},
     sync::{
         Arc,
         atomic::{AtomicUsize, Ordering::Relaxed},
@@ -237,6 +238,175 @@ fn transients_and_externals_are_not_kept() {
         residency.remove(device, view)?;
         residency.remove(device, window)?;
         assert_eq!(refusal(residency.get(device, window)), "LOGICAL_UNKNOWN");
+        Ok(())
+    });
+}
+
+#[test]
+fn a_request_that_held_resources_keep_out_holds_up_no_other() {
+    on_each_backend(|device| {
+        let mut residency = residency(30, 10);
+        let [held, small] = pages(&mut residency);
+        let large = residency.add_buffer("", 25, TRANSFER, Contents::bytes([0; 25]))?;
+        frame(&mut residency, device, &[held])?;
+        let (from, to) =
+            (residency.get(device, held)?.unwrap(), device.create_buffer("", 10, TRANSFER)?);
+        let work = record(device, |encoder| encoder.copy_buffer_to_buffer(from, to, 0))?;
+        residency.update(device)?;
+        (0..2).try_for_each(|_| frame(&mut residency, device, &[large, small]))?;
+        assert_eq!(states(&residency, &[held, large, small]), "RPR");
+
+        drop(work);
+        residency.get(device, large)?;
+        residency.load_requested(device)?;
+        assert_eq!(states(&residency, &[held, large, small]), "ERE");
+        Ok(())
+    });
+}
+
+#[test]
+fn a_supplier_that_panics_loses_no_request() {
+    on_each_backend(|device| {
+        let (mut residency, mut is_first) = (residency(100, 100), true);
+        let touchy = Contents::supplied(move || {
+            assert!(!std::mem::take(&mut is_first), "as planned");
+            Ok(Some([0; 10]))
+        });
+        let all = [residency.add_buffer("", 10, TRANSFER, touchy)?, pages::<1>(&mut residency)[0]];
+        assert!(catch_unwind(AssertUnwindSafe(|| frame(&mut residency, device, &all))).is_err());
+        frame(&mut residency, device, &all)?;
+        assert_eq!(states(&residency, &all), "RR");
+        Ok(())
+    });
+}
+
+#[test]
+fn what_a_closure_creates_on_the_way_goes_with_its_copy() {
+    on_each_backend(|device| {
+        let mut residency = residency(100, 100);
+        let desc = TextureDesc::d2(1, 1, TextureFormat::R8Unorm, TextureUsage::TEXTURE_BINDING);
+        let image = residency.add_texture("", &desc, Contents::zeros())?;
+        let mut calls = 0;
+        let group = residency.derive(image, move |device, image| {
+            let view = device.create_texture_view("", image, &Default::default())?;
+            let entry = LayoutEntry::new(0, BindingType::SampledTexture, ShaderStages::FRAGMENT);
+            let layout = device.create_bind_group_layout("", &[entry])?;
+            calls += 1;
+            assert!(calls > 1, "as planned");
+            // The second call names a binding that the layout lacks.
+            device.create_bind_group("", layout, &[BindGroupEntry::new((calls == 2).into(), view)])
+        })?;
+        let live = |device: &Device| device.counters().live.objects;
+        assert!(catch_unwind(AssertUnwindSafe(|| residency.get(device, group))).is_err());
+        assert_eq!(live(device), 1);
+        assert_eq!((residency.get(device, group).is_err(), live(device)), (true, 1));
+        assert_eq!((residency.get(device, group)?.is_some(), live(device)), (true, 4));
+        residency.evict(device, image)?;
+        assert_eq!(live(device), 0);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_closure_can_neither_give_away_an_object_nor_go_round_the_budget() {
+    on_each_backend(|device| {
+        let mut residency = residency(100, 100);
+        let theirs = device.create_sampler("theirs", &Default::default())?;
+        let (sender, smuggled) = mpsc::channel();
+        let borrower = residency.derive((), move |_, ()| Ok(theirs))?;
+        let spender = residency.derive((), move |device, ()| {
+            device.create_buffer("", 1000, TRANSFER)?;
+            sender.send(device.create_upload("", 4)?).unwrap();
+            device.create_sampler("", &Default::default())
+        })?;
+        for logical in [borrower, spender] {
+            assert_eq!(refusal(residency.get(device, logical)), "LOGICAL_SHAPE");
+        }
+        residency.evict_all(device)?;
+        assert_eq!(device.label(theirs)?, "theirs");
+        // An upload keeps its memory, whoever would release it.
+        assert_eq!(device.counters().live, Tally { objects: 2, size_bytes: 4 });
+        device.finish_upload(smuggled.recv().unwrap()).map(drop)
+    });
+}
+
+#[test]
+fn a_dropped_residency_leaves_its_copies_to_the_device() {
+    on_each_backend(|device| {
+        let mut scene = Scene::new()?;
+        let (theirs, window) =
+            (device.create_buffer("", 1, TRANSFER)?, scene.residency.add_external(""));
+        scene.residency.set_external(device, window, Some(theirs))?;
+        scene.residency.load_requested(device)?;
+        let (_, work) = scene.record(device)?;
+        drop(scene);
+        device.poll()?;
+        device.submit([work])?;
+        assert_eq!(device.counters().live.objects, 1);
+        device.release(theirs)
+    });
+}
+
+#[test]
+fn a_residency_moves_to_another_device_only_when_its_own_is_gone() -> Result {
+    let [mut first, mut second] = [(); 2].map(|()| open(backend::BackendKind::ALL[0]));
+    let mut residency = residency(100, 100);
+    let page = pages::<1>(&mut residency);
+    frame(&mut residency, &mut first, &page)?;
+    assert_eq!(refusal(frame(&mut residency, &mut second, &page)), "LOGICAL_SHAPE");
+    assert_eq!(refusal(residency.recover(&mut second)), "LOGICAL_SHAPE");
+    assert_eq!(states(&residency, &page), "R");
+    drop(first);
+    residency.load_requested(&mut second)?;
+    assert_eq!((&*states(&residency, &page), second.counters().live.objects), ("R", 1));
+    Ok(())
+}
+
+#[test]
+fn a_need_that_is_reached_in_many_ways_is_looked_at_once() {
+    on_each_backend(|device| {
+        let mut residency = residency(100, 100);
+        let [page] = pages(&mut residency);
+        let sampler = |device: &mut Device| device.create_sampler("", &Default::default());
+        let mut top = residency.derive((page, page), move |device, _| sampler(device))?;
+        for _ in 0..7 {
+            top = residency.derive(vec![top; 100], move |device, _| sampler(device))?;
+        }
+        assert_eq!((residency.state(top)?, residency.get(device, top)?), (State::Evicted, None));
+        residency.pin(top)?;
+        residency.update(device)?;
+        assert!(residency.get(device, top)?.is_some());
+        residency.remove(device, top)?;
+        residency.set_budget(Budget { memory_bytes: 0, frame_bytes: 0 });
+        (0..2).try_for_each(|_| residency.update(device))?;
+        assert_eq!(device.counters().live.objects, 0);
+        Ok(())
+    });
+}
+
+#[test]
+fn sizes_and_limits_may_be_zero_or_huge() {
+    on_each_backend(|device| {
+        let mut residency = residency(u64::MAX, 0);
+        let empty = residency.add_buffer("", 0, TRANSFER, Contents::bytes([]))?;
+        let all @ [page, removed] = pages(&mut residency);
+        frame(&mut residency, device, &all)?;
+        assert_eq!((&*states(&residency, &all), residency.stats().uploaded_bytes), ("qq", 0));
+        residency.pin(removed)?;
+        residency.remove(device, removed)?;
+        assert_eq!(residency.stats().waiting, 1);
+
+        let huge = residency.add_buffer("", u64::MAX, TRANSFER, Contents::zeros())?;
+        assert_eq!(residency.get(device, huge).unwrap_err().code(), Code::UnsupportedCapability);
+        let size = Extent3d { width: u32::MAX, height: u32::MAX, depth: u32::MAX };
+        let desc = TextureDesc::d2(1, 1, TextureFormat::Rgba32Float, TextureUsage::COPY_DST);
+        let desc = TextureDesc { size, mip_level_count: 32, ..desc };
+        let huge = residency.add_texture("", &desc, Contents::transient())?;
+        assert_eq!(residency.get(device, huge).unwrap_err().code(), Code::UnsupportedCapability);
+
+        residency.set_budget(Budget { memory_bytes: u64::MAX, frame_bytes: u64::MAX });
+        frame(&mut residency, device, &[empty, page])?;
+        assert_eq!(states(&residency, &[empty, page]), "RR");
         Ok(())
     });
 }
