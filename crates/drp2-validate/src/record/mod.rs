@@ -7,6 +7,7 @@ pub mod bindings;
 mod compute;
 mod copy;
 pub mod draw;
+mod forecast;
 mod pins;
 pub mod raster;
 mod render_pass;
@@ -24,7 +25,10 @@ use drp2_core::{
 };
 pub(crate) use shared::Shared;
 
-use self::{bindings::Bindings, pins::Pins, render_pass::RenderPassState, uses::UseTracker};
+use self::{
+    bindings::Bindings, forecast::Forecast, pins::Pins, render_pass::RenderPassState,
+    uses::UseTracker,
+};
 use crate::Objects;
 
 drp2_core::rules! {
@@ -41,6 +45,7 @@ struct Storage {
     list: CommandList,
     pins: Pins,
     uses: UseTracker,
+    forecast: Forecast,
 }
 
 /// The state behind an encoder, and then behind its command buffer.
@@ -51,6 +56,7 @@ pub struct Recorder {
     list: CommandList,
     pins: Pins,
     uses: UseTracker,
+    forecast: Forecast,
     scope: Scope,
     bindings: Bindings,
     /// Meaningful only in a render pass.
@@ -65,10 +71,22 @@ impl Recorder {
     /// An empty recording for the device that owns `objects`.
     pub fn new(objects: &Objects, label: &str) -> Result<Box<Self>> {
         let shared = Arc::clone(&objects.shared);
-        let (ticket, Storage { list, pins, uses }) = shared.check_out(label)?;
+        let (ticket, Storage { list, pins, uses, mut forecast }) = shared.check_out(label)?;
+        forecast.fetch(objects);
         let (scope, bindings, pass) = Default::default();
         let budget = shared.capabilities.limits.max_recorded_commands;
-        Ok(Box::new(Self { list, pins, uses, scope, bindings, pass, budget, shared, ticket }))
+        Ok(Box::new(Self {
+            list,
+            pins,
+            uses,
+            forecast,
+            scope,
+            bindings,
+            pass,
+            budget,
+            shared,
+            ticket,
+        }))
     }
 
     /// Which kind of pass is open, if any.
@@ -141,10 +159,12 @@ impl Recorder {
 
 impl Drop for Recorder {
     fn drop(&mut self) {
+        self.forecast.remember(&self.pins);
         self.list.clear();
         self.pins.clear();
         self.uses.clear();
         let (list, pins) = (mem::take(&mut self.list), mem::take(&mut self.pins));
-        self.shared.check_in(self.ticket, Storage { list, pins, uses: mem::take(&mut self.uses) });
+        let (uses, forecast) = (mem::take(&mut self.uses), mem::take(&mut self.forecast));
+        self.shared.check_in(self.ticket, Storage { list, pins, uses, forecast });
     }
 }

@@ -123,6 +123,10 @@ impl<K: Kind, N: Notes<K>> PinTable<K, N> {
         Ok((position, &mut self.pins[position]))
     }
 
+    pub(super) fn handles(&self) -> impl ExactSizeIterator<Item = Handle<K>> {
+        self.pins.iter().map(|pin| pin.handle)
+    }
+
     /// An object that has been pinned.
     #[inline]
     pub(super) fn object(&self, handle: Handle<K>) -> &Object<K> {
@@ -155,7 +159,7 @@ macro_rules! pins {
 
         impl Pins {
             pub(super) fn handles(&self) -> impl Iterator<Item = AnyHandle> {
-                std::iter::empty()$(.chain(self.$field.pins.iter().map(|pin| pin.handle.erase())))*
+                std::iter::empty()$(.chain(self.$field.handles().map(Handle::erase)))*
             }
 
             pub(super) fn contains(&self, object: AnyHandle) -> bool {
