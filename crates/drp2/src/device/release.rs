@@ -3,15 +3,30 @@
 use std::sync::Arc;
 
 use drp2_core::{
-    AnyHandle, Backend, Handle, ObjectKind, Result, RetirementQueue, Serial, Tally, kind,
+    AnyHandle, Backend, Handle, Held, Kind, ObjectKind, Result, RetirementQueue, Serial, Tally,
+    kind,
 };
 use drp2_validate::{
     Stored,
-    lifetime::{Retired, release_order},
+    lifetime::{Retired, Visitor, release_order},
 };
+use foldhash::HashSet;
 use parking_lot::Mutex;
 
 use super::Device;
+
+/// Calls `$call` with `$object` as a handle of its own kind. `None` if that fails.
+macro_rules! typed {
+    ($object:ident => $call:expr) => {
+        typed!(
+            $object => $call; Buffer Texture TextureView Sampler ShaderModule BindGroupLayout
+            BindGroup RenderPipeline ComputePipeline Readback
+        )
+    };
+    ($object:ident => $call:expr; $($kind:ident)*) => {
+        None$(.or_else(|| $object.downcast::<kind::$kind>().and_then(|$object| $call.ok())))*
+    };
+}
 
 /// Retired objects that submitted or queued work still uses.
 #[derive(Default)]
@@ -101,16 +116,26 @@ impl<B: Backend> Device<B> {
 
     /// As [`try_release`](Self::try_release), for a live object of any kind.
     pub(crate) fn try_release_any(&mut self, object: AnyHandle) -> Option<Serial> {
-        macro_rules! kinds {
-            ($($kind:ident)*) => {
-                None$(.or_else(|| self.try_release(object.downcast::<kind::$kind>()?).ok()))*
-            };
+        typed!(object => self.try_release(object)).unwrap_or(Some(Serial::ZERO))
+    }
+
+    /// Whether nothing holds any of `objects` but others of them.
+    pub(crate) fn can_release_all(&self, objects: &HashSet<AnyHandle>) -> bool {
+        struct Within<'a>(&'a HashSet<AnyHandle>, usize);
+        impl Visitor for Within<'_> {
+            fn visit<K: Kind>(&mut self, held: &Held<K>) {
+                self.1 += usize::from(self.0.contains(&held.handle().erase()));
+            }
         }
-        let released = kinds!(
-            Buffer Texture TextureView Sampler ShaderModule BindGroupLayout BindGroup
-            RenderPipeline ComputePipeline Readback
-        );
-        released.unwrap_or(Some(Serial::ZERO))
+        let mut within = Within(objects, 0);
+        let claims = |&object: &AnyHandle| typed!(object => self.claims(object, &mut within));
+        objects.iter().filter_map(claims).sum::<usize>() == within.1
+    }
+
+    /// Shows `visitor` the claims that an object makes, and returns how many there are on it.
+    fn claims<K: Stored>(&self, handle: Handle<K>, visitor: &mut impl Visitor) -> Result<usize> {
+        K::dependencies(self.objects.get(handle)?, visitor);
+        self.objects.claims(handle)
     }
 
     /// Releases those of `objects` that nothing else holds, and returns the others.

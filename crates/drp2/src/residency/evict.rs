@@ -1,7 +1,8 @@
 //! Giving resources memory, and taking it back.
 
-use drp2_core::{Backend, Kind, Result, RetirementQueue, Serial, require};
+use drp2_core::{AnyHandle, Backend, Kind, Result, RetirementQueue, Serial, require};
 use drp2_validate::lifetime::OBJECT_HELD;
+use foldhash::HashSet;
 
 use super::{Class, Logical, RESIDENCY_BUDGET, Recipe, Residency, logical::Key};
 use crate::Device;
@@ -57,15 +58,26 @@ impl<B: Backend> Residency<B> {
     }
 
     pub(super) fn require_evicted(&mut self, device: &mut Device<B>, key: Key) -> Result {
-        require!(self.try_evict(device, key), {
+        let mut objects = HashSet::default();
+        self.add_objects(key, &mut objects);
+        require!(device.can_release_all(&objects) && self.try_evict(device, key), {
             let error = OBJECT_HELD.on(self.entries[key].subject.clone());
             error.detail("by unsubmitted work, or by an object that the residency did not make")
         });
         Ok(())
     }
 
-    /// Returns false if the copy is held. Some dependents may have gone by then, which costs only
-    /// building them again.
+    /// Adds the objects that evicting a resource would release.
+    fn add_objects(&self, key: Key, objects: &mut HashSet<AnyHandle>) {
+        let entry = &self.entries[key];
+        if entry.copy.is_some_and(|copy| entry.class() == Class::External || objects.insert(copy)) {
+            objects.extend(&entry.parts);
+            entry.dependents.iter().for_each(|&dependent| self.add_objects(dependent, objects));
+        }
+    }
+
+    /// Returns false if the copy is held. Some dependents may have gone by then, which for an idle
+    /// resource costs only building them again.
     fn try_evict(&mut self, device: &mut Device<B>, key: Key) -> bool {
         let entry = &self.entries[key];
         if let Some(copy) = entry.copy {

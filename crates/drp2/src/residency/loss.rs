@@ -13,6 +13,13 @@ pub(super) struct Home {
     is_lost: bool,
 }
 
+impl Home {
+    /// Whether there is no device yet, or it has since been recovered or dropped.
+    pub(super) fn is_gone(&self) -> bool {
+        !self.bequest.has_heir()
+    }
+}
+
 impl<B: Backend> Residency<B> {
     /// [Recovers](Device::recover) the device, and uploads again all that is pinned or that the
     /// last frame used, so that the next frame can match it. The rest comes back when asked for.
@@ -46,7 +53,7 @@ impl<B: Backend> Residency<B> {
 
     #[cold]
     fn move_in(&mut self, device: &Device<B>) -> Result {
-        require!(!self.home.bequest.has_heir(), {
+        require!(self.home.is_gone(), {
             let error = LOGICAL_SHAPE.error().detail("its copies are on another device");
             error.hint("give each device a residency of its own")
         });

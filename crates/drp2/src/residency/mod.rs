@@ -217,7 +217,12 @@ impl<B: Backend> Residency<B> {
 
     /// How far a resource is from being usable.
     pub fn state<K: Kind>(&self, logical: Logical<K>) -> Result<State> {
-        self.key(logical).map(|key| self.state_of(key, &mut HashSet::default()))
+        let key = self.key(logical)?;
+        Ok(match (self.state_of(key, &mut HashSet::default()), self.entries[key].class()) {
+            (State::Resident, Class::Transient) if self.home.is_gone() => State::Evicted,
+            (State::Resident, _) if self.home.is_gone() => State::Lost,
+            (state, _) => state,
+        })
     }
 
     /// What becomes of a resource without its copy.

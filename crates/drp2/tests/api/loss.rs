@@ -87,9 +87,10 @@ fn each_class_of_resource_comes_through_a_loss_in_its_own_way() {
 
         control.lose_device();
         device.recover()?;
-        assert_eq!(residency.get(&mut device, external)?, None);
         let all = [old, recent, transient, external];
         let states = |residency: &Residency| all.map(|each| residency.state(each).unwrap());
+        assert_eq!(states(&residency), [State::Lost, State::Lost, State::Evicted, State::Lost]);
+        assert_eq!(residency.get(&mut device, external)?, None);
         assert_eq!(
             states(&residency),
             [State::Lost, State::Recreating, State::Evicted, State::Lost]

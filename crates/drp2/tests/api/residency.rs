@@ -265,6 +265,21 @@ fn a_request_that_held_resources_keep_out_holds_up_no_other() {
 }
 
 #[test]
+fn a_refused_eviction_changes_nothing() {
+    on_each_backend(|device| {
+        let mut scene = Scene::new()?;
+        scene.residency.load_requested(device)?;
+        let group = scene.residency.get(device, scene.group)?;
+        let image = scene.residency.get(device, scene.image)?.unwrap();
+        let theirs = device.create_texture_view("", image, &Default::default())?;
+        assert_eq!(refusal(scene.residency.evict(device, scene.image)), "OBJECT_HELD");
+        assert_eq!(scene.residency.get(device, scene.group)?, group);
+        device.release(theirs)?;
+        scene.residency.evict(device, scene.image)
+    });
+}
+
+#[test]
 fn a_supplier_that_panics_loses_no_request() {
     on_each_backend(|device| {
         let (mut residency, mut is_first) = (residency(100, 100), true);
