@@ -49,6 +49,10 @@ pub(crate) fn of(
     capabilities.supports_fp64 = features.contains(Features::SHADER_F64);
     capabilities.supports_writable_vertex_storage =
         features.contains(Features::VERTEX_WRITABLE_STORAGE);
+    // naga writes invalid SPIR-V for these, and wgpu hands it straight to the driver.
+    let takes_spirv = adapter.get_info().backend == wgpu::Backend::Vulkan;
+    capabilities.supports_sample_mask = !takes_spirv;
+    capabilities.supports_storage_layer_count = !takes_spirv;
     capabilities
 }
 

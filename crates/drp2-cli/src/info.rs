@@ -62,6 +62,8 @@ fn as_json(adapter: &AdapterInfo, capabilities: &Capabilities) -> Value {
     object["limits"] = json!(capabilities.limits);
     object["supported_shader_formats"] = json!(capabilities.supported_shader_formats);
     object["supports_fp64"] = json!(capabilities.supports_fp64);
+    object["supports_sample_mask"] = json!(capabilities.supports_sample_mask);
+    object["supports_storage_layer_count"] = json!(capabilities.supports_storage_layer_count);
     object["texture_formats"] = formats.collect();
     object
 }

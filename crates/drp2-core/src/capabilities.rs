@@ -149,6 +149,10 @@ pub struct Capabilities {
     pub supports_fp64: bool,
     /// Whether a vertex shader can read a storage binding that its layout lets other stages write.
     pub supports_writable_vertex_storage: bool,
+    /// Whether a fragment shader can read and write its sample mask.
+    pub supports_sample_mask: bool,
+    /// Whether a shader can ask how many layers a storage texture has.
+    pub supports_storage_layer_count: bool,
     formats: [FormatSupport; TextureFormat::ALL.len()],
 }
 
@@ -160,6 +164,8 @@ impl Capabilities {
             supported_shader_formats: ShaderFormat::ALL.to_vec(),
             supports_fp64: false,
             supports_writable_vertex_storage: true,
+            supports_sample_mask: true,
+            supports_storage_layer_count: true,
             formats: std::array::from_fn(|index| support(TextureFormat::ALL[index])),
         }
     }

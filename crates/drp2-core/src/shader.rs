@@ -105,6 +105,9 @@ pub struct ShaderInterface {
     pub workgroup_memory_bytes: u64,
     pub writes_depth: bool,
     pub uses_fp64: bool,
+    pub uses_sample_mask: bool,
+    /// Whether it asks how many layers a storage texture has.
+    pub counts_storage_layers: bool,
 }
 
 /// One input or output of a stage.

@@ -14,6 +14,8 @@ mod diagnostic;
 pub mod edit;
 mod front;
 pub mod limits;
+#[cfg(feature = "spirv")]
+mod mend;
 mod module;
 mod nearest;
 mod portable;

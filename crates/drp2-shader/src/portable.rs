@@ -2,8 +2,8 @@
 
 use drp2_core::{Error, Result};
 use naga::{
-    AddressSpace, BuiltIn, EarlyDepthTest, Expression, ImageClass, ImageQuery, MathFunction,
-    Module, StorageAccess, Type, TypeInner,
+    AddressSpace, BuiltIn, EarlyDepthTest, Expression, ImageClass, MathFunction, Module,
+    StorageAccess, Type, TypeInner,
     valid::{Capabilities, GlobalUse, ModuleInfo},
 };
 
@@ -65,9 +65,6 @@ pub(crate) fn check_built_in(built_in: BuiltIn) -> Result {
     let instead = match built_in {
         BuiltIn::BaseVertex | BuiltIn::BaseInstance => "pass the value in a uniform buffer",
         BuiltIn::WorkGroupSize => "use a constant",
-        // naga declares it as a scalar where Vulkan needs an array, inside wgpu too:
-        // https://github.com/gfx-rs/wgpu/issues/7311
-        BuiltIn::SampleMask => "discard by sample index, or use alpha to coverage",
         _ => return Ok(()),
     };
     Err(unsupported(format!("the built-in {built_in:?}"), instead))
@@ -78,12 +75,6 @@ pub(crate) fn check_expressions(module: &Module, info: &ModuleInfo) -> Result {
     for (function, types) in functions(module, info) {
         let type_of = |handle: naga::Handle<Expression>| types[handle].ty.inner_with(&module.types);
         for (handle, expression) in function.expressions.iter() {
-            if let Expression::ImageQuery { image, query: ImageQuery::NumLayers } = *expression
-                && let TypeInner::Image { class: ImageClass::Storage { .. }, .. } = type_of(image)
-            {
-                let instead = "pass the size in a uniform buffer";
-                return Err(unsupported("the layer count of a storage texture", instead));
-            }
             if let Expression::Math { fun: MathFunction::Outer, .. } = expression
                 && matches!(type_of(handle), TypeInner::Matrix { columns, rows, .. } if columns != rows)
             {

@@ -8,8 +8,9 @@ use drp2_core::{
     },
 };
 use naga::{
-    AddressSpace, Binding, BuiltIn, GlobalVariable, Handle, ImageClass, ImageDimension, Module,
-    Scalar, StorageAccess, StorageFormat, Type, TypeInner, proc::TypeResolution,
+    AddressSpace, Binding, BuiltIn, Expression, GlobalVariable, Handle, ImageClass, ImageDimension,
+    ImageQuery, Module, Scalar, StorageAccess, StorageFormat, Type, TypeInner,
+    proc::TypeResolution,
 };
 
 use crate::{Ir, module::functions, portable, rules::SHADER_UNSUPPORTED};
@@ -37,6 +38,9 @@ pub(crate) fn interface(ir: &Ir) -> Result<ShaderInterface> {
             .sum(),
         writes_depth: outputs.iter().any(|(_, b)| **b == Binding::BuiltIn(BuiltIn::FragDepth)),
         uses_fp64: uses_fp64(ir),
+        uses_sample_mask: (inputs.iter().chain(&outputs))
+            .any(|(_, binding)| **binding == Binding::BuiltIn(BuiltIn::SampleMask)),
+        counts_storage_layers: counts_storage_layers(ir),
     })
 }
 
@@ -207,4 +211,16 @@ fn uses_fp64(ir: &Ir) -> bool {
             let mut types = function.expressions.iter().map(|(handle, _)| &info[handle].ty);
             types.any(|ty| matches!(ty, TypeResolution::Value(inner) if is_fp64(inner)))
         })
+}
+
+fn counts_storage_layers(ir: &Ir) -> bool {
+    functions(&ir.module, &ir.info).any(|(function, info)| {
+        function.expressions.iter().any(|(_, expression)| {
+            let Expression::ImageQuery { image, query: ImageQuery::NumLayers } = *expression else {
+                return false;
+            };
+            let ty = info[image].ty.inner_with(&ir.module.types);
+            matches!(ty, TypeInner::Image { class: ImageClass::Storage { .. }, .. })
+        })
+    })
 }

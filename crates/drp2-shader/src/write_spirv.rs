@@ -6,7 +6,7 @@ use naga::{
     proc::{BoundsCheckPolicies, BoundsCheckPolicy},
 };
 
-use crate::{Ir, contain, diagnostic, edit::Builder, rules::SHADER_UNSUPPORTED};
+use crate::{Ir, contain, diagnostic, edit::Builder, mend::mend, rules::SHADER_UNSUPPORTED};
 
 /// What [`spirv`] needs to know about the device and the pipeline.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -48,8 +48,9 @@ pub fn spirv(shader: &Shader, options: &SpirvOptions) -> Result<Vec<u32>> {
             [] => ir,
             unread => &without_outputs(ir, unread)?,
         };
-        spv::write_vec(&ir.module, &ir.info, &native, None)
-            .map_err(|error| SHADER_UNSUPPORTED.error().detail(diagnostic::causes(&error)))
+        let words = spv::write_vec(&ir.module, &ir.info, &native, None)
+            .map_err(|error| SHADER_UNSUPPORTED.error().detail(diagnostic::causes(&error)))?;
+        mend(&words)
     })
 }
 

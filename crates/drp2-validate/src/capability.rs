@@ -13,6 +13,8 @@ drp2_core::rules! {
         "the device does not support the sample count", "choose a supported count";
     SHADER_FORMAT_SUPPORT: UnsupportedCapability, Capability,
         "the device does not take this shader language", "supply the shader in a supported one";
+    SHADER_FEATURE_SUPPORT: UnsupportedCapability, Capability,
+        "the device lacks a feature that the shader uses", "do without it, or use another backend";
     VERTEX_STORAGE_SUPPORT: UnsupportedCapability, Capability,
         "the device gives vertex shaders only read-only storage",
         "give the binding the access read in its layout";

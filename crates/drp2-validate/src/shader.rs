@@ -4,7 +4,9 @@ use drp2_core::{
     Capabilities, Result, ShaderDesc, ShaderFormat, ShaderStage, require, shader::Shader,
 };
 
-use crate::capability::{FP64_REQUIRED, SHADER_FORMAT_SUPPORT, at_most, below, one_of, within};
+use crate::capability::{
+    FP64_REQUIRED, SHADER_FEATURE_SUPPORT, SHADER_FORMAT_SUPPORT, at_most, below, one_of, within,
+};
 
 /// The gates that come before any code is read.
 pub fn check_support(
@@ -29,6 +31,13 @@ pub fn check_desc(capabilities: &Capabilities, desc: &ShaderDesc) -> Result<Shad
     let shader = drp2_shader::check(desc)?;
     let interface = &shader.interface;
     check_support(capabilities, shader.format, interface.uses_fp64)?;
+    let lacks = |feature, instead| SHADER_FEATURE_SUPPORT.error().detail(feature).hint(instead);
+    require!(capabilities.supports_sample_mask || !interface.uses_sample_mask, {
+        lacks("the sample mask", "discard by sample index, or use alpha to coverage")
+    });
+    require!(capabilities.supports_storage_layer_count || !interface.counts_storage_layers, {
+        lacks("the layer count of a storage texture", "pass the size in a uniform buffer")
+    });
 
     let between_stages = match shader.stage {
         ShaderStage::Vertex => &interface.outputs,

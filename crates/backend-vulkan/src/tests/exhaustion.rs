@@ -12,10 +12,6 @@ use super::{
     *,
 };
 
-const COVER: &str = "@vertex fn main(@builtin(vertex_index) n: u32) -> @builtin(position) vec4f {
-    return vec4f(f32(n % 2) * 4 - 1, f32(n / 2) * 4 - 1, 0, 1);
-}";
-
 /// Sampling depth through a linear sampler takes a variant of the pipeline.
 const PAINT: &str = "
     @group(0) @binding(0) var<uniform> count: u32;

@@ -7,6 +7,7 @@ pub(crate) mod driver;
 mod exhaustion;
 mod failure;
 mod memory;
+mod shaders;
 mod textures;
 mod uploads;
 
@@ -14,8 +15,8 @@ use ash::vk;
 use drp2::{
     BindGroup, BindGroupEntry, BindGroupLayout, BindingType, Buffer, BufferUsage, Color,
     ColorAttachment, ComputePipeline, ComputePipelineDesc, Encoder, LayoutEntry, RenderPassDesc,
-    Result, Serial, ShaderDesc, ShaderStage, ShaderStages, Texture, TextureDesc, TextureFormat,
-    TextureUsage,
+    Result, Serial, ShaderDesc, ShaderSource, ShaderStage, ShaderStages, Texture, TextureDesc,
+    TextureFormat, TextureUsage,
 };
 
 use self::driver::Stall;
@@ -25,6 +26,10 @@ type Device = drp2::Device<Vulkan>;
 
 const KIB: u64 = 1 << 10;
 const MIB: u64 = 1 << 20;
+
+const COVER: &str = "@vertex fn main(@builtin(vertex_index) n: u32) -> @builtin(position) vec4f {
+    return vec4f(f32(n % 2) * 4 - 1, f32(n / 2) * 4 - 1, 0, 1);
+}";
 
 const INCREMENT: &str = "@group(0) @binding(0) var<storage, read_write> count: u32;
     @compute @workgroup_size(1) fn main() { count += 1; }";
@@ -83,11 +88,11 @@ struct Kernel {
 }
 
 impl Kernel {
-    fn new(device: &mut Device, types: &[BindingType], code: &str) -> Result<Self> {
+    fn new(device: &mut Device, types: &[BindingType], source: ShaderSource) -> Result<Self> {
         let entry = |(binding, &ty)| LayoutEntry::new(binding, ty, ShaderStages::COMPUTE);
         let entries: Vec<_> = (0..).zip(types).map(entry).collect();
         let layout = device.create_bind_group_layout("", &entries)?;
-        let shader = ShaderDesc::wgsl(ShaderStage::Compute, code, "main");
+        let shader = ShaderDesc { stage: ShaderStage::Compute, source, entry_point: "main" };
         let shader = device.create_shader_module("", &shader)?;
         let desc = ComputePipelineDesc { shader, bind_group_layouts: &[layout] };
         Ok(Self { layout, pipeline: device.create_compute_pipeline("", &desc)? })
@@ -95,7 +100,7 @@ impl Kernel {
 
     /// Adds one to the first word of a buffer.
     fn increment(device: &mut Device) -> Result<Self> {
-        Self::new(device, &[BindingType::StorageBuffer], INCREMENT)
+        Self::new(device, &[BindingType::StorageBuffer], ShaderSource::Wgsl(INCREMENT))
     }
 
     fn bind(&self, device: &mut Device, buffer: Buffer) -> Result<BindGroup> {

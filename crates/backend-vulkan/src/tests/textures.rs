@@ -65,8 +65,8 @@ fn a_sampler_shared_with_depth_still_filters_colour() -> Result {
         }
         @compute @workgroup_size(1) fn main() { seen = array(middle(first), middle(second)); }";
     let device = &mut open();
-    let kernel =
-        Kernel::new(device, &[StorageBuffer, Sampler, SampledTexture, SampledTexture], code)?;
+    let types = [StorageBuffer, Sampler, SampledTexture, SampledTexture];
+    let kernel = Kernel::new(device, &types, ShaderSource::Wgsl(code))?;
     let mut texture = |format, usage| {
         let desc = TextureDesc::d2(2, 1, format, usage | TextureUsage::TEXTURE_BINDING);
         device.create_texture("", &desc)

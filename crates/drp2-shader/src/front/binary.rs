@@ -14,7 +14,7 @@ use crate::{
     rules::{SHADER_COMBINED_SAMPLER, SHADER_CONSTANT, SHADER_SYNTAX},
 };
 
-const HEADER_WORDS: usize = 5;
+pub(crate) const HEADER_WORDS: usize = 5;
 
 /// An opcode and its operands.
 type Instruction<'a> = (Op, &'a [u32]);
@@ -50,7 +50,7 @@ fn words(bytes: &[u8]) -> Result<Vec<u32>> {
     Ok(words.iter().copied().map(read).collect())
 }
 
-fn instructions(mut words: &[u32]) -> Result<Vec<Instruction<'_>>> {
+pub(crate) fn instructions(mut words: &[u32]) -> Result<Vec<Instruction<'_>>> {
     let mut instructions = Vec::new();
     while let Some(&first) = words.first() {
         let (length, opcode, index) = (first as usize >> 16, first & 0xffff, instructions.len());

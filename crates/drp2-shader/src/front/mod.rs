@@ -1,7 +1,7 @@
 //! From source to naga's IR. Each language is first screened for what naga would choke on, misread
 //! or fail to name.
 
-mod binary;
+pub(crate) mod binary;
 mod expansion;
 mod glsl;
 mod tokens;

@@ -29,6 +29,7 @@ pub(crate) const CASES: &[Case] = &[
     ("OUT_OF_MEMORY", || backend_fails_with(faults::OUT_OF_MEMORY)),
     ("RESIDENCY_BUDGET", || stream(9, &[0; 9])),
     ("SERIAL_UNKNOWN", || device().wait(Serial(1))),
+    ("SHADER_FEATURE_SUPPORT", sample_mask_on_a_lesser_device),
     ("SUPPLY_FAILED", || stream(4, &[0; 3])),
     ("VERTEX_STORAGE_SUPPORT", writable_vertex_storage_on_a_lesser_device),
 ];
@@ -120,4 +121,12 @@ fn writable_vertex_storage_on_a_lesser_device() -> Result {
         ..RenderPipelineDesc::new(vertex, fragment)
     };
     pipeline::check_render(&mut objects, &desc).map(drop)
+}
+
+fn sample_mask_on_a_lesser_device() -> Result {
+    let mut capabilities = device().capabilities().clone();
+    capabilities.supports_sample_mask = false;
+    let code = "@fragment fn main() -> @builtin(sample_mask) u32 { return 1; }";
+    let desc = ShaderDesc::wgsl(ShaderStage::Fragment, code, "main");
+    shader::check_desc(&capabilities, &desc).map(drop)
 }

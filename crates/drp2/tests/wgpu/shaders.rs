@@ -214,3 +214,23 @@ fn a_combined_sampler_gets_one_error_on_every_backend() -> Result {
     }
     Ok(())
 }
+
+#[test]
+fn what_wgpu_would_give_vulkan_as_invalid_spirv_is_refused() -> Result {
+    let layers = "@group(0) @binding(0) var layered: texture_storage_2d_array<r32uint, write>;
+        @fragment fn main() -> @location(0) u32 { return textureNumLayers(layered); }";
+    let cases = [
+        ("@fragment fn main() -> @builtin(sample_mask) u32 { return 1; }", "sample mask"),
+        ("@fragment fn main(@builtin(sample_mask) covered: u32) {}", "sample mask"),
+        (layers, "layer count"),
+    ];
+    let device = &mut best()?;
+    for (code, words) in cases {
+        let created = shader(device, ShaderStage::Fragment, code);
+        match device.adapter().driver.ends_with("vulkan") {
+            true => assert_refused(created, "SHADER_FEATURE_SUPPORT", words),
+            false => drop(created?),
+        }
+    }
+    Ok(())
+}
