@@ -33,7 +33,7 @@ pub(crate) struct Frames<'a> {
     /// The size, and the format if one was named.
     wanted: Option<Target>,
     declared: TargetFormat,
-    current: Option<Surface>,
+    pub(crate) current: Option<Surface>,
     attachments: Attachments,
     /// Whether the stream has created the target, which `--size` then cannot change.
     owns_target: bool,

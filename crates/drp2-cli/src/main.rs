@@ -9,6 +9,8 @@ mod connect;
 mod convert;
 mod expected;
 mod frames;
+#[cfg(all(target_os = "linux", feature = "wgpu"))]
+mod headless;
 mod info;
 mod junit;
 mod markup;
@@ -28,6 +30,8 @@ use args::{Action, Arguments};
 use clap::Parser;
 
 fn main() -> ExitCode {
+    #[cfg(all(target_os = "linux", feature = "wgpu"))]
+    headless::quieten_mesa();
     let result = match Arguments::parse().action {
         Action::Validate(arguments) => run::validate(&arguments),
         Action::Run(arguments) => run::run(&arguments),

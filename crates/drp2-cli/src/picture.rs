@@ -20,7 +20,9 @@ impl Picture {
     /// What a session has drawn, or the reason that there is no such picture.
     pub(crate) fn of(session: &mut Session) -> Result<Result<Self, &'static str>> {
         Ok(match session.read_output()? {
-            None => Err("there is no picture, as no submitted render pass left one"),
+            None => Err(
+                "there is no picture, as no submitted render pass left one that is not multisampled",
+            ),
             Some(drawn) if !drawn.is_exact => Err(
                 "null runs no shaders, so it did not draw the picture; name another `--backend`",
             ),

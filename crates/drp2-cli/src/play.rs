@@ -18,6 +18,23 @@ use crate::{
 /// leave memory.
 const BATCH_COMMANDS: usize = 1 << 12;
 
+/// Counts the bytes that submissions read back, as each holds its memory until its reply is taken.
+#[derive(Default)]
+pub(crate) struct Owed(u64);
+
+impl Owed {
+    const MOST_BYTES: u64 = 64 << 20;
+
+    /// Whether it is time to wait for the replies after this command. The count then starts again.
+    pub(crate) fn is_due_after(&mut self, command: &Command) -> bool {
+        let Command::QueueSubmit(submit) = command else { return false };
+        let bytes = submit.readbacks.iter().fold(self.0, |sum, read| sum.saturating_add(read.size));
+        let is_due = bytes >= Self::MOST_BYTES;
+        self.0 = if is_due { 0 } else { bytes };
+        is_due
+    }
+}
+
 const SEPARATE_STREAMS: &str =
     "a folder runs as one stream; if its files are separate streams, name each, as in `DIR/*.json`";
 
@@ -87,20 +104,25 @@ impl<'a> Player<'a> {
         progress: &Progress,
         receive: &mut impl FnMut(Reply) -> Result,
     ) -> Result {
-        let mut done = 0.0;
+        let (mut done, mut owed) = (0.0, Owed::default());
         while let Some((frame, new_target)) = self.frames.next()? {
             if let Some(Surface { size, format }) = new_target {
                 self.session.set_target(size.width, size.height, format)?;
             }
-            let batches = frame.commands().chunks(BATCH_COMMANDS);
-            let step = (self.frames.input.fraction_read() - done) / batches.len().max(1) as f64;
-            for batch in batches {
+            let mut rest = frame.commands();
+            let step = (self.frames.input.fraction_read() - done) / rest.len().max(1) as f64;
+            while !rest.is_empty() {
+                let most = rest.len().min(BATCH_COMMANDS);
+                let due = rest[..most].iter().position(|command| owed.is_due_after(command));
+                let (batch, later) = rest.split_at(due.map_or(most, |last| last + 1));
                 self.session.execute_batch(batch).map_err(|error| self.explain(error, &frame))?;
-                while let Some(reply) = self.session.poll_reply()? {
+                let next = if due.is_some() { Session::wait_reply } else { Session::poll_reply };
+                while let Some(reply) = next(&mut self.session)? {
                     receive(reply)?;
                 }
-                done += step;
+                done += step * batch.len() as f64;
                 progress.set(done);
+                rest = later;
             }
         }
         Ok(())
@@ -116,5 +138,21 @@ impl<'a> Player<'a> {
         let mut refusal = Refusal::new(error, index.and_then(|index| frame.place(index)));
         refusal.cure = refusal.cure.or(cure);
         refusal.into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use drp2_wire::json::{Dialect, read_command};
+
+    use super::*;
+
+    #[test]
+    fn replies_fall_due_by_their_size() {
+        let text = r#"{"cmd": "QueueSubmit", "command_buffer_ids": [1], "submission_id": 1,
+            "readbacks": [{"buffer_id": 2, "offset": 0, "size": 30000000}]}"#;
+        let submit = read_command(text, Dialect::Standard, None).unwrap();
+        let mut owed = Owed::default();
+        assert_eq!([(); 4].map(|()| owed.is_due_after(&submit)), [false, false, true, false]);
     }
 }

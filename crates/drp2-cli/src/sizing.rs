@@ -31,11 +31,15 @@ impl Attachments {
         }
     }
 
+    pub(crate) fn size(&self, id: Id) -> Option<Size> {
+        self.0.get(&id).copied()
+    }
+
     /// The size of what a pass attaches beside the target, where that is not the target's.
     pub(crate) fn beside_target(&self, pass: &BeginRenderPass, target: Size) -> Option<Size> {
         color_ids(pass).find(|&id| is_target(id))?;
         let ids = color_ids(pass).chain(pass.depth_stencil_attachment.map(|d| d.texture_id));
-        let mut sizes = ids.filter(|&id| !is_target(id)).filter_map(|id| self.0.get(&id).copied());
+        let mut sizes = ids.filter(|&id| !is_target(id)).filter_map(|id| self.size(id));
         sizes.find(|&size| size != target)
     }
 }

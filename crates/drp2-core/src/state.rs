@@ -113,6 +113,8 @@ impl Scope {
 pub struct AwaitedReplies {
     queue: VecDeque<(Id, Vec<ReadbackRequest>)>,
     ids: HashSet<Id>,
+    /// How many older ones await a reply too, which is taken on trust.
+    forgotten: usize,
 }
 
 impl AwaitedReplies {
@@ -129,6 +131,7 @@ impl AwaitedReplies {
     pub fn submitted(&mut self, id: Id, requests: &[ReadbackRequest]) {
         if self.queue.len() == Self::CAPACITY {
             self.forget_oldest();
+            self.forgotten += 1;
         }
         self.ids.insert(id);
         self.queue.push_back((id, requests.to_vec()));
@@ -136,6 +139,10 @@ impl AwaitedReplies {
 
     /// `QueueSubmitReply`. Its data is not looked at.
     pub fn replied(&mut self, reply: &QueueSubmitReply) -> Result {
+        if self.forgotten > 0 {
+            self.forgotten -= 1;
+            return Ok(());
+        }
         let id = reply.submission_id;
         let Some((oldest, requests)) = self.queue.front() else {
             return Err(REPLY_ORDER.on(submission(id)).detail("none awaits a reply"));

@@ -5,6 +5,7 @@ use drp2_core::{
     info::{Bound, PipelineLayout},
     kind, require,
 };
+use smallvec::SmallVec;
 
 use crate::{Objects, Stored};
 
@@ -130,6 +131,11 @@ pub struct Retired {
     pub size_bytes: u64,
 }
 
+fn budget(name: &str, limit: u64, wanted: u64) -> Result {
+    require!(wanted <= limit, OBJECT_BUDGET.error().detail(name).at_most(limit, wanted));
+    Ok(())
+}
+
 impl Objects {
     /// What the live objects take up.
     pub fn census(&self) -> &Census {
@@ -139,17 +145,19 @@ impl Objects {
     /// Checks the budgets for one more object, and returns its size.
     pub fn check_budget<K: Stored>(&self, info: &K::Info) -> Result<u64> {
         let (limits, size_bytes) = (&self.capabilities().limits, K::size_bytes(info));
-        let budget = |name: &str, limit: u64, wanted: u64| {
-            require!(wanted <= limit, OBJECT_BUDGET.error().detail(name).at_most(limit, wanted));
-            Ok(())
-        };
-        budget("max_objects", limits.max_objects.into(), self.census.total.objects as u64 + 1)?;
         if K::KIND == ObjectKind::Sampler {
             let samplers = self.census.of(K::KIND).objects as u64;
             budget("max_samplers", limits.max_samplers.into(), samplers + 1)?;
         }
-        let total_bytes = self.census.total.size_bytes.saturating_add(size_bytes);
-        budget("max_memory_size", limits.max_memory_size, total_bytes).map(|()| size_bytes)
+        self.check_room(1, size_bytes).map(|()| size_bytes)
+    }
+
+    /// Checks the budgets for `count` more objects, of `size_bytes` in all.
+    pub fn check_room(&self, count: usize, size_bytes: u64) -> Result {
+        let (limits, total) = (&self.capabilities().limits, self.census.total);
+        budget("max_objects", limits.max_objects.into(), (total.objects + count) as u64)?;
+        let total_bytes = total.size_bytes.saturating_add(size_bytes);
+        budget("max_memory_size", limits.max_memory_size, total_bytes)
     }
 
     /// Adds an object that is within the budgets, if `create` makes its native counterpart.
@@ -205,6 +213,24 @@ impl Objects {
     /// How many claims dependents and unsubmitted work have on an object.
     pub fn claims<K: Stored>(&self, handle: Handle<K>) -> Result<usize> {
         K::table(&self.tables).holders(handle)
+    }
+
+    /// What a live view or bind group holds, once for each claim.
+    pub fn dependencies(&self, object: AnyHandle) -> SmallVec<[AnyHandle; 8]> {
+        struct List(SmallVec<[AnyHandle; 8]>);
+        impl Visitor for List {
+            fn visit<K: Kind>(&mut self, held: &Held<K>) {
+                self.0.push(held.handle().erase());
+            }
+        }
+        let mut list = List(SmallVec::new());
+        if let Some(Ok(view)) = object.downcast::<kind::TextureView>().map(|view| self.get(view)) {
+            kind::TextureView::dependencies(view, &mut list);
+        }
+        if let Some(Ok(group)) = object.downcast::<kind::BindGroup>().map(|group| self.get(group)) {
+            kind::BindGroup::dependencies(group, &mut list);
+        }
+        list.0
     }
 
     /// Says who holds an object. It searches, so it is only for when a release has been refused.

@@ -13,12 +13,13 @@ use drp2_wire::{
 use outbox::Outbox;
 
 use crate::{
-    args::Serve,
+    args::{Serve, SessionOptions, Size},
     connect::Source,
     frames::default_format,
     outcome::{Result, Status, Stop},
     output::{Kind, Output},
     picture::{self, Picture},
+    play::Owed,
     terminal,
     verdict::Refusal,
 };
@@ -32,24 +33,21 @@ pub(crate) fn serve(arguments: &Serve) -> Result<Status> {
     let record = Output::optional(record.as_deref(), CAPTURE)?;
     let metadata = Metadata { profile: options.profile.clone(), ..Metadata::default() };
     let mut session = Source::for_running(device).connect(&metadata, Peer::Live)?;
-    let format = options.target_format.unwrap_or(default_format(options.profile.as_deref()));
-    if let Some(size) = options.size {
-        session.set_target(size.width, size.height, format)?;
-    }
     if let Some(record) = &record {
         session.record_to(record.create()?)?;
     }
-    let canvas =
-        options.size.map(|s| Target { width: s.width, height: s.height, format: Some(format) });
     let mut server = Server {
         session,
-        canvas,
+        options,
+        canvas: None,
+        owed: Owed::default(),
         is_recording: record.is_some(),
         pending: Vec::new(),
         unsent: Vec::new(),
         outbox: Outbox::new(),
         status: Status::Success,
     };
+    server.fit_target()?;
     let served = server.serve(BufReader::with_capacity(BUFFER_BYTES, io::stdin().lock()));
     let Server { mut session, outbox, status, .. } = server;
     served.and(terminal::unless_unread(outbox.close()))?;
@@ -61,9 +59,11 @@ pub(crate) fn serve(arguments: &Serve) -> Result<Status> {
     Ok(status)
 }
 
-struct Server {
+struct Server<'a> {
     session: Session,
+    options: &'a SessionOptions,
     canvas: Option<Target>,
+    owed: Owed,
     is_recording: bool,
     /// Commands that have yet to run, after their line numbers. Those that arrive together run
     /// as one batch, so that their submissions reach the GPU together.
@@ -73,7 +73,19 @@ struct Server {
     status: Status,
 }
 
-impl Server {
+impl Server<'_> {
+    /// Gives the session its target, whose default format follows the profile.
+    fn fit_target(&mut self) -> Result {
+        let Some(Size { width, height }) = self.options.size else { return Ok(()) };
+        let default = default_format(Some(self.session.profile().name()));
+        let format = self.options.target_format.unwrap_or(default);
+        let canvas = Some(Target { width, height, format: Some(format) });
+        if std::mem::replace(&mut self.canvas, canvas) != canvas {
+            self.session.set_target(width, height, format)?;
+        }
+        Ok(())
+    }
+
     fn serve(&mut self, mut input: BufReader<impl Read>) -> Result {
         let unreadable = |error| Stop::because(format_args!("cannot read standard input: {error}"));
         let mut line = Vec::new();
@@ -113,16 +125,20 @@ impl Server {
         }
         let dialect = Dialect::of_profile(Some(self.session.profile().name()));
         let command = read_command(text, dialect, self.canvas)?;
-        let ends_batch = match command {
-            // It may choose the dialect of the next line.
-            Command::HelloRenderer(_) => true,
-            // A batch is a frame of the capture, which must not depend on timing.
-            Command::QueueSubmit(_) => self.is_recording,
-            _ => false,
-        };
+        // The handshake may choose the profile, and with it the dialect of the next line.
+        let is_hello = matches!(command, Command::HelloRenderer(_));
+        // A batch is a frame of the capture, which must not depend on timing.
+        let ends_frame = self.is_recording && matches!(command, Command::QueueSubmit(_));
+        let is_due = self.owed.is_due_after(&command);
         self.pending.push((line_number, command));
-        if ends_batch {
+        if is_hello || ends_frame || is_due {
             self.run_pending();
+        }
+        if is_hello {
+            self.fit_target()?;
+        }
+        if is_due {
+            self.send_replies();
         }
         Ok(())
     }

@@ -43,3 +43,14 @@ fn text_from_an_input_stays_text_in_the_report() {
         assert!(!text.contains("<script"));
     }
 }
+
+#[test]
+fn a_stream_that_ends_multisampled_has_no_picture_to_compare() {
+    let sandbox = Sandbox::new();
+    let texture = with(texture(1, 2, 2, "rgba8unorm"), "sample_count", 4.into());
+    sandbox.write("in.json", &stream([vec![texture], submit(10, clear(10, 1), None)].concat()));
+    for backend in crate::GPU_BACKENDS {
+        sandbox.drp2(&format!("compare in.json --backends {backend},null")).exits(0);
+    }
+    sandbox.drp2("run in.json --backend null -o out.png").exits(2).complains("multisampled");
+}

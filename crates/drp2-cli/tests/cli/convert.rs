@@ -79,3 +79,26 @@ fn what_only_a_relaxed_session_accepts_is_not_written_for_datoviz() {
     sandbox.write("in.json", &stream(vec![with(buffer(1), "usage", json!([]))]));
     sandbox.drp2("convert in.json out.dvzr").exits(1).complains("usage");
 }
+
+#[test]
+fn a_rectangle_that_datoviz_would_move_is_refused() {
+    let sandbox = Sandbox::new();
+    let viewport =
+        |x: f32| json!({"x": x, "y": 0, "width": 1, "height": 2, "min_depth": 0, "max_depth": 1});
+    let convert = |name: &str, work, profile: &str| {
+        let commands = [vec![texture(1, 2, 2, "rgba8unorm")], submit(10, work, None)].concat();
+        sandbox.write("in.json", &stream(commands));
+        sandbox.drp2(&format!("convert in.json {name}.dvzr --profile {profile}"))
+    };
+    for (index, (x, status)) in [(1.0, 0), (2.0, 1), (-1.0, 1), (0.5, 1)].into_iter().enumerate() {
+        let (mut first, mut later) = (clear(10, 1), clear(10, 1));
+        first[0]["viewport"] = viewport(x);
+        later.insert(1, with(with(viewport(x), "cmd", json!("SetViewport")), "pass_id", json!(12)));
+        convert(&format!("first{index}"), first, "strict").exits(status);
+        convert(&format!("later{index}"), later.clone(), "strict").exits(status);
+        convert(&format!("meant{index}"), later, "datoviz").exits(0);
+    }
+    let mut empty = clear(10, 1);
+    empty[0]["scissor"] = json!({"x": 5, "y": 0, "width": 1, "height": 1});
+    convert("empty", empty, "strict").exits(1).complains("`scissor`").complains("at command 4");
+}

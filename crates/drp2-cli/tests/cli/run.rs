@@ -115,3 +115,28 @@ fn info_lists_each_backend_with_its_capabilities() {
     }
     sandbox.drp2("info --backend null").exits(0).prints("max_vertex_buffers");
 }
+
+#[test]
+fn a_machine_with_no_desktop_is_no_error() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in.json", &echo());
+    for backend in crate::GPU_BACKENDS {
+        let mut command = sandbox.command(&format!("run in.json --backend {backend}"));
+        command.env_remove("XDG_RUNTIME_DIR").env_remove("NODEVICE_SELECT");
+        let output = crate::Output::of(&mut command).exits(0);
+        assert!(!output.stderr.contains("XDG_RUNTIME_DIR"), "{}", output.stderr);
+    }
+}
+
+#[test]
+fn replies_may_come_long_after_their_submissions() {
+    let sandbox = Sandbox::new();
+    let ids = || (1..5000).map(|n| n * 10);
+    let readbacks = json!([{"buffer_id": 1, "offset": 0, "size": 4, "data": ""}]);
+    let replies = ids()
+        .map(|id| json!({"cmd": "QueueSubmitReply", "submission_id": id, "readbacks": readbacks}));
+    let submits = ids().flat_map(|id| submit(id, vec![], Some(1)));
+    sandbox
+        .write("in.json", &stream([buffer(1)].into_iter().chain(submits).chain(replies).collect()));
+    sandbox.drp2("validate in.json").exits(0);
+}

@@ -167,3 +167,23 @@ fn the_python_client_works() {
         Output::of(&mut python).exits(0).prints("[2, 4, 6, 42]");
     }
 }
+
+#[test]
+fn the_handshake_chooses_the_profile_as_the_option_does() {
+    let sandbox = Sandbox::new();
+    let mut commands = submit(10, clear(10, 0), None);
+    commands[4] = json!({"cmd": "QueueSubmit", "command_buffer_id": 11});
+    let hello = with(hello(), "requested_features", json!(["drp2rs.datoviz.v1"]));
+    let mut client = Client::new(&sandbox, "--backend null --size 1x1 -o served.png");
+    client.send(std::slice::from_ref(&hello));
+    let reply = client.receive("RendererHelloReply");
+    client.send(&commands);
+    assert_eq!(client.finish(), Some(0));
+
+    let lines = [hello, reply].into_iter().chain(commands).map(|line| line.to_string() + "\n");
+    std::fs::write(sandbox.path("in.jsonl"), lines.collect::<String>()).unwrap();
+    sandbox.drp2("run in.jsonl --backend null --size 1x1 -o run.png").exits(0);
+    for name in ["served.png", "run.png"] {
+        assert_eq!(sandbox.picture(name).pixels, [[255, 124, 0, 255]], "sRGB, in {name}");
+    }
+}

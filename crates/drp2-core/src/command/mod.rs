@@ -25,6 +25,9 @@ pub const TARGET_ID: Id = 0;
 /// The id that Datoviz gives the presentation target in native traffic.
 pub const DATOVIZ_TARGET_ID: Id = 0xF000_0000_0000_0000;
 
+/// The name in `requested_features` that asks for the datoviz profile, and so for its dialect.
+pub const DATOVIZ_FEATURE: &str = "drp2rs.datoviz.v1";
+
 macro_rules! commands {
     ($($name:ident($body:ty)),* $(,)?) => {
         /// One DRP2 command. Payloads may borrow from the frame that they were decoded from.

@@ -8,7 +8,7 @@ use std::io::Read;
 use drp2_core::{
     BlendFactor, BlendOperation, Command, TextureFormat,
     command::{
-        Bytes, FloatRect,
+        Bytes, DATOVIZ_FEATURE, FloatRect,
         schema::{COMMAND_SHAPE, DIALECT, FIELD_VALUE},
     },
     require,
@@ -42,6 +42,13 @@ impl Dialect {
     pub fn of_profile(name: Option<&str>) -> Self {
         if name == Some(DATOVIZ_PROFILE) { Self::Datoviz } else { Self::Standard }
     }
+}
+
+/// The datoviz profile, if a stream's `first` command asks for it. A session would find that out
+/// too, but only after the commands have been decoded.
+pub(super) fn requested_profile(first: &str) -> Option<String> {
+    let Ok(Command::HelloRenderer(hello)) = decode_standard(first) else { return None };
+    hello.requested_features.contains(DATOVIZ_FEATURE).then(|| DATOVIZ_PROFILE.to_owned())
 }
 
 /// Decodes the commands of one frame or document.

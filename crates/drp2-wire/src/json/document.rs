@@ -13,7 +13,11 @@ use drp2_core::{Command, Restrictions, command::Version};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
 
-use super::{Decoder, Dialect, dialect::CANVAS_FORMAT, parse};
+use super::{
+    Decoder, Dialect,
+    dialect::{CANVAS_FORMAT, requested_profile},
+    parse,
+};
 use crate::{
     Frame, Result, Target, TargetFormat,
     error::DOCUMENT_SHAPE,
@@ -121,6 +125,7 @@ impl Document {
             let detail = "each `first_command` in `frames` must be in order and within `commands`";
             return Err(source.refuse(DOCUMENT_SHAPE.error().detail(detail), 0));
         }
+        let profile = profile.or_else(|| requested_profile(commands.first()?.get()));
         let span = |raw: &RawValue| {
             let start = source.offset_of(raw.get());
             start..start + raw.get().len()

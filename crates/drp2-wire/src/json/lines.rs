@@ -11,7 +11,9 @@ use std::{
 use drp2_core::Command;
 use serde::{Deserialize, Serialize};
 
-use super::{Decoder, Dialect, Metadata, leading_name, parse, write_command};
+use super::{
+    Decoder, Dialect, Metadata, dialect::requested_profile, leading_name, parse, write_command,
+};
 use crate::{
     Frame, Result, Target,
     error::{FORMAT_VERSION, RECORDING_CUT, RECORDING_LINE},
@@ -134,6 +136,8 @@ impl Reader {
                 return Err(source.refuse(error, 0));
             }
             metadata = header.metadata;
+        } else {
+            metadata.profile = source.filled_lines().next().and_then(requested_profile);
         }
         let pending = (!is_capture).then_some((source, closed));
         Ok(Self { file, metadata, dialect: Dialect::Standard, is_capture, pending })

@@ -100,8 +100,9 @@ impl<B: Backend> Session<B> {
         let (Some(Named::Encoder(key)) | Some(Named::CommandBuffer(key))) = self.ids.get(id) else {
             return Err(self.ids.not_a(ObjectKind::CommandBuffer, id));
         };
+        let orphans = self.orphans_in(&[key]);
         self.encoders.discard(key).into_iter().chain([id]).for_each(|id| self.ids.remove(id));
-        self.release_orphans();
+        self.release_orphans(orphans);
         Ok(())
     }
 }

@@ -10,7 +10,7 @@ use drp2_validate::{binding, buffer, pipeline, shader};
 use smallvec::SmallVec;
 
 use super::{
-    DUPLICATE_ID, FIELDS_DISAGREE, Profile, RESERVED_ID, Session, destroy::Recipe, ids::Named,
+    DUPLICATE_ID, FIELDS_DISAGREE, Profile, RESERVED_ID, Session, dependents::Recipe, ids::Named,
 };
 
 /// The kind and id of what a command brings to life.
@@ -52,14 +52,18 @@ impl<B: Backend> Session<B> {
             return Err(error);
         }
         let id = if kind == ObjectKind::Texture { self.texture_id(id) } else { id };
-        self.name_object(id, object, Recipe::of(command));
+        self.name_object(id, object, Recipe::of(command, |id| self.texture_id(id)));
         Ok(())
     }
 
     /// Refuses an id that a new `kind` cannot take.
     pub(super) fn require_fresh(&self, kind: ObjectKind, id: Id) -> Result {
         use ObjectKind::{BindGroup, Buffer, Sampler, Texture};
-        require!(id != TARGET_ID, RESERVED_ID.on(Subject::numbered(kind, id)));
+        let is_target = self.texture_id(id) == TARGET_ID;
+        require!(
+            !is_target || (id != TARGET_ID && kind == Texture),
+            RESERVED_ID.on(Subject::numbered(kind, id))
+        );
         let live = self.ids.get(self.texture_id(id)).map(Named::kind);
         let suits_datoviz = live.is_none_or(|live| {
             live == kind && matches!(kind, Buffer | Texture | Sampler | BindGroup)
@@ -97,6 +101,7 @@ impl<B: Backend> Session<B> {
             let object =
                 object.map_err(|error| error.with("needed by", Subject::numbered(kind, id)))?;
             self.ids.set(id, Named::Object(object));
+            self.dependents.mark_built(id);
         }
         Ok(())
     }
@@ -171,7 +176,15 @@ impl<B: Backend> Session<B> {
             };
             entries.push(BindGroupEntry { binding, resource });
         }
-        self.device.create_bind_group(&c.label, layout, &entries).map(Handle::erase)
+        let is_dialect =
+            self.profile != Profile::Datoviz && c.entries.iter().any(|entry| entry.size == Some(0));
+        let group = self.device.create_bind_group(&c.label, layout, &entries);
+        group.map(Handle::erase).map_err(|error| match error.rule == binding::BINDING_EMPTY {
+            true if is_dialect => error.hint(
+                "leave out `size` to bind the rest of the buffer, as the datoviz profile does for 0",
+            ),
+            _ => error,
+        })
     }
 
     fn build_shader(&mut self, c: &CreateShaderModule) -> Result<AnyHandle> {

@@ -4,71 +4,17 @@
 //! So those are released first and left dormant. At their next use they are built again from their
 //! commands, which finds the replacement or reports the destroyed resource.
 
-use std::collections::BTreeSet;
-
 use drp2_core::{
-    AnyHandle, Backend, Command, Handle, Id, ObjectKind, Result, Subject,
-    command::{CreateBindGroup, CreateTextureView, TARGET_ID},
-    kind, require,
+    AnyHandle, Backend, Command, Handle, Id, ObjectKind, Result, Subject, command::TARGET_ID, kind,
+    require,
 };
-use drp2_validate::{Stored, lifetime::OBJECT_HELD, record::Recorder};
-use foldhash::{HashMap, HashSet};
+use drp2_validate::{Stored, lifetime::OBJECT_HELD};
 
-use super::{PINNED_BY_SUBMISSION, Profile, RESERVED_ID, Session, ids::Named, submit::Outgoing};
+use super::{
+    PINNED_BY_SUBMISSION, Profile, RESERVED_ID, Session, dependents::Recipe, ids::Named,
+    record::EncoderKey, submit::Outgoing,
+};
 use crate::Device;
-
-/// The command that made a view or bind group.
-#[derive(Clone)]
-pub(super) enum Recipe {
-    View(Box<CreateTextureView>),
-    Group(Box<CreateBindGroup>),
-}
-
-impl Recipe {
-    pub(super) fn of(command: &Command) -> Option<Self> {
-        match command {
-            Command::CreateTextureView(view) => Some(Self::View(view.clone())),
-            Command::CreateBindGroup(group) => Some(Self::Group(group.clone())),
-            _ => None,
-        }
-    }
-
-    pub(super) fn command(&self) -> Command<'static> {
-        match self.clone() {
-            Self::View(view) => Command::CreateTextureView(view),
-            Self::Group(group) => Command::CreateBindGroup(group),
-        }
-    }
-
-    fn needs(&self) -> impl Iterator<Item = Id> {
-        let (first, entries) = match self {
-            Self::View(view) => (view.texture_id, &[][..]),
-            Self::Group(group) => (group.bind_group_layout_id, &group.entries[..]),
-        };
-        std::iter::once(first).chain(entries.iter().map(|entry| entry.resource_id))
-    }
-}
-
-#[derive(Default)]
-pub(super) struct Dependents {
-    recipes: HashMap<Id, Recipe>,
-    /// An id, and the id of a view or bind group that names it.
-    edges: BTreeSet<(Id, Id)>,
-    /// Objects with no id, which unsubmitted work still holds. Dependents come first.
-    orphans: Vec<AnyHandle>,
-    /// What submitted work has named, in the strict profile.
-    pub(super) pinned: HashSet<AnyHandle>,
-}
-
-impl Dependents {
-    pub(super) fn recipe(&self, id: Id) -> Option<&Recipe> {
-        self.recipes.get(&id)
-    }
-
-    fn of(&self, id: Id) -> impl Iterator<Item = Id> {
-        self.edges.range((id, Id::MIN)..=(id, Id::MAX)).map(|&(_, dependent)| dependent)
-    }
-}
 
 impl<B: Backend> Session<B> {
     /// Runs a command if it is one that destroys.
@@ -107,8 +53,7 @@ impl<B: Backend> Session<B> {
             let label = handle.and_then(|handle| session.device.label(handle).ok());
             Subject { id: Some(id), ..Subject::labelled(K::KIND, label.unwrap_or_default()) }
         };
-        let outlives_dependents = !matches!(K::KIND, ObjectKind::Buffer | ObjectKind::Texture);
-        if outlives_dependents && let Some(holder) = self.dependents.of(id).next() {
+        if let Some(holder) = self.dependents.keeper_of(id) {
             let kind = self.ids.get(holder).map_or(ObjectKind::BindGroup, Named::kind);
             return Err(OBJECT_HELD
                 .on(subject(self))
@@ -120,7 +65,7 @@ impl<B: Backend> Session<B> {
             if let Some(holder) = self.unsubmitted_holder(handle, &going) {
                 return Err(OBJECT_HELD.on(subject(self)).with("held by unsubmitted", holder));
             }
-            let is_pinned = going.iter().any(|(_, object)| self.dependents.pinned.contains(object));
+            let is_pinned = going.iter().any(|(_, object)| self.pinned.contains(object));
             require!(
                 !is_pinned,
                 PINNED_BY_SUBMISSION.on(subject(self)).hint(Profile::Tracked.hint())
@@ -130,7 +75,7 @@ impl<B: Backend> Session<B> {
             }
             self.vacate(id);
         }
-        self.forget_recipe(id);
+        self.dependents.remove(id);
         self.ids.remove(id);
         Ok(())
     }
@@ -147,8 +92,8 @@ impl<B: Backend> Session<B> {
 
     /// The views and groups that are built on an object, each after its own dependents.
     fn built_dependents(&self, id: Id) -> Vec<(Id, AnyHandle)> {
-        let direct = || self.dependents.of(id);
-        let indirect = direct().flat_map(|view| self.dependents.of(view));
+        let direct = || self.dependents.built_on(id);
+        let indirect = direct().flat_map(|view| self.dependents.built_on(view));
         let mut built: Vec<_> = (indirect.chain(direct()))
             .filter_map(|id| match self.ids.get(id)? {
                 Named::Object(handle) => Some((id, handle)),
@@ -160,34 +105,32 @@ impl<B: Backend> Session<B> {
         built
     }
 
-    /// The encoder or command buffer, if any, that names one of `going`.
+    /// The encoder or command buffer, if any, that names one of `going`. It searches only when
+    /// they have a claim that is not from each other.
     fn unsubmitted_holder<K: Stored>(
         &self,
         handle: Handle<K>,
         going: &[(Id, AnyHandle)],
     ) -> Option<Subject> {
-        let names_one = |work: &Recorder| going.iter().any(|&(_, object)| work.names(object));
-        self.is_claimed(handle).then(|| self.encoders.find(names_one))?
+        let (objects, going) = (self.device.objects(), going.iter().map(|&(_, object)| object));
+        let held = going.clone().flat_map(|object| objects.dependencies(object));
+        let own_claims = held.filter(|&object| object == handle.erase()).count();
+        let has_more = objects.claims(handle).is_ok_and(|claims| claims > own_claims);
+        let mut groups = going.filter_map(|object| object.downcast::<kind::BindGroup>());
+        let group = groups.find(|&group| self.is_claimed(group)).map(Handle::erase);
+        let named = group.or(has_more.then(|| handle.erase()))?;
+        self.encoders.find(|work| work.names(named))
     }
 
     /// Gives `id` to a new object, in place of any that had it.
     pub(super) fn name_object(&mut self, id: Id, object: AnyHandle, recipe: Option<Recipe>) {
         if self.ids.get(id).is_some() {
             self.vacate(id);
-            self.forget_recipe(id);
+            self.dependents.remove(id);
         }
         self.ids.set(id, Named::Object(object));
         if let Some(recipe) = recipe {
-            for needed in recipe.needs() {
-                self.dependents.edges.insert((self.texture_id(needed), id));
-            }
-            self.dependents.recipes.insert(id, recipe);
-        }
-    }
-
-    fn forget_recipe(&mut self, id: Id) {
-        for needed in self.dependents.recipes.remove(&id).iter().flat_map(Recipe::needs) {
-            self.dependents.edges.remove(&(self.texture_id(needed), id));
+            self.dependents.add(id, recipe);
         }
     }
 
@@ -195,6 +138,7 @@ impl<B: Backend> Session<B> {
     fn vacate(&mut self, id: Id) {
         for (dependent, object) in self.built_dependents(id) {
             self.ids.set(dependent, Named::Dormant(object.kind()));
+            self.dependents.mark_dormant(dependent);
             self.let_go(object);
         }
         if let Some(Named::Object(object)) = self.ids.get(id) {
@@ -204,9 +148,9 @@ impl<B: Backend> Session<B> {
 
     /// Releases an object now, or else once the work that holds it has been submitted.
     pub(super) fn let_go(&mut self, object: AnyHandle) {
-        self.dependents.pinned.remove(&object);
+        self.pinned.remove(&object);
         if self.device.try_release_any(object).is_none() {
-            self.dependents.orphans.push(object);
+            self.orphans.insert(object);
         }
     }
 
@@ -215,12 +159,28 @@ impl<B: Backend> Session<B> {
     pub fn close(mut self) -> Device<B> {
         self.encoders.work.clear();
         let tickets = self.outgoing.iter().flat_map(Outgoing::tickets).map(Handle::erase);
-        let unnamed = self.surfaces.depths().map(Handle::erase).chain(self.dependents.orphans);
+        let unnamed = self.surfaces.depths().map(Handle::erase).chain(self.orphans);
         self.device.release_all(self.ids.handles().chain(tickets).chain(unnamed).collect());
         self.device
     }
 
-    pub(super) fn release_orphans(&mut self) {
-        self.dependents.orphans.retain(|&orphan| self.device.try_release_any(orphan).is_none());
+    /// The orphans that this work holds, to be released when it is gone.
+    pub(super) fn orphans_in(&self, work: &[EncoderKey]) -> Vec<AnyHandle> {
+        if self.orphans.is_empty() {
+            return Vec::new();
+        }
+        let named = work.iter().flat_map(|&key| self.encoders.work[key].recorder.pinned());
+        named.filter(|object| self.orphans.contains(object)).collect()
+    }
+
+    /// Releases those that nothing holds any more, and then the orphans that they held.
+    pub(super) fn release_orphans(&mut self, mut candidates: Vec<AnyHandle>) {
+        while let Some(object) = candidates.pop() {
+            let held = self.device.objects().dependencies(object);
+            if self.orphans.contains(&object) && self.device.try_release_any(object).is_some() {
+                self.orphans.remove(&object);
+                candidates.extend(held);
+            }
+        }
     }
 }

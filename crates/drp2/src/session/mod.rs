@@ -4,6 +4,7 @@
 
 mod completion;
 mod create;
+mod dependents;
 mod destroy;
 mod ids;
 mod profile;
@@ -18,16 +19,17 @@ mod target;
 use std::collections::VecDeque;
 
 use drp2_core::{
-    Backend, Command, Error, Result,
+    AnyHandle, Backend, Command, Error, Result,
     command::HelloRenderer,
     require,
     state::{AwaitedReplies, Handshake, PASS_STILL_OPEN},
 };
+use foldhash::HashSet;
 pub use profile::{Profile, RELAXED_SCHEMA};
 pub use submit::Reply;
 
 use self::{
-    completion::Submissions, destroy::Dependents, ids::Ids, record::Encoders, submit::Outgoing,
+    completion::Submissions, dependents::Dependents, ids::Ids, record::Encoders, submit::Outgoing,
     target::Surfaces,
 };
 use crate::{Device, backend::AnyBackend};
@@ -36,7 +38,7 @@ drp2_core::rules! {
     UNKNOWN_ID: InvalidId, Semantic, "no object has this id", "create the object first";
     NO_TARGET: InvalidId, Semantic, "the stream uses the presentation target, but there is none",
         "give the session a target, or draw to a texture that the stream creates";
-    RESERVED_ID: InvalidArgument, Semantic, "id 0 is kept for the presentation target",
+    RESERVED_ID: InvalidArgument, Semantic, "the id is kept for the presentation target",
         "number objects from 1";
     DUPLICATE_ID: DuplicateId, Semantic, "the id has been used before",
         "give every object, encoder, pass and command buffer an id of its own";
@@ -91,6 +93,10 @@ pub struct Session<B: Backend = AnyBackend> {
     ids: Ids,
     encoders: Encoders,
     dependents: Dependents,
+    /// Objects with no id, which unsubmitted work still holds.
+    orphans: HashSet<AnyHandle>,
+    /// What submitted work has named, in the strict profile.
+    pinned: HashSet<AnyHandle>,
     surfaces: Surfaces,
     awaited: AwaitedReplies,
     submissions: Submissions,
@@ -114,6 +120,8 @@ impl<B: Backend> Session<B> {
             ids: Ids::default(),
             encoders: Encoders::default(),
             dependents: Dependents::default(),
+            orphans: HashSet::default(),
+            pinned: HashSet::default(),
             surfaces: Surfaces::default(),
             awaited: AwaitedReplies::default(),
             submissions: Submissions::default(),
@@ -200,11 +208,16 @@ impl<B: Backend> Session<B> {
             }
         }
         match command {
-            Command::HelloRenderer(hello) => return self.hello(hello),
-            Command::RendererHelloReply(c) => return self.handshake.reply(c.version, c.status),
-            Command::Error(_) => return self.handshake.diagnostic(),
-            _ => self.require_ready()?,
+            Command::HelloRenderer(hello) => self.hello(hello),
+            Command::RendererHelloReply(c) => self.handshake.reply(c.version, c.status),
+            Command::Error(_) => self.handshake.diagnostic(),
+            _ => self.work(command).map(|()| self.handshake = Handshake::Ready),
         }
+    }
+
+    /// Runs a command that is no part of the handshake.
+    fn work(&mut self, command: &Command) -> Result {
+        self.require_ready()?;
         if let Some(outcome) = self.record(command).or_else(|| self.track(command)) {
             return outcome;
         }
@@ -231,11 +244,11 @@ impl<B: Backend> Session<B> {
     }
 
     /// A live client need not send a `RendererHelloReply`, but a transcript piped in its place may.
-    fn require_ready(&mut self) -> Result {
-        if (self.options.peer, self.handshake) == (Peer::Live, Handshake::Pending) {
-            self.handshake = Handshake::Ready;
+    fn require_ready(&self) -> Result {
+        match (self.options.peer, self.handshake) {
+            (Peer::Live, Handshake::Pending) => Ok(()),
+            (_, handshake) => handshake.require_ready(),
         }
-        self.handshake.require_ready()
     }
 
     fn pass_still_open(&self) -> Error {

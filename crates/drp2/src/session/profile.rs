@@ -2,7 +2,9 @@
 
 use std::{fmt, str::FromStr};
 
-use drp2_core::command::{Features, HandshakeStatus, HelloRenderer, RendererHelloReply, Version};
+use drp2_core::command::{
+    DATOVIZ_FEATURE, Features, HandshakeStatus, HelloRenderer, RendererHelloReply, Version,
+};
 
 /// The name in `requested_features` that lets commands say what only the typed API otherwise can:
 /// every format, passes and pipelines without colour, colour targets of any format, and empty
@@ -41,7 +43,7 @@ impl Profile {
         match self {
             Self::Strict => None,
             Self::Tracked => Some("drp2rs.tracked.v1"),
-            Self::Datoviz => Some("drp2rs.datoviz.v1"),
+            Self::Datoviz => Some(DATOVIZ_FEATURE),
         }
     }
 

@@ -11,7 +11,11 @@ use drp2_core::{
 use drp2_validate::attachment::{ATTACHMENT_SET, RENDER_AREA};
 use smallvec::SmallVec;
 
-use super::{Profile, Session, record::about_pass, rects::Canvas};
+use super::{
+    Profile, Session,
+    record::{EncoderKey, about_pass},
+    rects::Canvas,
+};
 
 impl<B: Backend> Session<B> {
     pub(super) fn begin_render_pass(&mut self, c: &BeginRenderPass) -> Result {
@@ -24,21 +28,36 @@ impl<B: Backend> Session<B> {
             (None, _) => return Err(about_pass(ATTACHMENT_SET.error(), c.id)),
         };
         let first = self.device.texture_desc(first)?;
-        let depth = c.depth_stencil_attachment.map(|depth| {
-            let texture = match depth.texture_id {
-                0 => self.runtime_depth(&first),
-                id => self.texture(id),
-            };
-            texture.map(|texture| depth_attachment(&depth, texture))
-        });
-        let depth_stencil_attachment = depth.transpose()?;
-        self.require_fresh(ObjectKind::Pass, c.id)?;
-
         let canvas = Canvas::new(first.size, self.profile == Profile::Datoviz);
+        match c.depth_stencil_attachment.map(|depth| depth.texture_id) {
+            Some(0) => {
+                let depth = self.runtime_depth(&first)?;
+                let outcome = self.open_render_pass(key, c, canvas, &colors, Some(depth.1));
+                self.settle_depth(depth, outcome.is_ok());
+                outcome
+            }
+            id => {
+                let depth = id.map(|id| self.texture(id)).transpose()?;
+                self.open_render_pass(key, c, canvas, &colors, depth)
+            }
+        }
+    }
+
+    fn open_render_pass(
+        &mut self,
+        key: EncoderKey,
+        c: &BeginRenderPass,
+        canvas: Canvas,
+        colors: &[ColorAttachment],
+        depth: Option<Texture>,
+    ) -> Result {
+        self.require_fresh(ObjectKind::Pass, c.id)?;
+        let depth_stencil_attachment = (c.depth_stencil_attachment.zip(depth))
+            .map(|(depth, texture)| depth_attachment(&depth, texture));
         let (viewport, scissor) = (canvas.first_viewport(c), canvas.first_scissor(c));
         let render_area = Some(canvas.render_area(c));
         let desc =
-            RenderPassDesc { color_attachments: &colors, depth_stencil_attachment, render_area };
+            RenderPassDesc { color_attachments: colors, depth_stencil_attachment, render_area };
         let shown = (c.color_attachments.first()).map(|color| {
             self.texture_id(color.resolve_target_texture_id.unwrap_or(color.texture_id))
         });

@@ -47,19 +47,24 @@ impl<B: Backend> Session<B> {
         let submission_id = c.submission_id.filter(|_| !slices.is_empty());
         // Neither a live client nor a recording sends replies, so no id is known to be answered.
         if self.options.peer == Peer::Transcript && self.profile != Profile::Datoviz {
-            submission_id.iter().try_for_each(|&id| self.awaited.require_fresh(id))?;
+            let fresh = submission_id.iter().try_for_each(|&id| self.awaited.require_fresh(id));
+            fresh.map_err(|error| error.hint(Profile::Datoviz.hint()))?;
         }
+        // Once the work is in the queue, it is too late to refuse.
+        let read_bytes = c.readbacks.iter().fold(0, |sum, read| read.size.saturating_add(sum));
+        self.device.objects().check_room(slices.len(), read_bytes)?;
 
+        let orphans = self.orphans_in(&keys);
         let work = keys.into_iter().filter_map(|key| self.encoders.work.remove(key)).map(|work| {
             if self.profile == Profile::Strict {
-                self.dependents.pinned.extend(work.recorder.pinned());
+                self.pinned.extend(work.recorder.pinned());
             }
             self.surfaces.submitted(work.drawn);
             CommandBuffer(work.recorder)
         });
         let enqueued = self.device.enqueue(work);
         c.command_buffer_ids.iter().for_each(|&id| self.ids.remove(id));
-        self.release_orphans();
+        self.release_orphans(orphans);
         self.has_unsent_work = true;
         enqueued?;
 

@@ -50,9 +50,11 @@ impl<B: Backend> Session<B> {
     /// Blocks until submitted work is done, and reads what the stream drew: the target, or for a
     /// stream that never drew there, the first colour attachment of its last render pass.
     ///
-    /// `None` if it has drawn nothing, or has destroyed what it drew.
+    /// `None` if it has drawn nothing, has destroyed what it drew, or left it multisampled.
     pub fn read_output(&mut self) -> Result<Option<Picture>> {
         let texture: Option<Texture> = self.surfaces.shown.and_then(|id| self.ids.find(id));
+        let is_resolved = |desc: TextureDesc| desc.sample_count == 1;
+        let texture = texture.filter(|&it| self.device.texture_desc(it).is_ok_and(is_resolved));
         texture.map(|texture| self.device.read_texture(texture)).transpose()
     }
 
@@ -63,20 +65,29 @@ impl<B: Backend> Session<B> {
     }
 
     /// The depth texture that goes with a colour attachment like `color`.
-    pub(super) fn runtime_depth(&mut self, color: &TextureDesc) -> Result<Texture> {
+    pub(super) fn runtime_depth(&mut self, color: &TextureDesc) -> Result<(TextureDesc, Texture)> {
         let (format, usage) = (TextureFormat::Depth32Float, TextureUsage::RENDER_ATTACHMENT);
         let desc = TextureDesc::d2(color.size.width, color.size.height, format, usage);
         let desc = TextureDesc { sample_count: color.sample_count, ..desc };
-        let depths = &mut self.surfaces.depths;
-        let texture = match depths.iter().position(|&(known, _)| known == desc) {
-            Some(position) => depths.remove(position).1,
-            None => self.device.create_texture("runtime depth", &desc)?,
-        };
-        depths.push((desc, texture));
-        if depths.len() > Surfaces::MOST_DEPTHS {
-            let (_, oldest) = depths.remove(0);
-            self.let_go(oldest.erase());
+        let known = self.surfaces.depths.iter().find(|&&(known, _)| known == desc).copied();
+        match known {
+            Some(known) => Ok(known),
+            None => Ok((desc, self.device.create_texture("runtime depth", &desc)?)),
         }
-        Ok(texture)
+    }
+
+    /// Keeps a runtime depth that a pass has attached. One that a refused pass made is released.
+    pub(super) fn settle_depth(&mut self, depth: (TextureDesc, Texture), is_attached: bool) {
+        let depths = &mut self.surfaces.depths;
+        let unwanted = if is_attached {
+            depths.retain(|known| *known != depth);
+            depths.push(depth);
+            (depths.len() > Surfaces::MOST_DEPTHS).then(|| depths.remove(0))
+        } else {
+            Some(depth).filter(|depth| !depths.contains(depth))
+        };
+        if let Some((_, texture)) = unwanted {
+            self.let_go(texture.erase());
+        }
     }
 }

@@ -127,3 +127,87 @@ fn the_submits_of_a_batch_reach_the_backend_together_before_it_returns() -> Resu
     assert_eq!(control.submitted(), Serial(1));
     Ok(())
 }
+
+#[test]
+fn a_refused_command_does_not_end_the_handshake() -> Result {
+    let mut session = any_live();
+    run(&mut session, hello(&[]))?;
+    assert_eq!(
+        refusal(run(&mut session, json!([{"cmd": "DestroyBuffer", "buffer_id": 1}]))),
+        "UNKNOWN_ID"
+    );
+    let version = json!({"major": 2, "minor": 0});
+    run(&mut session, json!([{"cmd": "RendererHelloReply", "version": version, "status": "ok"}]))
+}
+
+#[test]
+fn a_refused_pass_leaves_no_runtime_depth() -> Result {
+    let mut session = any_live();
+    session.set_target(1, 1, TextureFormat::Rgba8Unorm)?;
+    run(&mut session, hello(&[]))?;
+    let mut frame = clear(1, 0.0, json!([]));
+    frame[1]["depth_stencil_attachment"] = json!({"texture_id": 0});
+    frame[1]["id"] = json!(1);
+    assert_eq!(refusal(run(&mut session, frame)), "DUPLICATE_ID");
+    assert_eq!(session.device().counters().live.objects, 1);
+    Ok(())
+}
+
+#[test]
+fn a_submission_whose_readbacks_do_not_fit_runs_nothing() -> Result {
+    let mut session = any_live();
+    session.set_target(1, 1, TextureFormat::Rgba8Unorm)?;
+    run(&mut session, hello(&[]))?;
+    let size = 64 << 20;
+    run(
+        &mut session,
+        json!([{"cmd": "CreateBuffer", "id": 9, "size": size, "usage": ["MAP_READ"]}]),
+    )?;
+    let count = session.device().capabilities().limits.max_memory_size / size;
+    let readbacks = vec![json!({"buffer_id": 9, "offset": 0, "size": size}); count as usize];
+    assert_eq!(refusal(run(&mut session, clear(1, 1.0, readbacks.into()))), "OBJECT_BUDGET");
+    assert_eq!(session.read_output()?, None);
+    run(&mut session, json!([{"cmd": "QueueSubmit", "command_buffer_ids": [3]}]))
+}
+
+#[test]
+fn replaced_objects_go_with_the_last_work_that_holds_them() -> Result {
+    let mut session = any_live();
+    run(&mut session, hello(&["drp2rs.datoviz.v1"]))?;
+    let buffer = json!({"cmd": "CreateBuffer", "id": 1, "size": 16, "usage": ["UNIFORM"]});
+    let group = json!({"cmd": "CreateBindGroup", "id": 3, "bind_group_layout_id": 2, "entries": [
+        {"binding": 0, "binding_type": "uniform_buffer", "resource_kind": "buffer", "resource_id": 1}]});
+    run(
+        &mut session,
+        json!([
+            buffer,
+            {"cmd": "CreateBindGroupLayout", "id": 2, "entries": [{"binding": 0, "binding_type": "uniform_buffer"}]},
+            group,
+            {"cmd": "CreateShaderModule", "id": 4, "stage": "COMPUTE", "format": "wgsl",
+                "entry_point": "main", "code": "@compute @workgroup_size(1) fn main() {}"},
+            {"cmd": "CreateComputePipeline", "id": 5, "compute_shader_module_id": 4, "bind_group_layout_ids": [2]},
+        ]),
+    )?;
+    for id in [10, 20] {
+        run(
+            &mut session,
+            json!([
+                {"cmd": "BeginCommandEncoder", "id": id},
+                {"cmd": "BeginComputePass", "id": id + 1, "encoder_id": id},
+                {"cmd": "SetPipeline", "pass_id": id + 1, "pipeline_id": 5},
+                {"cmd": "SetBindGroup", "pass_id": id + 1, "slot": 0, "bind_group_id": 3},
+                {"cmd": "EndComputePass", "pass_id": id + 1},
+                {"cmd": "FinishCommandEncoder", "encoder_id": id, "command_buffer_id": id + 2},
+                group,
+            ]),
+        )?;
+    }
+    let mut live_after = |command: Value| {
+        run(&mut session, json!([command])).map(|()| session.device().counters().live.objects)
+    };
+    // Two old groups hold the old buffer, and the newest group is dormant.
+    assert_eq!(live_after(buffer)?, 7);
+    assert_eq!(live_after(json!({"cmd": "QueueSubmit", "command_buffer_ids": [22]}))?, 6);
+    assert_eq!(live_after(json!({"cmd": "DiscardWork", "id": 12}))?, 4);
+    Ok(())
+}

@@ -1,5 +1,7 @@
 //! `drp2 convert`.
 
+mod rects;
+
 use std::{
     borrow::Cow,
     fs::{self, File},
@@ -8,12 +10,13 @@ use std::{
 };
 
 use drp2::{
-    Command, TextureDimension, TextureUsage,
+    Command, Profile, TextureDimension, TextureUsage,
     command::{CreateTexture, DATOVIZ_TARGET_ID, TARGET_ID},
 };
 use drp2_wire::{
     Error, Frame, Input, Place, dvzr, error::NOT_ENCODABLE, json::DocumentWriter, packet::Packet,
 };
+use rects::Rects;
 
 use crate::{
     args::{Convert, WireFormat},
@@ -106,7 +109,12 @@ fn write_native(
     progress: &Progress,
     mut write: impl FnMut(&[Command], Option<f64>) -> drp2_wire::Result,
 ) -> Result {
+    let is_datoviz = frames.input.metadata.profile.as_deref() == Some(Profile::Datoviz.name());
+    let mut rects = (!is_datoviz).then(Rects::default);
     while let Some((frame, new_target)) = frames.next()? {
+        if let Some(rects) = &mut rects {
+            require_unmoved(rects, &frame, frames.current)?;
+        }
         let mut commands = Cow::Borrowed(frame.commands());
         rename_target(&mut commands);
         let is_greeting = |command: &&Command| command.name().contains("Hello");
@@ -117,6 +125,16 @@ fn write_native(
         });
         write(&commands, frame.time_seconds).map_err(|error| in_input(error, &frame, inserted))?;
         progress.set(frames.input.fraction_read());
+    }
+    Ok(())
+}
+
+fn require_unmoved(rects: &mut Rects, frame: &Frame, target: Option<Surface>) -> Result {
+    for (index, command) in frame.commands().iter().enumerate() {
+        if let Some(what) = rects.moved(command, target.map(|target| target.size)) {
+            let error = NOT_ENCODABLE.error().detail(what).at_command(index, Some(command.name()));
+            return Err(in_input(Error::Refused { error, place: None }, frame, None).into());
+        }
     }
     Ok(())
 }
