@@ -127,9 +127,14 @@ impl<'a> Drawing<'a> {
         match *op {
             Op::SetVertexBuffer { index, .. } => self.bound_vertex_buffers &= !(1 << index),
             Op::SetIndexBuffer { format, buffer, offset_bytes, size_bytes } => {
-                let slice =
-                    recorder.objects.buffers[buffer].slice(offset_bytes..offset_bytes + size_bytes);
-                self.pass.set_index_buffer(slice, conv::index_format(format));
+                let (buffer, end) = (&recorder.objects.buffers[buffer], offset_bytes + size_bytes);
+                let format = conv::index_format(format);
+                // wgpu zeroes what is bound and unwritten, and panics if that starts inside a word.
+                let word = offset_bytes - offset_bytes % wgpu::COPY_BUFFER_ALIGNMENT;
+                if word < offset_bytes {
+                    self.pass.set_index_buffer(buffer.slice(word..end), format);
+                }
+                self.pass.set_index_buffer(buffer.slice(offset_bytes..end), format);
             }
             Op::SetViewport(_) => {
                 let Viewport { x, y, width, height, min_depth, max_depth } = self.geometry.viewport;

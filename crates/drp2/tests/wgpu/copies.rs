@@ -177,3 +177,21 @@ fn every_texture_that_the_capabilities_offer_can_be_made_and_starts_as_zeros() -
         Ok(())
     })
 }
+
+#[test]
+fn unwritten_indices_that_start_and_end_inside_words_are_zeros() -> Result {
+    let vertex = "@vertex fn main(@builtin(vertex_index) n: u32) -> @builtin(position) vec4f {
+        return vec4f(f32(n) - 0.5, 0, 0, 1);
+    }";
+    let device = &mut best()?;
+    let state = RenderState { topology: Topology::PointList, ..Default::default() };
+    let points = pipeline(device, [vertex, &write('#')], &[], state)?;
+    let indices = device.create_buffer("", 7, BufferUsage::INDEX)?;
+    let rows = draw(device, [2, 1], |pass| {
+        pass.set_pipeline(points)?;
+        pass.set_index_buffer(indices.slice(2, 4), IndexFormat::Uint16)?;
+        pass.draw_indexed(0..2, 0, 0..1)
+    })?;
+    assert_eq!(rows, ["#."]);
+    Ok(())
+}
