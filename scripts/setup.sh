@@ -92,8 +92,8 @@ enable_validation() {
     export VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
     export VK_LAYER_SETTINGS_PATH
     VK_LAYER_SETTINGS_PATH=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)/vk_layer_settings.txt
-    # wgpu writes the newest SPIR-V that a device takes, where naga's layout decorations on local
-    # arrays are invalid, and its own logger drops this message: https://github.com/gfx-rs/wgpu/issues/7696
+    # wgpu's SPIR-V has layout decorations on local and workgroup variables, which is invalid, and its
+    # own logger drops this message: https://github.com/gfx-rs/wgpu/issues/7696
     # The Vulkan backend's tests unset it, as do those of the command line unless they name wgpu.
     export VK_LAYER_MESSAGE_ID_FILTER=VUID-StandaloneSpirv-None-10684
 }

@@ -30,7 +30,8 @@ pub fn spirv(shader: &Shader, options: &SpirvOptions) -> Result<Vec<u32>> {
     flags.set(WriterFlags::FORCE_POINT_SIZE, options.force_point_size);
     let restrict = BoundsCheckPolicy::Restrict;
     let native = spv::Options {
-        lang_version: (1, 3),
+        // The first with `OpCopyLogical`, and the last that allows naga's layouts on local variables.
+        lang_version: (1, 4),
         flags,
         bounds_check_policies: BoundsCheckPolicies {
             index: restrict,
@@ -50,7 +51,7 @@ pub fn spirv(shader: &Shader, options: &SpirvOptions) -> Result<Vec<u32>> {
         };
         let words = spv::write_vec(&ir.module, &ir.info, &native, None)
             .map_err(|error| SHADER_UNSUPPORTED.error().detail(diagnostic::causes(&error)))?;
-        mend(&words)
+        mend(words)
     })
 }
 

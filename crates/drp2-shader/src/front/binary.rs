@@ -17,7 +17,7 @@ use crate::{
 pub(crate) const HEADER_WORDS: usize = 5;
 
 /// An opcode and its operands.
-type Instruction<'a> = (Op, &'a [u32]);
+pub(crate) type Instruction<'a> = (Op, &'a [u32]);
 
 pub(super) fn parse(bytes: &[u8]) -> Result<Module> {
     let words = words(bytes)?;
