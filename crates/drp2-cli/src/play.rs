@@ -38,6 +38,9 @@ impl Owed {
 const SEPARATE_STREAMS: &str =
     "a folder runs as one stream; if its files are separate streams, name each, as in `DIR/*.json`";
 
+const ONE_SIDED: &str = "a file holds both sides of the conversation; \
+    to run a client's side alone, pipe it to `drp2 serve`, one command to a line";
+
 /// One readback of a reply.
 pub(crate) struct Readback<'a> {
     pub(crate) submission_id: Id,
@@ -135,6 +138,9 @@ impl<'a> Player<'a> {
         let is_new_stream = matches!(command, Some(Command::HelloRenderer(_)))
             && index.is_some_and(|index| index > 0 && index == frame.first_index);
         let cure = cure.or(is_new_stream.then(|| SEPARATE_STREAMS.to_owned()));
+        let is_unanswered =
+            index == Some(1) && error.rule.id == "HANDSHAKE_ORDER" && !is_new_stream;
+        let cure = cure.or(is_unanswered.then(|| ONE_SIDED.to_owned()));
         let mut refusal = Refusal::new(error, index.and_then(|index| frame.place(index)));
         refusal.cure = refusal.cure.or(cure);
         refusal.into()

@@ -94,3 +94,11 @@ fn text_from_an_input_cannot_drive_the_terminal() {
         );
     }
 }
+
+#[test]
+fn a_clients_side_alone_is_read_in_any_key_order_and_sent_to_serve() {
+    let sandbox = Sandbox::new();
+    let hello = r#"{"version": {"major": 2, "minor": 0}, "cmd": "HelloRenderer"}"#;
+    std::fs::write(sandbox.path("in.log"), format!("{hello}\n{}\n", buffer(1))).unwrap();
+    sandbox.drp2("validate in.log").exits(1).complains("HANDSHAKE_ORDER").complains("drp2 serve");
+}

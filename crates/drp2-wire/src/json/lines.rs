@@ -12,7 +12,8 @@ use drp2_core::Command;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Decoder, Dialect, Metadata, dialect::requested_profile, leading_name, parse, write_command,
+    Decoder, Dialect, Metadata, command_name, dialect::requested_profile, leading_name, parse,
+    write_command,
 };
 use crate::{
     Frame, Result, Target,
@@ -28,7 +29,10 @@ const VERSION: u32 = 1;
 pub(crate) fn is_lines(start: &[u8]) -> bool {
     let text = start.utf8_chunks().next().map_or("", |chunk| chunk.valid());
     let first_key = text.trim_start_matches([BYTE_ORDER_MARK, '{', ' ', '\r', '\n']);
-    first_key.starts_with("\"drp2_capture\"") || first_key.starts_with("\"cmd\"")
+    let first_line = text.trim_start_matches(BYTE_ORDER_MARK).trim_ascii_start().lines().next();
+    first_key.starts_with("\"drp2_capture\"")
+        || first_key.starts_with("\"cmd\"")
+        || first_line.is_some_and(|line| command_name(line).is_ok())
 }
 
 #[derive(Serialize, Deserialize)]
