@@ -8,7 +8,7 @@ use naga::{
 
 use crate::{Ir, contain, diagnostic, edit::Builder, mend::mend, rules::SHADER_UNSUPPORTED};
 
-/// What [`spirv`] needs to know about the device and the pipeline.
+/// What [`spirv()`] needs to know about the device and the pipeline.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct SpirvOptions<'a> {
     /// Write a point size of 1 where the vertex shader writes none, as point lists require.

@@ -83,7 +83,10 @@ fn damaged_spirv_gets_a_verdict() {
     let declarations = "layout(binding = 0) buffer B { vec4 v[]; }; layout(location = 0) in vec2 p;
         float f(float x) { while (x > 1.0) { x = x > 9.0 ? x / 2.0 : x - 1.0; } return x; }";
     let shader = glsl(declarations, "color = v[int(f(p.x))];").unwrap();
-    let words = drp2_shader::spirv(&shader, &SpirvOptions::default()).unwrap();
+    // naga cannot read back its own clamp of a signed index.
+    let options = SpirvOptions { robust_buffers: true, ..Default::default() };
+    let words = drp2_shader::spirv(&shader, &options).unwrap();
+    check_words(ShaderStage::Fragment, &words).unwrap();
     let mut accepted = 0;
     for at in 0..words.len() {
         let mut damaged = words.clone();
