@@ -5,6 +5,7 @@ use drp2_core::{
     RenderPassDesc, Result, ScalarKind, Texture, TextureFormat, TextureUsage, kind,
     list::AttachmentFormats, require,
 };
+use half::f16;
 use smallvec::SmallVec;
 
 use crate::{capability::within, texture};
@@ -145,7 +146,8 @@ fn check_depth(depth: &DepthStencilAttachment, texture: &Object<kind::Texture>) 
     Ok(())
 }
 
-/// The nearest colour that `format` can hold. Drivers differ on values beyond it.
+/// The nearest colour that `format` can hold. Drivers differ on values beyond it, and on rounding
+/// to half floats.
 pub(crate) fn representable(color: Color, format: TextureFormat) -> Color {
     let bits = format.size_bytes() * 8 / format.channels();
     let values = || (1_u64 << bits) as f64;
@@ -154,7 +156,7 @@ pub(crate) fn representable(color: Color, format: TextureFormat) -> Color {
         Channel::Snorm => value.clamp(-1.0, 1.0),
         Channel::Uint => value.trunc().clamp(0.0, values() - 1.0),
         Channel::Sint => value.trunc().clamp(-values() / 2.0, values() / 2.0 - 1.0),
-        Channel::Float if bits == 16 => value.clamp(-65504.0, 65504.0),
+        Channel::Float if bits == 16 => f16::from_f64(value.clamp(-65504.0, 65504.0)).into(),
         Channel::Float => value.clamp(f32::MIN.into(), f32::MAX.into()),
     });
     Color { r, g, b, a }

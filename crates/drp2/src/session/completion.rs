@@ -84,7 +84,7 @@ impl<B: Backend> Session<B> {
         let Question { submission_id, serial, .. } = question;
         let (time_left, device) = (question.time_left(), &mut self.device);
         let timeout = if may_block { time_left } else { Duration::ZERO };
-        let state = match device.flush().and_then(|_| device.wait_timeout(serial, timeout)) {
+        let state = match device.send_and_wait(serial, timeout) {
             Ok(Waited::Done) => SubmissionState::Done,
             Ok(Waited::TimedOut) if timeout < time_left => return Ok(None),
             Ok(Waited::TimedOut) => SubmissionState::TimedOut,

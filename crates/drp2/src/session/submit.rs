@@ -1,5 +1,7 @@
 //! `QueueSubmit`, and the replies that a session sends.
 
+use std::time::Duration;
+
 use drp2_core::{
     Backend, BufferSlice, Command, Id, ObjectKind, Readback, Result, Serial, Subject,
     command::{
@@ -14,7 +16,7 @@ use smallvec::SmallVec;
 use super::{
     Peer, Profile, SUBMITTED_TWICE, Session, completion::Question, ids::Named, record::EncoderKey,
 };
-use crate::CommandBuffer;
+use crate::{CommandBuffer, Waited};
 
 /// What a session sends to its client.
 #[derive(Clone, Debug, PartialEq)]
@@ -143,8 +145,11 @@ impl<B: Backend> Session<B> {
             }
             Outgoing::Status(question) => self.answer(*question, may_block)?,
             Outgoing::Readbacks(id, serial, tickets) => {
-                let is_early =
-                    !may_block && self.device.flush().is_ok() && self.device.completed() < *serial;
+                let is_early = !may_block
+                    && matches!(
+                        self.device.send_and_wait(*serial, Duration::ZERO),
+                        Ok(Waited::TimedOut)
+                    );
                 (!is_early).then(|| self.read_back(*id, tickets)).transpose()?
             }
         };

@@ -75,3 +75,25 @@ fn a_loss_ends_each_reply_once_and_the_device_serves_another_session() {
         Ok(())
     });
 }
+
+#[test]
+fn a_poll_does_not_wait_for_room_in_a_full_queue() {
+    on_each_steered(Completion::Manual, |device, control| {
+        let mut session = tracked(device)?;
+        for frame in 1..=256 {
+            run(&mut session, clear(frame * 10, 0.0, json!([])))?;
+        }
+        run(
+            &mut session,
+            json!([
+                {"cmd": "CreateBuffer", "id": 1, "size": 1, "usage": ["COPY_DST"]},
+                {"cmd": "WriteBuffer", "buffer_id": 1, "offset": 0, "size": 1, "data": "AQ=="},
+                {"cmd": "WaitForSubmission", "submission_id": 1, "timeout_ms": 0},
+            ]),
+        )?;
+        assert_eq!(state(session.poll_reply()?), Some(SubmissionState::TimedOut));
+        assert_eq!(control.submitted(), Serial(256));
+        control.set_completion(Completion::OnWait);
+        Ok(())
+    });
+}
