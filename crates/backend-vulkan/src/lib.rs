@@ -4,6 +4,7 @@
 //! how it places barriers and memory.
 
 mod adapter;
+mod arena;
 mod backend;
 mod barrier;
 mod binding;

@@ -14,7 +14,7 @@ use std::{
 use ash::vk;
 use drp2_core::{AdapterKind, Code, Error, Result, Serial, faults};
 
-use crate::{barrier::Step, fault, gpu::Gpu};
+use crate::{arena::Arena, barrier::Step, fault, gpu::Gpu};
 
 /// Recording waits for the oldest batch when this many are unfinished.
 const BATCHES_IN_FLIGHT: usize = 64;
@@ -26,6 +26,7 @@ const SPIN: Duration = Duration::from_micros(100);
 struct Batch {
     pool: vk::CommandPool,
     commands: vk::CommandBuffer,
+    arena: Option<Arena>,
 }
 
 #[derive(Default)]
@@ -266,10 +267,12 @@ impl Batch {
         let info = vk::CommandPoolCreateInfo::default()
             .flags(vk::CommandPoolCreateFlags::TRANSIENT)
             .queue_family_index(gpu.adapter.queue_family);
-        // SAFETY: the device has a queue of this family.
-        let pool = unsafe { gpu.device.create_command_pool(&info, None) }
+        let arena = (gpu.adapter.info.kind == AdapterKind::Software).then(Arena::new);
+        let callbacks = arena.as_ref().map(Arena::callbacks);
+        // SAFETY: the device has a queue of this family, and the batch keeps the arena.
+        let pool = unsafe { gpu.device.create_command_pool(&info, callbacks.as_ref()) }
             .map_err(fault::from("vkCreateCommandPool"))?;
-        let mut batch = Self { pool, commands: vk::CommandBuffer::null() };
+        let mut batch = Self { pool, commands: vk::CommandBuffer::null(), arena };
         let info =
             vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
         // SAFETY: the pool is new.
@@ -280,7 +283,8 @@ impl Batch {
     }
 
     fn destroy(&self, gpu: &Gpu) {
+        let callbacks = self.arena.as_ref().map(Arena::callbacks);
         // SAFETY: the batch was never sent, or has completed.
-        unsafe { gpu.device.destroy_command_pool(self.pool, None) };
+        unsafe { gpu.device.destroy_command_pool(self.pool, callbacks.as_ref()) };
     }
 }
