@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use drp2::backend::Null;
 
-use crate::{Figures, Lineup, Setup, workloads::*};
+use crate::{Figures, Lineup, Setup, scaling::Scaling, workloads::*};
 
 /// One row of the results.
 pub struct Benchmark {
@@ -42,6 +42,14 @@ pub const BENCHMARKS: &[Benchmark] = &[
     Benchmark::new("validate-1000", |s| Lineup::validating(s, draws(s, 10_000, 1_000, 1_000))),
     Benchmark::new("frame-100", |s| long_run(s, 100)),
     Benchmark::new("frame-5000", |s| long_run(s, 5_000)),
+    Benchmark::new("idle-4", |s| beside_idle(s, 4)),
+    Benchmark::new("idle-100k", |s| beside_idle(s, 100_000)),
+    Benchmark::new("entries-1", |s| with_entries(s, false)),
+    Benchmark::new("entries-most", |s| with_entries(s, true)),
+    Benchmark::new("threads-1", |s| on_threads(s, 1)),
+    Benchmark::new("threads-2", |s| on_threads(s, 2)),
+    Benchmark::new("threads-4", |s| on_threads(s, 4)),
+    Benchmark::new("threads-8", |s| on_threads(s, 8)),
 ];
 
 fn draws(setup: &Setup, count: u32, objects: u32, pipelines: u32) -> Draws {
@@ -52,6 +60,18 @@ fn draws(setup: &Setup, count: u32, objects: u32, pipelines: u32) -> Draws {
 
 fn submits(setup: &Setup, count: u32, in_one_call: bool) -> Submits {
     Submits { count: setup.size(count), in_one_call }
+}
+
+fn beside_idle(setup: &Setup, objects: u32) -> Result<Lineup> {
+    Lineup::scaling(setup, Scaling { idle_objects: setup.size(objects), ..Scaling::of(2) })
+}
+
+fn with_entries(setup: &Setup, has_full_groups: bool) -> Result<Lineup> {
+    Lineup::scaling(setup, Scaling { has_full_groups, ..Scaling::of(setup.size(2_000)) })
+}
+
+fn on_threads(setup: &Setup, threads: u32) -> Result<Lineup> {
+    Lineup::scaling(setup, Scaling { threads: Some(threads), ..Scaling::of(setup.size(160_000)) })
 }
 
 fn long_run(setup: &Setup, frame: u32) -> Result<Lineup> {

@@ -7,6 +7,7 @@ mod case;
 mod catalogue;
 mod gpu;
 mod lineup;
+mod scaling;
 mod workloads;
 
 pub use case::Case;

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use drp2::{
-    AdapterKind,
+    AdapterKind, Device,
     backend::{Backend, Null, Vulkan, VulkanOptions},
 };
 use serde::Serialize;
@@ -12,6 +12,7 @@ use serde::Serialize;
 use crate::{
     case::{Case, Clock, prepare},
     gpu::{Floor, Protocol, Typed, Wgpu},
+    scaling::Scaling,
     workloads::Workload,
 };
 
@@ -76,6 +77,13 @@ impl Lineup {
             floor: Some(prepare(workload, Floor::new(&adapter.name)?, clock)?),
             ..Self::alone(setup, adapter.name, prepare(workload, Typed::new(vulkan)?, clock)?)
         })
+    }
+
+    /// The typed API alone.
+    pub(crate) fn scaling(setup: &Setup, workload: Scaling) -> Result<Self> {
+        let device = Device::new(setup.vulkan()?);
+        let adapter = device.adapter().name.clone();
+        Ok(Self::alone(setup, adapter, workload.prepare(device)?))
     }
 
     /// A session on the null backend.

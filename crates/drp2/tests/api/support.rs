@@ -93,12 +93,16 @@ pub(crate) fn refusal(outcome: Result<impl Debug>) -> &'static str {
     outcome.unwrap_err().rule.id
 }
 
-/// Runs all of a file, and returns what its readbacks held, where the backend knows.
+/// What each readback held, where the backend knows.
+#[cfg(feature = "wire")]
+type Readbacks = Vec<Option<Vec<u8>>>;
+
+/// Runs all of a file.
 #[cfg(feature = "wire")]
 pub(crate) fn replay<B: Backend>(
     backend: B,
     input: drp2::wire::Input,
-) -> drp2::wire::Result<(drp2::Session<B>, Vec<Option<Vec<u8>>>)> {
+) -> drp2::wire::Result<(drp2::Session<B>, Readbacks)> {
     use drp2::{Command, Session, SessionOptions, TextureFormat};
 
     let metadata = input.metadata.clone();
