@@ -22,7 +22,7 @@
 //!
 //! - A derived resource has a copy only while all that it needs do.
 //! - Asking for a resource, or pinning it, does the same to all that it needs.
-//! - A resource is in the [`Lru`] exactly when it has memory of ours and no pin.
+//! - A resource is in the `Lru` exactly when it has memory of ours and no pin.
 //! - It is in the queue exactly while it is pending.
 
 mod add;
@@ -323,7 +323,7 @@ impl<B: Backend> Residency<B> {
         }
     }
 
-    /// Changes an entry, and its places in the [`Lru`] and the queue to match.
+    /// Changes an entry, and its places in the `Lru` and the queue to match.
     fn change(&mut self, key: Key, change: impl FnOnce(&mut Entry<B>)) {
         let place = |entry: &Entry<B>| {
             let is_evictable = entry.copy.is_some() && entry.size_bytes > 0 && entry.pins == 0;
