@@ -55,5 +55,10 @@ pub use retirement::{RetirementQueue, Serial};
 pub use shader::{ShaderDesc, ShaderFormat, ShaderSource, ShaderStage};
 
 /// The rules that this crate enforces itself.
-pub const RULES: &[&[&Rule]] =
-    &[command::schema::RULES, state::RULES, registry::RULES, faults::RULES];
+pub const RULES: &[&[&Rule]] = &[
+    command::extension::RULES,
+    command::schema::RULES,
+    state::RULES,
+    registry::RULES,
+    faults::RULES,
+];

@@ -3,12 +3,14 @@
 //! Offsets and sizes are in bytes unless they are typed as texels. Serde gives each command its
 //! JSON shape; the rules that types cannot express are in [`Command::check_schema`].
 
+pub mod extension;
 mod objects;
 mod payload;
 mod recording;
 pub mod schema;
 mod session;
 
+pub use extension::{Extension, Extensions};
 pub use objects::*;
 pub use payload::{Bytes, ReplyData, ShaderCode};
 pub use recording::*;

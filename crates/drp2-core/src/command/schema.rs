@@ -108,14 +108,13 @@ impl Command<'_> {
     }
 
     /// Refuses the omissions that the schemas forbid and the typed API allows.
-    pub fn check_complete(&self) -> Result {
+    pub(super) fn check_complete(&self) -> Result {
         match self {
             Self::CreateBuffer(c) => filled("usage", c.usage.is_empty()),
             Self::CreateBindGroupLayout(c) => filled("entries", c.entries.is_empty()),
             Self::CreateBindGroup(c) => filled("entries", c.entries.is_empty()),
-            Self::BeginRenderPass(c) => filled("color_attachments", c.color_attachments.is_empty()),
             Self::CreateRenderPipeline(c) => c.color_targets.iter().try_for_each(|targets| {
-                filled("color_targets", targets.is_empty())?;
+                filled("color_targets", targets.is_empty() && c.depth_stencil.is_none())?;
                 let named = targets.iter().all(|target| target.format.is_some());
                 field(named, "color_targets.format", "be given")
             }),
@@ -207,6 +206,8 @@ fn render_pipeline(pipeline: &CreateRenderPipeline) -> Result {
 }
 
 fn render_pass(pass: &BeginRenderPass) -> Result {
+    let has_depth = pass.depth_stencil_attachment.is_some();
+    filled("color_attachments", pass.color_attachments.is_empty() && !has_depth)?;
     for attachment in &pass.color_attachments {
         color("clear_value", attachment.clear_value.unwrap_or_default())?;
     }

@@ -125,7 +125,8 @@ macro_rules! opcodes {
             command: &'a Command<'a>,
             writer: &mut impl Writer,
         ) -> Result<Option<Payload<'a>>> {
-            command.check_complete()?;
+            (command.check_extensions(c::Extensions::default()))
+                .map_err(|error| error.hint("write JSON, which has room for it"))?;
             match command {
                 $(Command::$name(command) => {
                     <$body as Body<c::$name>>::from_command(command)?.write(writer)?;

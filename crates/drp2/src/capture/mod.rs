@@ -16,7 +16,7 @@ use drp2_core::{
 use foldhash::HashMap;
 pub(crate) use tape::Tape;
 
-use crate::{Profile, backend::AnyBackend, session::RELAXED_SCHEMA};
+use crate::{Profile, backend::AnyBackend, command::Extension};
 
 drp2_core::rules! {
     CAPTURE_LATE: InvalidState, Semantic, "a recording would lack the commands that have run",
@@ -48,7 +48,8 @@ impl<B: Backend> Capture<B> {
     /// Begins a capture of `backend`.
     pub fn new(backend: B, output: impl Write + Send + 'static) -> Result<Self> {
         let profile = Profile::Tracked;
-        let features = profile.feature().into_iter().chain([RELAXED_SCHEMA]);
+        let extensions = Extension::ALL.iter().map(|extension| extension.token());
+        let features = profile.feature().into_iter().chain(extensions);
         let hello = HelloRenderer {
             version: Version::CURRENT,
             client_name: format!("capture on {}", backend.adapter().name),

@@ -20,12 +20,12 @@ use std::collections::VecDeque;
 
 use drp2_core::{
     AnyHandle, Backend, Command, Error, Result,
-    command::HelloRenderer,
+    command::{Extension, Extensions, HelloRenderer},
     require,
     state::{AwaitedReplies, Handshake, PASS_STILL_OPEN},
 };
 use foldhash::HashSet;
-pub use profile::{Profile, RELAXED_SCHEMA};
+pub use profile::Profile;
 pub use submit::Reply;
 
 use self::{
@@ -87,7 +87,7 @@ pub struct SessionOptions {
 pub struct Session<B: Backend = AnyBackend> {
     options: SessionOptions,
     profile: Profile,
-    is_relaxed: bool,
+    extensions: Extensions,
     handshake: Handshake,
     command_count: usize,
     ids: Ids,
@@ -114,7 +114,7 @@ impl<B: Backend> Session<B> {
         Self {
             options,
             profile: options.profile.unwrap_or_default(),
-            is_relaxed: false,
+            extensions: Extensions::default(),
             handshake: Handshake::default(),
             command_count: 0,
             ids: Ids::default(),
@@ -201,11 +201,9 @@ impl<B: Backend> Session<B> {
     #[inline(never)]
     fn step_rare(&mut self, command: &Command) -> Result {
         command.check_schema()?;
-        if !self.is_relaxed {
-            command.check_complete()?;
-            if self.profile != Profile::Datoviz {
-                command.check_standard()?;
-            }
+        command.check_extensions(self.extensions)?;
+        if self.profile != Profile::Datoviz && !self.extensions.contains(Extension::Relaxed) {
+            command.check_standard()?;
         }
         match command {
             Command::HelloRenderer(hello) => self.hello(hello),
@@ -236,7 +234,7 @@ impl<B: Backend> Session<B> {
         let requested = Profile::requested_by(&hello.requested_features);
         self.profile = self.options.profile.unwrap_or(requested);
         self.ids.forgets = self.profile != Profile::Strict;
-        self.is_relaxed = hello.requested_features.contains(RELAXED_SCHEMA);
+        self.extensions = Extensions::named_in(&hello.requested_features);
         if self.options.peer == Peer::Live {
             self.outgoing.push_back(Outgoing::Hello(self.profile.answer(hello)));
         }

@@ -3,13 +3,9 @@
 use std::{fmt, str::FromStr};
 
 use drp2_core::command::{
-    DATOVIZ_FEATURE, Features, HandshakeStatus, HelloRenderer, RendererHelloReply, Version,
+    DATOVIZ_FEATURE, Extension, Extensions, Features, HandshakeStatus, HelloRenderer,
+    RendererHelloReply, Version,
 };
-
-/// The name in `requested_features` that lets commands say what only the typed API otherwise can:
-/// every format, passes and pipelines without colour, colour targets of any format, and empty
-/// layouts and usages. Every profile grants it.
-pub const RELAXED_SCHEMA: &str = "drp2rs.relaxed.v1";
 
 /// How much a [`Session`](super::Session) accepts. Every profile runs every safety check, and
 /// accepts all that the one before it does.
@@ -60,8 +56,8 @@ impl Profile {
     pub(crate) fn answer(self, hello: &HelloRenderer) -> RendererHelloReply {
         let requested = &hello.requested_features;
         let profiles = Self::all_requested(requested).filter(|&profile| profile <= self);
-        let relaxed = requested.contains(RELAXED_SCHEMA).then_some(RELAXED_SCHEMA);
-        let granted = profiles.filter_map(Self::feature).chain(relaxed);
+        let extensions = Extensions::named_in(requested).iter().map(Extension::token);
+        let granted = profiles.filter_map(Self::feature).chain(extensions);
         RendererHelloReply {
             version: Version::CURRENT,
             status: HandshakeStatus::Ok,

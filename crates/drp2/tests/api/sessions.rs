@@ -60,7 +60,7 @@ fn the_relaxed_schema_must_be_asked_for() -> Result {
     let (mut plain, mut relaxed) = (any_live(), any_live());
     run(&mut plain, hello(&[]))?;
     assert_eq!(run(&mut plain, empty_layout.clone()).unwrap_err().rule.phase, Phase::Schema);
-    run(&mut relaxed, hello(&[session::RELAXED_SCHEMA]))?;
+    run(&mut relaxed, hello(&["drp2rs.relaxed.v1", "drp2rs.passes.v1"]))?;
     run(&mut relaxed, empty_layout)?;
     let nothing_attached = json!([
         {"cmd": "BeginCommandEncoder", "id": 2},
