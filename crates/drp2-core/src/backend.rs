@@ -8,7 +8,8 @@ use std::{
 };
 
 use crate::{
-    AnyHandle, Capabilities, Object, Result, Serial, Slot, TexelLayout, kind,
+    AnyHandle, Capabilities, Extent3d, MemoryNeeds, Object, ResourceDesc, Result, Serial, Slot,
+    SurfaceConfig, SurfaceSupport, TexelLayout, kind,
     list::{CommandList, TextureBox},
 };
 
@@ -23,6 +24,10 @@ pub mod faults {
             "recover the device or create a new one, and look for shaders that run too long";
         CANNOT_REOPEN: UnsupportedCapability, Execution, "the backend cannot open a new device by itself",
             "open one, and pass it to `Device::recover_on`";
+        NOT_OFFERED: UnsupportedCapability, Capability, "the backend does not offer this",
+            "use another backend";
+        CANNOT_PRESENT: UnsupportedCapability, Execution, "the device cannot present to the window",
+            "use a window that is still open, on a display that the adapter can reach";
         INTERNAL: Internal, Execution, "the backend failed at something that had passed every check",
             "report this as a bug in drp2, with the input that caused it";
     }
@@ -159,6 +164,81 @@ pub trait Backend {
         &mut self,
         pipeline: &Object<kind::ComputePipeline>,
     ) -> Result;
+
+    /// Its queries have no result yet.
+    unsafe fn create_query_set(&mut self, _set: &Object<kind::QuerySet>) -> Result {
+        Err(faults::NOT_OFFERED.error().detail("queries"))
+    }
+    /// Prepares a list to be run any number of times, several at once included.
+    unsafe fn create_recording(&mut self, _recording: &Object<kind::Recording>) -> Result {
+        Err(faults::NOT_OFFERED.error().detail("recordings"))
+    }
+
+    /// Nanoseconds in one tick of a timestamp.
+    fn timestamp_period_ns(&self) -> f32 {
+        1.0
+    }
+
+    /// What the driver has compiled so far, in its own format. Empty if it has nothing to keep.
+    fn save_pipelines(&mut self) -> Result<Vec<u8>> {
+        Ok(Vec::new())
+    }
+    /// Takes what [`save_pipelines`](Self::save_pipelines) gave, undamaged and not empty, on an
+    /// adapter that described itself alike. Returns false if the driver has no use for it.
+    unsafe fn load_pipelines(&mut self, _data: &[u8]) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// What a resource would need of a heap, or `None` if it cannot lie in one.
+    ///
+    /// A buffer or texture that has a [placement](Object::placement) is created there. Whenever queued
+    /// work uses one, all those that it overlaps go back to reading as zero.
+    unsafe fn memory_needs(&mut self, _resource: &ResourceDesc) -> Result<Option<MemoryNeeds>> {
+        Ok(None)
+    }
+    /// Its size is not zero. Its class may be one that the backend does not have.
+    unsafe fn create_heap(&mut self, _heap: &Object<kind::Heap>) -> Result {
+        Err(faults::NOT_OFFERED.error().detail("heaps"))
+    }
+
+    /// Connects to a window. Destroying the surface drops an image that is acquired.
+    unsafe fn create_surface(
+        &mut self,
+        _surface: &Object<kind::Surface>,
+    ) -> Result<SurfaceSupport> {
+        Err(faults::NOT_OFFERED.error().detail("presentation"))
+    }
+    /// Waits for an image to draw the next frame to, and returns its size, which the window may
+    /// dictate. It remakes the swapchain when `config` or the window has changed. `None` skips the
+    /// frame: the window has no area, or gave no image within a second.
+    ///
+    /// The size in `config` is not zero. No image is acquired, and no work is queued.
+    unsafe fn acquire(
+        &mut self,
+        _surface: Slot<kind::Surface>,
+        _config: &SurfaceConfig,
+    ) -> Result<Option<Extent3d>> {
+        Err(faults::NOT_OFFERED.error().detail("presentation"))
+    }
+    /// Creates `texture` as the image that is acquired, which reads as zero until it is written.
+    /// Destroying it frees no image. Reading it back is refused unless it has `COPY_SRC`, and no view
+    /// of it has another format.
+    unsafe fn create_surface_texture(
+        &mut self,
+        _surface: Slot<kind::Surface>,
+        _texture: &Object<kind::Texture>,
+    ) -> Result {
+        Err(faults::NOT_OFFERED.error().detail("presentation"))
+    }
+    /// Queues showing the acquired image, which `texture` stands for and no later work uses. It is
+    /// shown at the next [`submit`](Self::submit). A window that has changed meanwhile is no error.
+    unsafe fn present(
+        &mut self,
+        _surface: Slot<kind::Surface>,
+        _texture: Slot<kind::Texture>,
+    ) -> Result {
+        Err(faults::NOT_OFFERED.error().detail("presentation"))
+    }
 
     /// Frees an object of any kind but a texture view, which backends never see.
     unsafe fn destroy(&mut self, object: AnyHandle);

@@ -76,6 +76,14 @@ pub struct Limits {
     pub max_compute_workgroup_storage_size: u32,
     pub max_compute_workgroups_per_dimension: u32,
     pub max_sampler_anisotropy: u32,
+    /// At most [`Limits::PUSH_CONSTANT_BYTES`].
+    pub max_push_constant_size: u32,
+    /// The textures in all the array bindings that a stage sees, which count towards no other limit.
+    /// 0 if the device has no such bindings.
+    pub max_binding_array_textures_per_stage: u32,
+    /// The draws of one indirect command.
+    pub max_indirect_draws: u32,
+    pub max_queries_per_set: u32,
     /// Live samplers.
     pub max_samplers: u32,
     /// The sum of all live buffers, textures and readbacks.
@@ -98,6 +106,8 @@ impl Limits {
     pub const COLOR_ATTACHMENTS: usize = 8;
     /// The most samplers per stage on any backend.
     pub const SAMPLERS_PER_STAGE: usize = 16;
+    /// The most push constants on any backend, and what every Vulkan device has.
+    pub const PUSH_CONSTANT_BYTES: usize = 128;
 }
 
 impl Default for Limits {
@@ -131,6 +141,10 @@ impl Default for Limits {
             max_compute_workgroup_storage_size: 32768,
             max_compute_workgroups_per_dimension: 65535,
             max_sampler_anisotropy: 16,
+            max_push_constant_size: Self::PUSH_CONSTANT_BYTES as u32,
+            max_binding_array_textures_per_stage: 4096,
+            max_indirect_draws: 1 << 20,
+            max_queries_per_set: 4096,
             max_samplers: 1 << 20,
             max_memory_size: 8 << 30,
             max_objects: 1 << 22,
@@ -153,11 +167,18 @@ pub struct Capabilities {
     pub supports_sample_mask: bool,
     /// Whether a shader can ask how many layers a storage texture has.
     pub supports_storage_layer_count: bool,
+    pub supports_timestamp_queries: bool,
+    /// Whether `depth_bias_clamp` may be other than 0.
+    pub supports_depth_bias_clamp: bool,
+    /// Whether an indirect draw can make points with `PointSize` or `PointCoord`.
+    pub supports_indirect_sprites: bool,
+    /// Whether a draw can take its arguments from a buffer.
+    pub supports_indirect_draws: bool,
     formats: [FormatSupport; TextureFormat::ALL.len()],
 }
 
 impl Capabilities {
-    /// A device with these limits and formats, every shader language, and no 64-bit floats.
+    /// A device with these limits and formats, and every feature but 64-bit floats.
     pub fn new(limits: Limits, mut support: impl FnMut(TextureFormat) -> FormatSupport) -> Self {
         Self {
             limits,
@@ -166,6 +187,10 @@ impl Capabilities {
             supports_writable_vertex_storage: true,
             supports_sample_mask: true,
             supports_storage_layer_count: true,
+            supports_timestamp_queries: true,
+            supports_depth_bias_clamp: true,
+            supports_indirect_sprites: true,
+            supports_indirect_draws: true,
             formats: std::array::from_fn(|index| support(TextureFormat::ALL[index])),
         }
     }
@@ -195,7 +220,15 @@ impl Capabilities {
         lower(&mut limits.max_texture_dimension_1d, restrictions.max_texture_dimension_1d);
         lower(&mut limits.max_texture_dimension_2d, restrictions.max_texture_dimension_2d);
         lower(&mut limits.max_texture_dimension_3d, restrictions.max_texture_dimension_3d);
+        lower(
+            &mut limits.max_binding_array_textures_per_stage,
+            restrictions.max_binding_array_textures_per_stage,
+        );
         lower(&mut self.supports_fp64, restrictions.supports_fp64);
+        lower(&mut self.supports_timestamp_queries, restrictions.supports_timestamp_queries);
+        lower(&mut self.supports_depth_bias_clamp, restrictions.supports_depth_bias_clamp);
+        lower(&mut self.supports_indirect_sprites, restrictions.supports_indirect_sprites);
+        lower(&mut self.supports_indirect_draws, restrictions.supports_indirect_draws);
         self.supported_shader_formats
             .retain(|format| allows(&restrictions.supported_shader_formats, format.token()));
         let sample_counts =
@@ -224,6 +257,11 @@ records! {
         supported_texture_formats: Option<Vec<String>>,
         supported_sample_counts: Option<Vec<u32>>,
         supported_shader_formats: Option<Vec<String>>,
+        max_binding_array_textures_per_stage: Option<u32>,
         supports_fp64: Option<bool>,
+        supports_timestamp_queries: Option<bool>,
+        supports_depth_bias_clamp: Option<bool>,
+        supports_indirect_sprites: Option<bool>,
+        supports_indirect_draws: Option<bool>,
     };
 }

@@ -161,7 +161,7 @@ pub struct Subresources {
 }
 
 impl Subresources {
-    /// Mip level 0 of layer 0, which is what an attachment covers.
+    /// Mip level 0 of layer 0.
     pub const FIRST: Self = Self { first_mip: 0, mip_count: 1, first_layer: 0, layer_count: 1 };
 
     /// The mip levels.

@@ -74,6 +74,14 @@ kinds! {
     ComputePipeline(crate::info::ComputePipelineInfo) => "compute pipeline",
     /// Bytes on their way from the GPU to the host.
     Readback(crate::info::ReadbackInfo) => "readback",
+    /// Timestamps, or the results of occlusion tests.
+    QuerySet(crate::QuerySetDesc) => "query set",
+    /// Work that has been checked once, and can be run any number of times.
+    Recording(crate::info::RecordingInfo) => "recording",
+    /// A window that frames are presented to.
+    Surface(crate::info::SurfaceInfo) => "surface",
+    /// Memory that buffers and textures take turns in.
+    Heap(crate::HeapDesc) => "heap",
 }
 
 /// Names one object of one device. Once the object is released, every copy is stale for good.

@@ -1,13 +1,14 @@
 //! What is known about each compound object once it has been checked. Backends build their native
 //! objects from these, and encoders check commands against them.
 
-use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, atomic::AtomicU64};
 
 use smallvec::SmallVec;
 
 use crate::{
     Held, LayoutEntry, RenderState, Subresources, TextureAspect, TextureFormat, ViewDimension,
-    kind,
+    Window, kind,
+    list::CommandList,
     shader::{ResourceNeed, SamplingPair},
 };
 
@@ -50,13 +51,26 @@ pub enum Bound {
         offset_bytes: u64,
         size_bytes: u64,
     },
-    /// The view has a single aspect if the format holds depth, and a single mip level for storage.
+    /// The view has a single aspect if the format holds depth or stencil, and a single mip level for storage.
     Texture {
         texture: Held<kind::Texture>,
         view: View,
         through: Option<Held<kind::TextureView>>,
     },
     Sampler(Held<kind::Sampler>),
+    /// As many textures as the layout entry's `count`.
+    Array(Box<[Self]>),
+}
+
+impl Bound {
+    /// The elements of an array, or else the one resource.
+    #[inline]
+    pub fn elements(&self) -> &[Self] {
+        match self {
+            Self::Array(elements) => elements,
+            _ => std::slice::from_ref(self),
+        }
+    }
 }
 
 /// A bind group.
@@ -92,6 +106,8 @@ pub struct PipelineLayout {
     /// By slot.
     pub groups: Vec<GroupNeeds>,
     pub sampling_pairs: Vec<SamplingPair>,
+    /// The most that any of its shaders reads.
+    pub push_constant_bytes: u32,
 }
 
 /// How far into a vertex buffer a draw reaches.
@@ -106,13 +122,20 @@ pub struct VertexReach {
 /// A render pipeline.
 pub struct RenderPipelineInfo {
     pub vertex: Held<kind::ShaderModule>,
-    pub fragment: Held<kind::ShaderModule>,
+    pub fragment: Option<Held<kind::ShaderModule>>,
     pub layout: PipelineLayout,
     /// A target that the fragment shader does not write has an empty write mask and no blending.
     pub state: RenderState,
     /// By vertex buffer slot.
     pub vertex_reach: Vec<VertexReach>,
     pub uses_blend_constant: bool,
+}
+
+impl RenderPipelineInfo {
+    /// Its vertex shader, and then any fragment shader.
+    pub fn shaders(&self) -> impl Iterator<Item = &Held<kind::ShaderModule>> + Clone {
+        std::iter::once(&self.vertex).chain(&self.fragment)
+    }
 }
 
 /// A compute pipeline.
@@ -124,4 +147,29 @@ pub struct ComputePipelineInfo {
 /// A readback.
 pub struct ReadbackInfo {
     pub size_bytes: u64,
+}
+
+/// The objects that a recording's commands name, each once.
+#[derive(Default)]
+pub struct Named {
+    pub buffers: Vec<Held<kind::Buffer>>,
+    pub textures: Vec<Held<kind::Texture>>,
+    pub views: Vec<Held<kind::TextureView>>,
+    pub groups: Vec<Held<kind::BindGroup>>,
+    pub render_pipelines: Vec<Held<kind::RenderPipeline>>,
+    pub compute_pipelines: Vec<Held<kind::ComputePipeline>>,
+    pub query_sets: Vec<Held<kind::QuerySet>>,
+}
+
+/// A recording.
+pub struct RecordingInfo {
+    /// It replays no other recording, and uses nothing that lies in a heap or belongs to a surface.
+    pub list: Arc<CommandList>,
+    pub named: Named,
+}
+
+/// A surface.
+pub struct SurfaceInfo {
+    /// A backend keeps this for as long as it has a native surface on it.
+    pub window: Arc<dyn Window>,
 }

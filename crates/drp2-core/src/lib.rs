@@ -14,15 +14,19 @@ mod error;
 mod format;
 mod geometry;
 mod handle;
+mod heap;
+mod indirect;
 pub mod info;
 pub mod list;
 mod pass;
 mod pipeline;
+mod query;
 mod registry;
 mod resource;
 mod retirement;
 pub mod shader;
 pub mod state;
+mod surface;
 
 pub use backend::{AdapterInfo, AdapterKind, Backend, Mapping, Reserves, Table, Tally, faults};
 pub use capabilities::{Capabilities, FormatFeatures, FormatSupport, Limits, Restrictions};
@@ -32,11 +36,14 @@ pub use error::{Code, Error, ErrorDetails, Phase, Result, Rule, ShaderLocation, 
 pub use format::{Channel, ScalarKind, TextureFormat, VertexFormat};
 pub use geometry::{Color, Extent3d, Origin3d, Rect, Subresources, TexelLayout, Viewport};
 pub use handle::{
-    AnyHandle, BindGroup, BindGroupLayout, Buffer, ComputePipeline, Handle, Kind, ObjectKind,
-    Readback, RenderPipeline, Sampler, ShaderModule, Slot, Texture, TextureView, kind,
+    AnyHandle, BindGroup, BindGroupLayout, Buffer, ComputePipeline, Handle, Heap, Kind, ObjectKind,
+    QuerySet, Readback, Recording, RenderPipeline, Sampler, ShaderModule, Slot, Surface, Texture,
+    TextureView, kind,
 };
+pub use heap::{HeapDesc, MemoryClass, MemoryNeeds, Placement, ResourceDesc};
+pub use indirect::{DrawArguments, DrawIndexedArguments, IndirectDraws};
 pub use pass::{
-    ColorAttachment, DepthStencilAttachment, IndexFormat, Load, RenderPassDesc, StoreOp,
+    Attachment, ColorAttachment, DepthStencilAttachment, IndexFormat, Load, RenderPassDesc, StoreOp,
 };
 pub use pipeline::{
     BlendComponent, BlendFactor, BlendOperation, BlendState, ColorTarget, ColorWrites,
@@ -44,6 +51,8 @@ pub use pipeline::{
     RenderPipelineDesc, RenderState, StencilFace, StencilOperation, StepMode, Topology,
     VertexAttribute, VertexBufferLayout,
 };
+pub use query::{QuerySetDesc, QueryType};
+pub use raw_window_handle;
 pub use registry::{Directory, Held, Object, Registry, fresh_tag};
 pub use resource::{
     AddressMode, BindGroupEntry, BindingResource, BindingType, BufferDesc, BufferSlice,
@@ -53,6 +62,7 @@ pub use resource::{
 };
 pub use retirement::{RetirementQueue, Serial};
 pub use shader::{ShaderDesc, ShaderFormat, ShaderSource, ShaderStage};
+pub use surface::{PresentMode, SurfaceConfig, SurfaceSupport, Window};
 
 /// The rules that this crate enforces itself.
 pub const RULES: &[&[&Rule]] = &[

@@ -9,8 +9,11 @@
 //!   by that slot and all later ones again, as Vulkan needs.
 //! - Before each draw, the pass has set the viewport, the scissor, the vertex and index buffers
 //!   that it reads, and the blend constant and stencil reference if the pipeline uses them.
+//! - Before each draw or dispatch whose pipeline reads push constants, they have been set since
+//!   that pipeline was.
 //! - State that is set again to the value it has is left out.
 //! - Within one [`Uses`], whatever is written has no other kind of access.
+//! - No two resources of one [`Uses`], or of one copy, overlap in a heap.
 //! - [`StoreOp::Discard`] appears only where it covers a whole subresource, all aspects included.
 //!   Any other discard is recorded as a store followed by a pass that clears to zero.
 
@@ -86,6 +89,12 @@ pub enum Op {
     SetScissor(Rect),
     SetBlendConstant([f32; 4]),
     SetStencilReference(u32),
+    /// In [`CommandList::push_constants`]: all that the pipeline reads, from offset 0.
+    SetPushConstants(Run),
+    /// A query of the pass's `occlusion_queries`, which the pass uses once. It ends before the next
+    /// begins, and before the pass ends.
+    BeginOcclusionQuery(u32),
+    EndOcclusionQuery,
     Draw {
         vertex_count: u32,
         instance_count: u32,
@@ -99,13 +108,29 @@ pub enum Op {
         base_vertex: i32,
         first_instance: u32,
     },
+    /// In [`CommandList::indirect_draws`].
+    DrawIndirect(u32),
     /// `uses` is in [`CommandList::dispatch_uses`]. A dispatch sees all that earlier ones wrote.
     Dispatch {
         workgroups: [u32; 3],
         uses: u32,
     },
+    /// The buffer holds three unchecked `u32`s at a multiple of 4. The backend skips the dispatch if
+    /// one is above `max_compute_workgroups_per_dimension`.
+    DispatchIndirect {
+        buffer: Slot<kind::Buffer>,
+        offset_bytes: u64,
+        uses: u32,
+    },
     /// In [`CommandList::transfers`].
     Transfer(u32),
+    /// Outside a pass: the time at which all earlier work has finished.
+    WriteTimestamp {
+        set: Slot<kind::QuerySet>,
+        index: u32,
+    },
+    /// Outside a pass: runs a recording's list.
+    Replay(Slot<kind::Recording>),
 }
 
 const _: () = assert!(size_of::<Op>() == 24);
@@ -126,6 +151,8 @@ bitflags::bitflags! {
         const DEPTH_READ = 1 << 7;
         /// May read as well.
         const DEPTH_WRITE = 1 << 8;
+        /// Holds the arguments, or the counter, of indirect work.
+        const INDIRECT = 1 << 9;
     }
 }
 
@@ -186,22 +213,41 @@ impl AttachmentFormats {
     }
 }
 
-/// A colour attachment of a recorded pass: mip level 0 of layer 0.
+/// One mip level of one layer of a 2D texture, as a pass draws to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Attached {
+    pub texture: Slot<kind::Texture>,
+    pub mip_level: u32,
+    pub layer: u32,
+    /// The texture's format, or its sRGB twin.
+    pub format: TextureFormat,
+}
+
+impl Attached {
+    /// The one subresource.
+    pub const fn subresources(self) -> Subresources {
+        let (first_mip, first_layer) = (self.mip_level, self.layer);
+        Subresources { first_mip, first_layer, ..Subresources::FIRST }
+    }
+}
+
+/// A colour attachment of a recorded pass.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct PassColor {
-    pub texture: Slot<kind::Texture>,
-    pub resolve_target: Option<Slot<kind::Texture>>,
+    pub target: Attached,
+    pub resolve_target: Option<Attached>,
     /// A clear value is within the range of the format.
     pub load: Load<Color>,
     pub store: StoreOp,
 }
 
-/// The depth and stencil attachment of a recorded pass: mip level 0 of layer 0.
+/// The depth and stencil attachment of a recorded pass.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct PassDepthStencil {
-    pub texture: Slot<kind::Texture>,
+    pub target: Attached,
     /// If so, both aspects are kept and stored.
     pub read_only: bool,
+    /// `Keep` when the format has no depth.
     pub depth_load: Load<f32>,
     /// `Keep` when the format has no stencil.
     pub stencil_load: Load<u8>,
@@ -222,6 +268,10 @@ pub struct RenderPass {
     /// Not empty. Clears and resolves touch nothing outside it.
     pub render_area: Rect,
     pub uses: Uses,
+    /// In [`CommandList::indirect_draws`]. Nothing in the pass writes to their buffers.
+    pub indirect_draws: Run,
+    /// The set that all its occlusion queries belong to.
+    pub occlusion_queries: Option<Slot<kind::QuerySet>>,
 }
 
 impl RenderPass {
@@ -231,7 +281,32 @@ impl RenderPass {
     }
 }
 
-/// A box of texels that lies inside one mip level of a single-sampled texture.
+/// Draws whose arguments lie end to end in a buffer, unchecked. The backend skips each one whose
+/// first and count add up to more than a limit here.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct IndirectDraw {
+    pub buffer: Slot<kind::Buffer>,
+    /// A multiple of 4.
+    pub offset_bytes: u64,
+    /// Not zero.
+    pub count: u32,
+    /// Where a `u32` lies, at a multiple of 4. Only that many of the draws are made.
+    pub counter: Option<(Slot<kind::Buffer>, u64)>,
+    pub is_indexed: bool,
+    /// How many vertices the bound buffers hold, or how many indices.
+    pub element_limit: u32,
+    pub instance_limit: u32,
+}
+
+impl IndirectDraw {
+    /// The size of one draw's arguments.
+    pub const fn stride_bytes(&self) -> u32 {
+        if self.is_indexed { 20 } else { 16 }
+    }
+}
+
+/// A box of texels that lies inside one mip level of a single-sampled texture. In a compressed
+/// format it starts on a block, and ends on one or at the edge of the level.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TextureBox {
     pub texture: Slot<kind::Texture>,
@@ -240,8 +315,8 @@ pub struct TextureBox {
     pub size: Extent3d,
 }
 
-/// A copy. In a [`TexelLayout`] here, the offset and row stride are multiples of the texel size,
-/// and `rows_per_image` is at least the box's height. Padding in a destination must stay as it is.
+/// A copy. In a [`TexelLayout`] here, the offset and row stride are multiples of the block size,
+/// and `rows_per_image` is at least the box's rows of blocks. Padding in a destination must stay as it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Transfer {
     /// Offsets and size have any alignment. The buffers may be one, with ranges that do not overlap.
@@ -268,10 +343,27 @@ pub enum Transfer {
         source: TextureBox,
         destination: TextureBox,
     },
+    /// Writes zeros, at any alignment.
+    ClearBuffer {
+        buffer: Slot<kind::Buffer>,
+        offset_bytes: u64,
+        size_bytes: u64,
+    },
+    /// Fills each mip level after the first, in every layer, by sampling the level before it with a
+    /// linear filter at the centre of each texel. The texture is 2D, has several levels and a colour
+    /// format that can be filtered, and has the usages `TEXTURE_BINDING` and `RENDER_ATTACHMENT`.
+    GenerateMips(Slot<kind::Texture>),
+    /// Writes a `u64` for each query, at a multiple of 8: its latest result, or 0 if it has none.
+    ResolveQueries {
+        set: Slot<kind::QuerySet>,
+        queries: Run,
+        destination: Slot<kind::Buffer>,
+        offset_bytes: u64,
+    },
 }
 
 /// The work of one command buffer.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct CommandList {
     pub ops: Vec<Op>,
     pub render_passes: Vec<RenderPass>,
@@ -280,6 +372,8 @@ pub struct CommandList {
     pub buffer_uses: Vec<BufferUse>,
     pub texture_uses: Vec<TextureUse>,
     pub transfers: Vec<Transfer>,
+    pub indirect_draws: Vec<IndirectDraw>,
+    pub push_constants: Vec<u8>,
     pub viewports: Vec<Viewport>,
     /// In bytes.
     pub dynamic_offsets: Vec<u32>,
@@ -298,6 +392,8 @@ impl CommandList {
         self.buffer_uses.clear();
         self.texture_uses.clear();
         self.transfers.clear();
+        self.indirect_draws.clear();
+        self.push_constants.clear();
         self.viewports.clear();
         self.dynamic_offsets.clear();
         self.unfiltered.clear();

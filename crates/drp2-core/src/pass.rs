@@ -1,6 +1,6 @@
 //! Descriptors of render passes.
 
-use crate::{Color, Rect, Texture};
+use crate::{Color, Rect, Texture, TextureView};
 
 tokens! {
     /// The width of an index.
@@ -35,47 +35,78 @@ pub enum StoreOp {
     Discard,
 }
 
-/// A colour attachment: mip level 0 of layer 0 of a texture.
+/// What a pass draws to: one mip level of one layer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Attachment {
+    /// Mip level 0 of layer 0.
+    Texture(Texture),
+    /// A view of one mip level and one layer, with all its aspects.
+    View(TextureView),
+}
+
+impl From<Texture> for Attachment {
+    fn from(texture: Texture) -> Self {
+        Self::Texture(texture)
+    }
+}
+
+impl From<TextureView> for Attachment {
+    fn from(view: TextureView) -> Self {
+        Self::View(view)
+    }
+}
+
+/// A colour attachment.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ColorAttachment {
-    pub texture: Texture,
+    pub target: Attachment,
     /// Receives the averaged samples of the render area.
-    pub resolve_target: Option<Texture>,
+    pub resolve_target: Option<Attachment>,
     pub load: Load<Color>,
     pub store: StoreOp,
 }
 
 impl ColorAttachment {
     /// Draws over what the texture holds.
-    pub const fn keep(texture: Texture) -> Self {
-        Self { texture, resolve_target: None, load: Load::Keep, store: StoreOp::Store }
+    pub fn keep(target: impl Into<Attachment>) -> Self {
+        Self {
+            target: target.into(),
+            resolve_target: None,
+            load: Load::Keep,
+            store: StoreOp::Store,
+        }
     }
 
     /// Starts from `color`.
-    pub const fn clear(texture: Texture, color: Color) -> Self {
-        Self { load: Load::Clear(color), ..Self::keep(texture) }
+    pub fn clear(target: impl Into<Attachment>, color: Color) -> Self {
+        Self { load: Load::Clear(color), ..Self::keep(target) }
+    }
+
+    /// Averages the samples into `target`, and keeps only that.
+    #[must_use]
+    pub fn resolved_to(self, target: impl Into<Attachment>) -> Self {
+        Self { resolve_target: Some(target.into()), store: StoreOp::Discard, ..self }
     }
 }
 
-/// A depth and stencil attachment: mip level 0 of layer 0 of a texture.
+/// A depth and stencil attachment. The operations on an aspect that its format lacks are ignored.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct DepthStencilAttachment {
-    pub texture: Texture,
+    pub target: Attachment,
     /// The pass only tests against it. It keeps its contents whatever the store operations say,
     /// and may be sampled in the same pass.
     pub read_only: bool,
     pub depth_load: Load<f32>,
     pub depth_store: StoreOp,
-    /// Ignored when the format has no stencil, as is `stencil_store`.
     pub stencil_load: Load<u32>,
     pub stencil_store: StoreOp,
 }
 
 impl DepthStencilAttachment {
     /// Tests against, and updates, what the texture holds.
-    pub const fn keep(texture: Texture) -> Self {
+    pub fn keep(target: impl Into<Attachment>) -> Self {
         Self {
-            texture,
+            target: target.into(),
             read_only: false,
             depth_load: Load::Keep,
             depth_store: StoreOp::Store,
@@ -85,13 +116,13 @@ impl DepthStencilAttachment {
     }
 
     /// Starts from `depth`, and from a stencil value of 0.
-    pub const fn clear(texture: Texture, depth: f32) -> Self {
-        Self { depth_load: Load::Clear(depth), stencil_load: Load::Clear(0), ..Self::keep(texture) }
+    pub fn clear(target: impl Into<Attachment>, depth: f32) -> Self {
+        Self { depth_load: Load::Clear(depth), stencil_load: Load::Clear(0), ..Self::keep(target) }
     }
 
     /// Tests against what the texture holds, and leaves it as it is.
-    pub const fn read_only(texture: Texture) -> Self {
-        Self { read_only: true, ..Self::keep(texture) }
+    pub fn read_only(target: impl Into<Attachment>) -> Self {
+        Self { read_only: true, ..Self::keep(target) }
     }
 }
 
@@ -109,5 +140,16 @@ impl<'a> RenderPassDesc<'a> {
     /// A pass over the whole of these attachments, with no depth.
     pub const fn colors(color_attachments: &'a [ColorAttachment]) -> Self {
         Self { color_attachments, depth_stencil_attachment: None, render_area: None }
+    }
+
+    /// A pass over the whole of a depth attachment, with no colour.
+    pub const fn depth_only(depth: DepthStencilAttachment) -> Self {
+        Self::colors(&[]).with_depth(depth)
+    }
+
+    /// The same pass, with a depth attachment.
+    #[must_use]
+    pub const fn with_depth(self, depth: DepthStencilAttachment) -> Self {
+        Self { depth_stencil_attachment: Some(depth), ..self }
     }
 }

@@ -149,12 +149,22 @@ records! {
     };
 
     /// The depth and stencil tests.
-    #[derive(Copy, Eq, Hash)]
+    #[derive(Copy)]
     DepthStencilState { format: TextureFormat } optional {
         depth_write_enabled: bool,
         depth_compare: CompareFunction,
         stencil_front: StencilFace,
         stencil_back: StencilFace,
+        /// The bits that the stencil test compares. `None` is all of them.
+        stencil_read_mask: Option<u32>,
+        /// The bits that a stencil operation changes. `None` is all of them.
+        stencil_write_mask: Option<u32>,
+        /// Added to the depth of triangles, in the format's smallest steps.
+        depth_bias: i32,
+        /// Multiplies a triangle's steepest slope in depth, and is added too.
+        depth_bias_slope_scale: f32,
+        /// The most that the two may add, or the least if negative. 0 is no limit.
+        depth_bias_clamp: f32,
     };
 }
 
@@ -199,8 +209,17 @@ impl From<TextureFormat> for ColorTarget {
 impl DepthStencilState {
     /// A depth test that writes the fragments that pass, with no stencil test.
     pub fn depth(format: TextureFormat, depth_compare: CompareFunction) -> Self {
-        let (stencil_front, stencil_back) = Default::default();
-        Self { format, depth_write_enabled: true, depth_compare, stencil_front, stencil_back }
+        Self { depth_write_enabled: true, depth_compare, ..Self::from(format) }
+    }
+
+    /// Whether it moves the depth of triangles.
+    pub fn has_bias(&self) -> bool {
+        self.depth_bias != 0 || self.depth_bias_slope_scale != 0.0
+    }
+
+    /// The read mask and the write mask, for the 8 bits that stencil values have.
+    pub fn stencil_masks(&self) -> [u8; 2] {
+        [self.stencil_read_mask, self.stencil_write_mask].map(|mask| mask.unwrap_or(!0) as u8)
     }
 
     /// Whether the stencil test can reject a fragment or change a value.
@@ -213,14 +232,34 @@ impl DepthStencilState {
         let changes = |face: StencilFace| {
             [face.fail_op, face.depth_fail_op, face.pass_op] != [StencilOperation::Keep; 3]
         };
-        self.depth_write_enabled || changes(self.stencil_front) || changes(self.stencil_back)
+        let [_, write_mask] = self.stencil_masks();
+        self.depth_write_enabled
+            || write_mask != 0 && (changes(self.stencil_front) || changes(self.stencil_back))
+    }
+}
+
+/// Tests that always pass, and change nothing.
+impl From<TextureFormat> for DepthStencilState {
+    fn from(format: TextureFormat) -> Self {
+        Self {
+            format,
+            depth_write_enabled: false,
+            depth_compare: CompareFunction::Always,
+            stencil_front: StencilFace::default(),
+            stencil_back: StencilFace::default(),
+            stencil_read_mask: None,
+            stencil_write_mask: None,
+            depth_bias: 0,
+            depth_bias_slope_scale: 0.0,
+            depth_bias_clamp: 0.0,
+        }
     }
 }
 
 /// Everything about a render pipeline but its shaders and bind group layouts.
 ///
 /// The default draws unculled triangles from no vertex buffer to one attachment of any format.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct RenderState {
     /// By slot. A layout with no attributes only demands that its slot be bound.
     pub vertex_buffers: Vec<VertexBufferLayout>,
@@ -252,7 +291,8 @@ impl Default for RenderState {
 #[derive(Clone, Debug)]
 pub struct RenderPipelineDesc<'a> {
     pub vertex: ShaderModule,
-    pub fragment: ShaderModule,
+    /// `None` draws only depth and stencil.
+    pub fragment: Option<ShaderModule>,
     /// By slot.
     pub bind_group_layouts: &'a [BindGroupLayout],
     pub state: RenderState,
@@ -261,7 +301,15 @@ pub struct RenderPipelineDesc<'a> {
 impl RenderPipelineDesc<'_> {
     /// A pipeline with no bind groups and the default [`RenderState`].
     pub fn new(vertex: ShaderModule, fragment: ShaderModule) -> Self {
-        Self { vertex, fragment, bind_group_layouts: &[], state: RenderState::default() }
+        let (fragment, state) = (Some(fragment), RenderState::default());
+        Self { vertex, fragment, bind_group_layouts: &[], state }
+    }
+
+    /// A pipeline with no fragment shader, no colour target and no bind groups.
+    pub fn depth_only(vertex: ShaderModule, depth_stencil: DepthStencilState) -> Self {
+        let (depth_stencil, color_targets) = (Some(depth_stencil), Vec::new());
+        let state = RenderState { depth_stencil, color_targets, ..RenderState::default() };
+        Self { vertex, fragment: None, bind_group_layouts: &[], state }
     }
 }
 

@@ -18,7 +18,7 @@ use std::{
 use parking_lot::Mutex;
 use slotmap::{DefaultKey, Key, KeyData, SlotMap};
 
-use crate::{Error, Handle, Kind, Result, Serial, Slot, Subject};
+use crate::{Error, Handle, Kind, Placement, Result, Serial, Slot, Subject};
 pub(crate) use rule::RULES;
 
 mod rule {
@@ -40,6 +40,7 @@ pub struct Object<K: Kind> {
     handle: Handle<K>,
     last_use: AtomicU64,
     info: K::Info,
+    placement: Option<Box<Placement>>,
     label: Box<str>,
 }
 
@@ -59,6 +60,12 @@ impl<K: Kind> Object<K> {
     /// The name given at creation, which may be empty.
     pub fn label(&self) -> &str {
         &self.label
+    }
+
+    /// Where a buffer or texture lies, if it is in a heap.
+    #[inline]
+    pub fn placement(&self) -> Option<&Placement> {
+        self.placement.as_deref()
     }
 
     /// The last submission that uses it, not counting uses through dependents that still live.
@@ -166,11 +173,13 @@ impl<K: Kind> Registry<K> {
         &mut self,
         label: &str,
         info: K::Info,
+        placement: Option<Placement>,
         create: impl FnOnce(&Object<K>) -> Result,
     ) -> Result<Handle<K>> {
         let key = self.entries.insert(None);
         let handle = handle_of(key, self.directory.device);
-        let object = Object { handle, last_use: AtomicU64::new(0), info, label: label.into() };
+        let (last_use, placement) = (AtomicU64::new(0), placement.map(Box::new));
+        let object = Object { handle, last_use, info, placement, label: label.into() };
         if let Err(error) = create(&object) {
             self.free(handle);
             return Err(error);
@@ -253,7 +262,7 @@ mod tests {
     use crate::{Code, SamplerDesc, kind::Sampler};
 
     fn add(registry: &mut Registry<Sampler>) -> Handle<Sampler> {
-        registry.insert("", SamplerDesc::default(), |_| Ok(())).unwrap()
+        registry.insert("", SamplerDesc::default(), None, |_| Ok(())).unwrap()
     }
 
     #[test]

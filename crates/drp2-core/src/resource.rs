@@ -116,6 +116,8 @@ records! {
         visibility: Option<ShaderStages>,
         /// Applies to storage bindings only.
         access: StorageAccess,
+        /// Makes a binding of sampled textures an array of this many.
+        count: Option<u32>,
     };
 }
 
@@ -166,6 +168,18 @@ impl TextureDesc {
     pub const fn d2(width: u32, height: u32, format: TextureFormat, usage: TextureUsage) -> Self {
         let (dimension, size) = (TextureDimension::D2, Extent3d::d2(width, height));
         Self { dimension, size, format, usage, mip_level_count: 1, sample_count: 1 }
+    }
+
+    /// The same texture, with every mip level down to one texel.
+    #[must_use]
+    pub fn mipmapped(self) -> Self {
+        let Extent3d { width, height, depth } = self.size;
+        let longest = match self.dimension {
+            TextureDimension::D1 => 1,
+            TextureDimension::D2 => width.max(height),
+            TextureDimension::D3 => width.max(height).max(depth),
+        };
+        Self { mip_level_count: longest.max(1).ilog2() + 1, ..self }
     }
 
     /// How many layers it has. A 3D texture has one.
@@ -222,6 +236,15 @@ pub struct TextureViewDesc {
     pub aspect: TextureAspect,
     pub mip_range: Option<Span>,
     pub layer_range: Option<Span>,
+}
+
+impl TextureViewDesc {
+    /// One mip level of one layer or cube face, as a pass can draw to it.
+    pub fn subresource(mip_level: u32, layer: u32) -> Self {
+        let one = |base| Some(Span { base, count: 1 });
+        let dimension = Some(ViewDimension::D2);
+        Self { dimension, mip_range: one(mip_level), layer_range: one(layer), ..Self::default() }
+    }
 }
 
 /// A sampler. The default takes the nearest texel and clamps to the edge.
@@ -290,7 +313,7 @@ impl LayoutEntry {
     /// A binding that `visibility` can see. Storage is writable until [`read_only`](Self::read_only).
     pub const fn new(binding: u32, binding_type: BindingType, visibility: ShaderStages) -> Self {
         let (visibility, access) = (Some(visibility), StorageAccess::ReadWrite);
-        Self { binding, binding_type, has_dynamic_offset: false, visibility, access }
+        Self { binding, binding_type, has_dynamic_offset: false, visibility, access, count: None }
     }
 
     /// The same storage binding, which shaders may only read.
@@ -303,6 +326,12 @@ impl LayoutEntry {
     #[must_use]
     pub const fn dynamic(self) -> Self {
         Self { has_dynamic_offset: true, ..self }
+    }
+
+    /// The same binding, holding an array of `count` sampled textures.
+    #[must_use]
+    pub const fn array(self, count: u32) -> Self {
+        Self { count: Some(count), ..self }
     }
 
     /// The stages that can see it. By default: all for uniform buffers, fragment and compute for
@@ -350,12 +379,19 @@ binding_resource_from!(
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct BindGroupEntry {
     pub binding: u32,
+    /// The place in an array binding, which takes an entry for each. Otherwise 0.
+    pub element: u32,
     pub resource: BindingResource,
 }
 
 impl BindGroupEntry {
     /// Puts a buffer, buffer slice, texture, view or sampler at `binding`.
     pub fn new(binding: u32, resource: impl Into<BindingResource>) -> Self {
-        Self { binding, resource: resource.into() }
+        Self::element(binding, 0, resource)
+    }
+
+    /// Puts a texture or view at one place of the array at `binding`.
+    pub fn element(binding: u32, element: u32, resource: impl Into<BindingResource>) -> Self {
+        Self { binding, element, resource: resource.into() }
     }
 }

@@ -103,6 +103,10 @@ pub struct ShaderInterface {
     /// Zeros outside the compute stage.
     pub workgroup_size: [u32; 3],
     pub workgroup_memory_bytes: u64,
+    /// The size of the block of push constants that it reads, rounded up to 4, or 0.
+    pub push_constant_bytes: u32,
+    /// Whether it writes `PointSize` or reads `PointCoord`.
+    pub uses_point_sprites: bool,
     pub writes_depth: bool,
     pub uses_fp64: bool,
     pub uses_sample_mask: bool,
@@ -176,6 +180,9 @@ pub enum ResourceNeed {
         /// The shader declares a depth texture. One that does not may still be given one.
         depth: bool,
         multisampled: bool,
+        /// The length of an array of textures, where 0 takes that of the layout. The shader's
+        /// indices are clamped to the length.
+        array_length: Option<u32>,
     },
     StorageTexture {
         dimension: ViewDimension,

@@ -13,6 +13,7 @@ mod contain;
 mod diagnostic;
 pub mod edit;
 mod front;
+pub mod indirect;
 pub mod limits;
 #[cfg(feature = "spirv")]
 mod mend;

@@ -1,0 +1,61 @@
+//! Memory that several buffers and textures take turns in.
+
+use std::ops::Range;
+
+use crate::{BufferDesc, Held, TextureDesc, kind};
+
+/// A buffer or a texture that is to lie in a heap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ResourceDesc {
+    Buffer(BufferDesc),
+    Texture(TextureDesc),
+}
+
+impl From<BufferDesc> for ResourceDesc {
+    fn from(desc: BufferDesc) -> Self {
+        Self::Buffer(desc)
+    }
+}
+
+impl From<TextureDesc> for ResourceDesc {
+    fn from(desc: TextureDesc) -> Self {
+        Self::Texture(desc)
+    }
+}
+
+/// A sort of memory on one device. Only resources of one class can share a heap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct MemoryClass(pub u32);
+
+/// What a resource needs of a heap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MemoryNeeds {
+    /// Not zero. It includes any padding that must part the resource from its neighbours.
+    pub size_bytes: u64,
+    /// A power of two.
+    pub alignment: u64,
+    pub class: MemoryClass,
+}
+
+/// A heap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct HeapDesc {
+    pub size_bytes: u64,
+    pub class: MemoryClass,
+}
+
+/// Where a resource lies. Using it makes every resource that it overlaps read as zero again.
+pub struct Placement {
+    pub heap: Held<kind::Heap>,
+    /// Inside the heap, and as the resource's [`MemoryNeeds`] ask.
+    pub bytes: Range<u64>,
+}
+
+impl Placement {
+    /// Whether the two share a byte.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.heap.handle() == other.heap.handle()
+            && self.bytes.start < other.bytes.end
+            && other.bytes.start < self.bytes.end
+    }
+}

@@ -1,0 +1,1 @@
+//! A frame graph on `drp2::Device`.
