@@ -107,6 +107,7 @@ impl Bindings {
                         .image_layout(texture.shader_layout);
                     Descriptor { image }
                 }
+                Bound::Array(_) => return Err(drp2_core::faults::NOT_OFFERED.error()),
                 Bound::Sampler(ref sampler) => {
                     let Sampler { raw, nearest } = self.samplers[sampler.slot()];
                     self.scratch.push(Descriptor::sampler(raw));

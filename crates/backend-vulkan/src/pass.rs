@@ -54,8 +54,8 @@ impl Vulkan {
         // SAFETY: the validator has checked the attachments, and the barrier has set their layouts.
         unsafe { self.gpu.device.cmd_begin_rendering(commands, &info) };
 
-        let stores = colors.iter().map(|color| (color.texture, color.store));
-        for (texture, store) in stores.chain(pass.depth_stencil.map(|d| (d.texture, d.store))) {
+        let stores = colors.iter().map(|color| (color.target.texture, color.store));
+        for (texture, store) in stores.chain(pass.depth_stencil.map(|d| (d.target.texture, d.store))) {
             if store == StoreOp::Discard {
                 self.textures[texture].discard(Subresources::FIRST);
             }
@@ -109,7 +109,7 @@ impl Vulkan {
     }
 
     fn color_attachment(&self, color: &PassColor) -> Attachment {
-        let texture = &self.textures[color.texture];
+        let texture = &self.textures[color.target.texture];
         let layout = texture.layout_for(Access::COLOR_ATTACHMENT);
         let (load, value) = conv::load(color.load, texture.is_attachment_written());
         let attachment = Attachment::default()
@@ -121,7 +121,7 @@ impl Vulkan {
         let Some(target) = color.resolve_target else { return attachment };
         attachment
             .resolve_mode(vk::ResolveModeFlags::AVERAGE)
-            .resolve_image_view(self.textures[target].attachment)
+            .resolve_image_view(self.textures[target.texture].attachment)
             .resolve_image_layout(layout)
     }
 
@@ -129,7 +129,7 @@ impl Vulkan {
         &self,
         both: &PassDepthStencil,
     ) -> (Attachment, Option<Attachment>) {
-        let texture = &self.textures[both.texture];
+        let texture = &self.textures[both.target.texture];
         let (access, store) = match both.read_only {
             true => (Access::DEPTH_READ, vk::AttachmentStoreOp::NONE),
             false => (Access::DEPTH_WRITE, conv::store(both.store)),

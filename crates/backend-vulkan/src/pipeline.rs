@@ -85,7 +85,7 @@ impl Pipelines {
             buffer.attributes.retain(|attribute| is_read(attribute.shader_location));
         }
         let likeliest = declared_formats(&state).map(|formats| Key { formats, unfiltered: &[] });
-        let shaders = [&*info.vertex, &*info.fragment];
+        let shaders: Vec<_> = info.shaders().map(|shader| &**shader).collect();
         let source = Source::new(info.label(), &shaders, &info.layout, Some(state));
         let pipeline = self.create(gpu, bindings, &info.layout, source, likeliest)?;
         self.render.insert(info.slot(), pipeline);

@@ -69,6 +69,7 @@ impl Vulkan {
             Transfer::TextureToTexture { source, destination } => {
                 self.copy_between_textures(commands, &source, &destination);
             }
+            _ => unimplemented!("{transfer:?}"),
         }
     }
 
