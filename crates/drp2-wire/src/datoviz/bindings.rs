@@ -55,6 +55,7 @@ impl LayoutSlot {
             has_dynamic_offset: self.has_dynamic_offset,
             visibility: Some(if stages.is_empty() { ShaderStages::all() } else { stages }),
             access: if binding_type.is_storage() { access } else { StorageAccess::default() },
+            count: None,
         })
     }
 

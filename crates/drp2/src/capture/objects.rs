@@ -90,6 +90,7 @@ impl Scribe {
                     let range = Some((*offset_bytes, *size_bytes));
                     (ResourceKind::Buffer, self.id(buffer.slot()), range)
                 }
+                Bound::Array(_) => (ResourceKind::TextureView, 0, None),
                 Bound::Sampler(sampler) => (ResourceKind::Sampler, self.id(sampler.slot()), None),
                 Bound::Texture { texture, view, .. } => {
                     (ResourceKind::TextureView, self.create_view(id, texture.slot(), *view), None)
@@ -129,7 +130,7 @@ impl Scribe {
         self.write(Command::CreateRenderPipeline(Box::new(CreateRenderPipeline {
             id,
             vertex_shader_module_id: self.id(pipeline.vertex.slot()),
-            fragment_shader_module_id: self.id(pipeline.fragment.slot()),
+            fragment_shader_module_id: pipeline.fragment.as_ref().map_or(0, |it| self.id(it.slot())),
             bind_group_layout_ids: self.layout_ids(&pipeline.layout),
             vertex_buffer_slots: state.vertex_buffers.len() as u32,
             vertex_buffers: Some(state.vertex_buffers),

@@ -144,7 +144,8 @@ impl Scribe {
             Op::Dispatch { workgroups: [x, y, z], .. } => {
                 Command::DispatchWorkgroups(DispatchWorkgroups { pass_id, x, y, z })
             }
-            Op::Transfer(index) => self.transfer(encoder_id, list.transfers[index as usize]),
+            Op::Transfer(index) => self.transfer(encoder_id, list.transfers[index as usize])?,
+            _ => return None,
         })
     }
 
@@ -152,8 +153,8 @@ impl Scribe {
         let color = |color: &PassColor| {
             let (load_op, clear_value) = load(color.load);
             PassColorAttachment {
-                texture_id: self.id(color.texture),
-                resolve_target_texture_id: color.resolve_target.map(|target| self.id(target)),
+                texture_id: self.id(color.target.texture),
+                resolve_target_texture_id: color.resolve_target.map(|to| self.id(to.texture)),
                 load_op,
                 clear_value,
                 store_op: store(color.store),
@@ -164,7 +165,7 @@ impl Scribe {
             let (depth_load_op, depth_clear_value) = load(depth.depth_load);
             let (stencil_load_op, stencil_clear_value) = load(depth.stencil_load);
             PassDepthStencilAttachment {
-                texture_id: self.id(depth.texture),
+                texture_id: self.id(depth.target.texture),
                 access: depth.read_only.then_some(AttachmentAccess::Read),
                 depth_load_op: Some(depth_load_op),
                 depth_clear_value,
@@ -183,8 +184,8 @@ impl Scribe {
         }
     }
 
-    fn transfer(&self, encoder_id: Id, transfer: Transfer) -> Command<'static> {
-        match transfer {
+    fn transfer(&self, encoder_id: Id, transfer: Transfer) -> Option<Command<'static>> {
+        Some(match transfer {
             Transfer::BufferToBuffer {
                 source,
                 source_offset_bytes,
@@ -227,7 +228,8 @@ impl Scribe {
                     size: source.size,
                 }))
             }
-        }
+            _ => return None,
+        })
     }
 
     fn texture_to_buffer(

@@ -174,7 +174,7 @@ impl<B: Backend> Session<B> {
                 ResourceKind::TextureView => BindingResource::TextureView(self.object(id)?),
                 ResourceKind::Sampler => BindingResource::Sampler(self.ids.handle(id)?),
             };
-            entries.push(BindGroupEntry { binding, resource });
+            entries.push(BindGroupEntry::new(binding, resource));
         }
         let is_dialect =
             self.profile != Profile::Datoviz && c.entries.iter().any(|entry| entry.size == Some(0));
@@ -206,7 +206,7 @@ impl<B: Backend> Session<B> {
 
     fn build_render_pipeline(&mut self, c: &CreateRenderPipeline) -> Result<AnyHandle> {
         let vertex = self.ids.handle(c.vertex_shader_module_id)?;
-        let fragment = self.ids.handle(c.fragment_shader_module_id)?;
+        let fragment = Some(self.ids.handle(c.fragment_shader_module_id)?);
         let bind_group_layouts = &self.layouts(&c.bind_group_layout_ids)?;
         let state = render_state(&self.device.capabilities().limits, c).map_err(|error| {
             error.about(Subject::labelled(ObjectKind::RenderPipeline, &c.label))

@@ -22,8 +22,8 @@ impl<B: Backend> Session<B> {
         let key = self.encoder(c.encoder_id)?;
         let colors = c.color_attachments.iter().map(|color| self.color_attachment(color));
         let colors = colors.collect::<Result<SmallVec<[_; 4]>>>()?;
-        let first = match (colors.first(), c.depth_stencil_attachment) {
-            (Some(color), _) => color.texture,
+        let first = match (c.color_attachments.first(), c.depth_stencil_attachment) {
+            (Some(color), _) => self.texture(color.texture_id)?,
             (None, Some(depth)) if depth.texture_id != 0 => self.texture(depth.texture_id)?,
             (None, _) => return Err(about_pass(ATTACHMENT_SET.error(), c.id)),
         };
@@ -76,10 +76,10 @@ impl<B: Backend> Session<B> {
 
     fn color_attachment(&self, color: &PassColorAttachment) -> Result<ColorAttachment> {
         Ok(ColorAttachment {
-            texture: self.texture(color.texture_id)?,
+            target: self.texture(color.texture_id)?.into(),
             resolve_target: color
                 .resolve_target_texture_id
-                .map(|id| self.texture(id))
+                .map(|id| self.texture(id).map(Into::into))
                 .transpose()?,
             load: load(Some(color.load_op), color.clear_value.unwrap_or_default()),
             store: store(Some(color.store_op)),
@@ -95,7 +95,7 @@ fn depth_attachment(
     // Keeping is as good an answer to "don't care" as any, and the only one that writes nothing.
     let meant = |op: Option<LoadOp>| op.filter(|&op| !(read_only && op == LoadOp::DontCare));
     DepthStencilAttachment {
-        texture,
+        target: texture.into(),
         read_only,
         depth_load: load(meant(depth.depth_load_op), depth.depth_clear_value.unwrap_or(1.0)),
         depth_store: store(depth.depth_store_op),
