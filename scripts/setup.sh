@@ -33,8 +33,8 @@ need_rust() {
     have cc || apt_install gcc libc6-dev
 }
 
-has_vulkan_loader() {
-    [[ $(PATH=$PATH:/sbin:/usr/sbin ldconfig -p) == *libvulkan.so.1* ]]
+has_library() {
+    [[ $(PATH=$PATH:/sbin:/usr/sbin ldconfig -p) == *"$1"* ]]
 }
 
 # A driver's manifest alone proves nothing: Mesa installs one for every GPU that it knows.
@@ -54,7 +54,7 @@ has_vulkan_driver() {
 need_vulkan_device() {
     [ "$(uname -s)" = Linux ] || return 0
     local missing=()
-    has_vulkan_loader || missing+=(libvulkan1)
+    has_library libvulkan.so.1 || missing+=(libvulkan1)
     has_vulkan_driver || missing+=(mesa-vulkan-drivers)
     [ ${#missing[@]} -eq 0 ] || apt_install "${missing[@]}"
     # Mesa's device-ordering layer prints an error when there is no desktop session to ask.
@@ -84,10 +84,35 @@ need_validation_layer() {
     export DRP2_VALIDATION=system
 }
 
+# Xvfb, and the libraries that winit loads to talk to it.
+need_x_server() {
+    local missing=()
+    have Xvfb || missing+=(xvfb)
+    have setpriv || missing+=(util-linux)
+    has_library libX11-xcb.so.1 || missing+=(libx11-xcb1)
+    has_library libXcursor.so.1 || missing+=(libxcursor1)
+    has_library libXi.so.6 || missing+=(libxi6)
+    has_library libxkbcommon-x11.so.0 || missing+=(libxkbcommon-x11-0)
+    [ ${#missing[@]} -eq 0 ] || apt_install "${missing[@]}"
+}
+
+# Sends windows to a display of their own. The kernel ends it with this process, however that ends.
+use_private_display() {
+    [ "$(uname -s)" = Linux ] || return 0
+    need_x_server
+    local server=(Xvfb -displayfd 1 -screen 0 1280x1024x24 -nolisten tcp -noreset) number
+    read -r number < <(exec setpriv --pdeathsig TERM "${server[@]}" 2>/dev/null) ||
+        fail "Xvfb did not start; to see why, run: ${server[*]}"
+    export DISPLAY=:$number
+    unset WAYLAND_DISPLAY WAYLAND_SOCKET
+}
+
 # Puts the layer into every Vulkan process started from here on. Any message is printed on standard
-# output and then kills the process with SIGTRAP, so no test has to look for one.
+# output and then kills the process with SIGTRAP, so no test has to look for one. Windows open on
+# a private display.
 enable_validation() {
     need_vulkan_device
+    use_private_display
     need_validation_layer
     export VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
     export VK_LAYER_SETTINGS_PATH
