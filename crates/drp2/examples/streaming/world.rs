@@ -60,8 +60,12 @@ impl World {
         let pipeline = residency.derive(needs, |device, (vertex, fragment, layout)| {
             let test = DepthStencilState::depth(TextureFormat::Depth32Float, CompareFunction::Less);
             let state = RenderState { depth_stencil: Some(test), ..RenderState::default() };
-            let desc =
-                RenderPipelineDesc { vertex, fragment, bind_group_layouts: &[layout], state };
+            let desc = RenderPipelineDesc {
+                vertex,
+                fragment: Some(fragment),
+                bind_group_layouts: &[layout],
+                state,
+            };
             device.create_render_pipeline("terrain", &desc)
         })?;
 
