@@ -1,13 +1,13 @@
 //! The bytes of buffers and textures, and what a command list does to them without shaders.
 
-use std::ops::Range;
+use std::{ops::Range, sync::Arc};
 
 use drp2_core::{
-    AnyHandle, Color, Extent3d, Load, Object, Origin3d, Rect, Result, Slot, StoreOp, Table,
-    TexelLayout, TextureDesc,
+    AnyHandle, Color, Extent3d, Load, Object, Origin3d, QuerySetDesc, Rect, Result, Slot, StoreOp,
+    Table, TexelLayout, TextureDesc, TextureFormat,
     faults::OUT_OF_MEMORY,
     kind,
-    list::{Access, CommandList, Op, RenderPass, TextureBox, Transfer, Uses},
+    list::{Access, Attached, CommandList, Op, RenderPass, TextureBox, Transfer, Uses},
 };
 
 use crate::texel;
@@ -40,7 +40,16 @@ impl Memory {
             copied += to.end - to.start;
             self.bytes[span(to)].copy_from_slice(&source[span(from)]);
         }
-        self.is_exact = is_exact && (self.is_exact || copied == self.bytes.len() as u64);
+        self.note_write(copied, is_exact);
+    }
+
+    fn zero(&mut self, range: Range<u64>, is_exact: bool) {
+        self.bytes[range.start as usize..range.end as usize].fill(0);
+        self.note_write(range.end - range.start, is_exact);
+    }
+
+    fn note_write(&mut self, size_bytes: u64, is_exact: bool) {
+        self.is_exact = is_exact && (self.is_exact || size_bytes == self.bytes.len() as u64);
     }
 
     fn view(&self) -> (&[u8], bool) {
@@ -59,7 +68,8 @@ impl Image {
     fn rows(&self, region: TextureBox) -> impl Iterator<Item = Range<u64>> + use<> {
         let (format, Origin3d { x, y, z }) = (self.desc.format, region.origin);
         let level = TexelLayout::tight(format, self.desc.mip_size(region.mip_level));
-        let rows_before = u64::from(z) * u64::from(level.rows_per_image) + u64::from(y);
+        let rows_before =
+            u64::from(z) * u64::from(level.rows_per_image) + u64::from(format.rows(y));
         let offset_bytes = rows_before * level.bytes_per_row + format.row_bytes(x);
         TexelLayout { offset_bytes, ..level }.rows(format, region.size)
     }
@@ -79,6 +89,9 @@ impl Image {
 pub(crate) struct Contents {
     buffers: Table<kind::Buffer, Memory>,
     textures: Table<kind::Texture, Image>,
+    /// Whether a GPU would have given each query a result.
+    query_sets: Table<kind::QuerySet, Vec<bool>>,
+    recordings: Table<kind::Recording, Arc<CommandList>>,
 }
 
 impl Contents {
@@ -99,7 +112,17 @@ impl Contents {
         Ok(())
     }
 
+    pub(crate) fn add_query_set(&mut self, set: &Object<kind::QuerySet>) {
+        self.query_sets.insert(set.slot(), vec![false; set.count as usize]);
+    }
+
+    pub(crate) fn add_recording(&mut self, recording: &Object<kind::Recording>) {
+        self.recordings.insert(recording.slot(), Arc::clone(&recording.list));
+    }
+
     pub(crate) fn remove(&mut self, object: AnyHandle) {
+        self.query_sets.remove_any(object);
+        self.recordings.remove_any(object);
         self.buffers.remove_any(object);
         self.textures.remove_any(object);
     }
@@ -137,10 +160,18 @@ impl Contents {
         for op in &list.ops {
             match *op {
                 Op::BeginRenderPass(index) => (pass, has_drawn) = (index as usize, false),
-                Op::Draw { .. } | Op::DrawIndexed { .. } => has_drawn = true,
+                Op::Draw { .. } | Op::DrawIndexed { .. } | Op::DrawIndirect(_) => has_drawn = true,
                 Op::EndRenderPass => self.render(list, &list.render_passes[pass], has_drawn)?,
-                Op::Dispatch { uses, .. } => self.shade(list, list.dispatch_uses[uses as usize]),
+                Op::Dispatch { uses, .. } | Op::DispatchIndirect { uses, .. } => {
+                    self.shade(list, list.dispatch_uses[uses as usize])
+                }
                 Op::Transfer(index) => self.transfer(list.transfers[index as usize])?,
+                Op::WriteTimestamp { set, index } => self.query_sets[set][index as usize] = true,
+                Op::BeginOcclusionQuery(index) => {
+                    let set = list.render_passes[pass].occlusion_queries;
+                    self.query_sets[set.expect("a pass names its set")][index as usize] = true;
+                }
+                Op::Replay(recording) => self.run(&Arc::clone(&self.recordings[recording]))?,
                 _ => {}
             }
         }
@@ -172,45 +203,63 @@ impl Contents {
                 let layout = TexelLayout::tight(image.desc.format, source.size);
                 image.write(destination, layout, staged.view());
             }
+            Transfer::ClearBuffer { buffer, offset_bytes, size_bytes } => {
+                self.buffers[buffer].zero(offset_bytes..offset_bytes + size_bytes, true);
+            }
+            // Filtering rounds differently on each GPU.
+            Transfer::GenerateMips(texture) => {
+                self.textures[texture].levels[1..]
+                    .iter_mut()
+                    .for_each(|level| level.is_exact = false);
+            }
+            Transfer::ResolveQueries { set, queries, destination, offset_bytes } => {
+                let written = &self.query_sets[set][queries.range()];
+                let end = offset_bytes + written.len() as u64 * QuerySetDesc::RESULT_BYTES;
+                self.buffers[destination].zero(offset_bytes..end, !written.contains(&true));
+            }
         }
         Ok(())
     }
 
     fn render(&mut self, list: &CommandList, pass: &RenderPass, has_drawn: bool) -> Result {
         let Rect { x, y, width, height } = pass.render_area;
-        let (origin, size) = (Origin3d { x, y, z: 0 }, Extent3d::d2(width, height));
-        let area = |texture| TextureBox { texture, mip_level: 0, origin, size };
+        let area = |Attached { texture, mip_level, layer: z, .. }| {
+            let (origin, size) = (Origin3d { x, y, z }, Extent3d::d2(width, height));
+            TextureBox { texture, mip_level, origin, size }
+        };
         let colors = &list.pass_colors[pass.colors.range()];
+        let red = |r| Load::Clear(Color { r, ..Color::TRANSPARENT });
         let depth = pass.depth_stencil.map(|depth| {
-            let load = match depth.depth_load {
-                Load::Clear(value) => Load::Clear(Color { r: value.into(), ..Color::TRANSPARENT }),
-                Load::Keep => Load::Keep,
+            let load = match (depth.depth_load, depth.stencil_load) {
+                (Load::Clear(value), _) => red(value.into()),
+                (_, Load::Clear(value)) if !depth.target.format.has_depth() => red(value.into()),
+                _ => Load::Keep,
             };
-            (depth.texture, load, depth.store)
+            (depth.target, load, depth.store)
         });
         let attachments =
-            colors.iter().map(|color| (color.texture, color.load, color.store)).chain(depth);
-        for (texture, load, _) in attachments.clone() {
+            colors.iter().map(|color| (color.target, color.load, color.store)).chain(depth);
+        for (target, load, _) in attachments.clone() {
             if let Load::Clear(color) = load {
-                self.clear(area(texture), color);
+                self.clear(area(target), target.format, color);
             }
         }
         if has_drawn {
             self.shade(list, pass.uses);
         }
-        for (color, target) in colors.iter().filter_map(|c| Some((c.texture, c.resolve_target?))) {
+        for (color, target) in colors.iter().filter_map(|c| Some((c.target, c.resolve_target?))) {
             let (source, destination) = (area(color), area(target));
             self.transfer(Transfer::TextureToTexture { source, destination })?;
         }
-        for (texture, ..) in attachments.filter(|&(.., store)| store == StoreOp::Discard) {
-            self.clear(area(texture), Color::TRANSPARENT);
+        for (target, ..) in attachments.filter(|&(.., store)| store == StoreOp::Discard) {
+            self.clear(area(target), target.format, Color::TRANSPARENT);
         }
         Ok(())
     }
 
-    fn clear(&mut self, region: TextureBox, color: Color) {
+    fn clear(&mut self, region: TextureBox, format: TextureFormat, color: Color) {
         let image = &mut self.textures[region.texture];
-        let row = texel::encode(color, image.desc.format).repeat(region.size.width as usize);
+        let row = texel::encode(color, format).repeat(region.size.width as usize);
         let every_row = TexelLayout { offset_bytes: 0, bytes_per_row: 0, rows_per_image: 0 };
         image.write(region, every_row, (&row, true));
     }

@@ -10,9 +10,9 @@ use std::time::Duration;
 
 use contents::{Contents, Memory};
 use drp2_core::{
-    AdapterInfo, AdapterKind, AnyHandle, Backend, Capabilities, Control, FormatFeatures,
-    FormatSupport, Limits, Object, Result, ScalarKind, Serial, Slot, Table, TexelLayout,
-    TextureFormat, kind,
+    AdapterInfo, AdapterKind, AnyHandle, Backend, Capabilities, Control, Extent3d, FormatFeatures,
+    FormatSupport, Limits, Object, PresentMode, Result, ScalarKind, Serial, Slot, SurfaceConfig,
+    SurfaceSupport, Table, TexelLayout, TextureFormat, TextureUsage, kind,
     list::{CommandList, TextureBox},
 };
 
@@ -80,9 +80,15 @@ impl Null {
     }
 }
 
-/// What an ordinary desktop GPU can do with a format.
+/// What an ordinary GPU that has a format can do with it.
 fn desktop_support(format: TextureFormat) -> FormatSupport {
-    let is_color = !format.has_depth();
+    if format.is_compressed() || format == TextureFormat::Rgb9e5Ufloat {
+        return FormatSupport {
+            features: FormatFeatures::TEXTURE | FormatFeatures::FILTER,
+            sample_counts: 1,
+        };
+    }
+    let is_color = format.is_color();
     let is_storage = is_color && format.channel() != drp2_core::Channel::Srgb;
     let mut features = FormatFeatures::TEXTURE | FormatFeatures::ATTACHMENT;
     let is_blendable = is_color && format.scalar_kind() == ScalarKind::Float;
@@ -136,6 +142,52 @@ impl Backend for Null {
 
     unsafe fn create_compute_pipeline(&mut self, _: &Object<kind::ComputePipeline>) -> Result {
         self.create(|_| Ok(()))
+    }
+
+    unsafe fn create_query_set(&mut self, set: &Object<kind::QuerySet>) -> Result {
+        self.create(|contents| {
+            contents.add_query_set(set);
+            Ok(())
+        })
+    }
+
+    unsafe fn create_recording(&mut self, recording: &Object<kind::Recording>) -> Result {
+        self.create(|contents| {
+            contents.add_recording(recording);
+            Ok(())
+        })
+    }
+
+    /// It never touches the window, and its frames go nowhere.
+    unsafe fn create_surface(&mut self, _: &Object<kind::Surface>) -> Result<SurfaceSupport> {
+        self.create(|_| Ok(()))?;
+        Ok(SurfaceSupport {
+            formats: vec![TextureFormat::Bgra8UnormSrgb, TextureFormat::Bgra8Unorm],
+            present_modes: PresentMode::ALL.to_vec(),
+            usage: TextureUsage::RENDER_ATTACHMENT
+                | TextureUsage::COPY_SRC
+                | TextureUsage::COPY_DST,
+        })
+    }
+
+    unsafe fn acquire(
+        &mut self,
+        _: Slot<kind::Surface>,
+        config: &SurfaceConfig,
+    ) -> Result<Option<Extent3d>> {
+        self.call(|_| Ok(())).map(|()| Some(Extent3d::d2(config.width, config.height)))
+    }
+
+    unsafe fn create_surface_texture(
+        &mut self,
+        _: Slot<kind::Surface>,
+        texture: &Object<kind::Texture>,
+    ) -> Result {
+        self.create(|contents| contents.add_texture(texture))
+    }
+
+    unsafe fn present(&mut self, _: Slot<kind::Surface>, _: Slot<kind::Texture>) -> Result {
+        self.call(|_| Ok(()))
     }
 
     unsafe fn destroy(&mut self, object: AnyHandle) {

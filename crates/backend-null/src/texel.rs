@@ -9,19 +9,24 @@ pub(crate) fn encode(color: Color, format: TextureFormat) -> Vec<u8> {
     if format.is_bgra() {
         channels.swap(0, 2);
     }
-    let channel_bytes = format.size_bytes() / format.channels();
-    let largest = ((1_u64 << (8 * channel_bytes)) - 1) as f64;
-    let bits = |(index, value): (usize, f64)| match format.channel() {
-        Channel::Srgb if index < 3 => (srgb(value) * largest).round() as i64,
-        Channel::Unorm | Channel::Srgb => (value * largest).round() as i64,
-        Channel::Snorm => (value * (largest / 2.0).floor()).round() as i64,
-        Channel::Float if channel_bytes == 2 => f16::from_f64(value).to_bits().into(),
-        Channel::Float => (value as f32).to_bits().into(),
-        Channel::Uint | Channel::Sint => value as i64,
-    };
-    (channels.into_iter().enumerate().take(format.channels() as usize).map(bits))
-        .flat_map(|bits| bits.to_le_bytes().into_iter().take(channel_bytes as usize))
-        .collect()
+    let (mut texel, mut position) = (0_u128, 0);
+    for (index, value) in channels.into_iter().enumerate().take(format.channels() as usize) {
+        let width = format.channel_bits(index);
+        let mask = (1_i64 << width) - 1;
+        let bits = match format.channel() {
+            Channel::Srgb if index < 3 => (srgb(value) * mask as f64).round() as i64,
+            Channel::Unorm | Channel::Srgb => (value * mask as f64).round() as i64,
+            Channel::Snorm => (value * (mask / 2) as f64).round() as i64,
+            Channel::Float if width == 32 => (value as f32).to_bits().into(),
+            Channel::Float if width == 16 => f16::from_f64(value).to_bits().into(),
+            // The small floats are halves with no sign and a shorter mantissa.
+            Channel::Float => (f16::from_f64(value).to_bits() >> (15 - width)).into(),
+            Channel::Uint | Channel::Sint => value as i64,
+        };
+        texel |= ((bits & mask) as u128) << position;
+        position += width;
+    }
+    texel.to_le_bytes()[..format.size_bytes() as usize].to_vec()
 }
 
 fn srgb(linear: f64) -> f64 {

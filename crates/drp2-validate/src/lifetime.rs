@@ -1,8 +1,9 @@
 //! When an object may be added and released: budgets, and dependents first.
 
 use drp2_core::{
-    AnyHandle, Error, Handle, Held, Kind, Object, ObjectKind, Result, Serial, Subject, Tally,
-    info::{Bound, PipelineLayout},
+    AnyHandle, Error, Handle, Held, Kind, Object, ObjectKind, Placement, Result, Serial, Subject,
+    Tally,
+    info::{Bound, Named, PipelineLayout},
     kind, require,
 };
 use smallvec::SmallVec;
@@ -36,6 +37,14 @@ pub trait Footprint: Kind {
 impl Footprint for kind::Sampler {}
 impl Footprint for kind::ShaderModule {}
 impl Footprint for kind::BindGroupLayout {}
+impl Footprint for kind::QuerySet {}
+impl Footprint for kind::Surface {}
+
+impl Footprint for kind::Heap {
+    fn size_bytes(heap: &Self::Info) -> u64 {
+        heap.size_bytes
+    }
+}
 
 impl Footprint for kind::Buffer {
     fn size_bytes(buffer: &Self::Info) -> u64 {
@@ -64,8 +73,9 @@ impl Footprint for kind::TextureView {
 impl Footprint for kind::BindGroup {
     fn dependencies(group: &Self::Info, visitor: &mut impl Visitor) {
         visitor.visit(&group.layout);
-        for bound in &group.resources {
+        for bound in group.resources.iter().flat_map(Bound::elements) {
             match bound {
+                Bound::Array(_) => unreachable!("arrays do not nest"),
                 Bound::Buffer { buffer, .. } => visitor.visit(buffer),
                 Bound::Sampler(sampler) => visitor.visit(sampler),
                 Bound::Texture { texture, through, .. } => {
@@ -79,8 +89,7 @@ impl Footprint for kind::BindGroup {
 
 impl Footprint for kind::RenderPipeline {
     fn dependencies(pipeline: &Self::Info, visitor: &mut impl Visitor) {
-        visitor.visit(&pipeline.vertex);
-        visitor.visit(&pipeline.fragment);
+        pipeline.shaders().for_each(|shader| visitor.visit(shader));
         visit_layouts(&pipeline.layout, visitor);
     }
 }
@@ -90,6 +99,38 @@ impl Footprint for kind::ComputePipeline {
         visitor.visit(&pipeline.shader);
         visit_layouts(&pipeline.layout, visitor);
     }
+}
+
+impl Footprint for kind::Recording {
+    fn dependencies(recording: &Self::Info, visitor: &mut impl Visitor) {
+        let Named {
+            buffers,
+            textures,
+            views,
+            groups,
+            render_pipelines,
+            compute_pipelines,
+            query_sets,
+        } = &recording.named;
+        buffers.iter().for_each(|held| visitor.visit(held));
+        textures.iter().for_each(|held| visitor.visit(held));
+        views.iter().for_each(|held| visitor.visit(held));
+        groups.iter().for_each(|held| visitor.visit(held));
+        render_pipelines.iter().for_each(|held| visitor.visit(held));
+        compute_pipelines.iter().for_each(|held| visitor.visit(held));
+        query_sets.iter().for_each(|held| visitor.visit(held));
+    }
+}
+
+/// Shows `visitor` each claim that an object makes.
+pub fn visit_claims<K: Footprint>(object: &Object<K>, visitor: &mut impl Visitor) {
+    K::dependencies(object, visitor);
+    object.placement().iter().for_each(|placement| visitor.visit(&placement.heap));
+}
+
+/// The memory that an object adds. That of a placed one is counted with its heap.
+fn own_bytes<K: Footprint>(info: &K::Info, placement: Option<&Placement>) -> u64 {
+    placement.map_or_else(|| K::size_bytes(info), |_| 0)
 }
 
 fn visit_layouts(layout: &PipelineLayout, visitor: &mut impl Visitor) {
@@ -117,13 +158,18 @@ impl Census {
 /// Sorts objects so that each comes before those that it can hold.
 pub fn release_order(kind: ObjectKind) -> u8 {
     match kind {
-        ObjectKind::BindGroup | ObjectKind::RenderPipeline | ObjectKind::ComputePipeline => 0,
-        ObjectKind::TextureView => 1,
-        _ => 2,
+        ObjectKind::Recording => 0,
+        ObjectKind::BindGroup | ObjectKind::RenderPipeline | ObjectKind::ComputePipeline => 1,
+        ObjectKind::TextureView => 2,
+        // It takes its image with it.
+        ObjectKind::Surface => 3,
+        ObjectKind::Heap => 5,
+        _ => 4,
     }
 }
 
 /// An object whose handle is dead, and whose native counterpart may still be in use.
+#[derive(Clone, Copy)]
 pub struct Retired {
     pub handle: AnyHandle,
     /// The last submission that uses it, in any way.
@@ -143,8 +189,12 @@ impl Objects {
     }
 
     /// Checks the budgets for one more object, and returns its size.
-    pub fn check_budget<K: Stored>(&self, info: &K::Info) -> Result<u64> {
-        let (limits, size_bytes) = (&self.capabilities().limits, K::size_bytes(info));
+    pub fn check_budget<K: Stored>(
+        &self,
+        info: &K::Info,
+        placement: Option<&Placement>,
+    ) -> Result<u64> {
+        let (limits, size_bytes) = (&self.capabilities().limits, own_bytes::<K>(info, placement));
         if K::KIND == ObjectKind::Sampler {
             let samplers = self.census.of(K::KIND).objects as u64;
             budget("max_samplers", limits.max_samplers.into(), samplers + 1)?;
@@ -165,10 +215,11 @@ impl Objects {
         &mut self,
         label: &str,
         info: K::Info,
+        placement: Option<Placement>,
         create: impl FnOnce(&Object<K>) -> Result,
     ) -> Result<Handle<K>> {
-        let size_bytes = K::size_bytes(&info);
-        let handle = K::table_mut(&mut self.tables).insert(label, info, create)?;
+        let size_bytes = own_bytes::<K>(&info, placement.as_ref());
+        let handle = K::table_mut(&mut self.tables).insert(label, info, placement, create)?;
         for tally in self.census.tallies(K::KIND) {
             tally.objects += 1;
             tally.size_bytes += size_bytes;
@@ -186,8 +237,9 @@ impl Objects {
         }
         let Some(object) = K::table_mut(&mut self.tables).retire(handle)? else { return Ok(None) };
         // A submission stamps only what it names. What it reaches through those inherits the stamp.
-        let (last_use, size_bytes) = (object.last_use(), K::size_bytes(&object));
-        K::dependencies(&object, &mut UsedBy(last_use));
+        let (last_use, size_bytes) =
+            (object.last_use(), own_bytes::<K>(&object, object.placement()));
+        visit_claims(&object, &mut UsedBy(last_use));
         for tally in self.census.tallies(K::KIND) {
             tally.objects -= 1;
             tally.size_bytes -= size_bytes;
@@ -215,7 +267,7 @@ impl Objects {
         K::table(&self.tables).holders(handle)
     }
 
-    /// What a live view or bind group holds, once for each claim.
+    /// What a live view, bind group or recording holds, once for each claim.
     pub fn dependencies(&self, object: AnyHandle) -> SmallVec<[AnyHandle; 8]> {
         struct List(SmallVec<[AnyHandle; 8]>);
         impl Visitor for List {
@@ -230,6 +282,9 @@ impl Objects {
         if let Some(Ok(group)) = object.downcast::<kind::BindGroup>().map(|group| self.get(group)) {
             kind::BindGroup::dependencies(group, &mut list);
         }
+        if let Some(Ok(recording)) = object.downcast::<kind::Recording>().map(|it| self.get(it)) {
+            kind::Recording::dependencies(recording, &mut list);
+        }
         list.0
     }
 
@@ -241,7 +296,10 @@ impl Objects {
         let object = handle.erase();
         let dependent = (self.dependent::<kind::BindGroup>(object))
             .or_else(|| self.dependent::<kind::TextureView>(object))
-            .or_else(|| self.pipeline_holding(object));
+            .or_else(|| self.pipeline_holding(object))
+            .or_else(|| self.recording_holding(object))
+            .or_else(|| self.dependent::<kind::Buffer>(object))
+            .or_else(|| self.dependent::<kind::Texture>(object));
         match (dependent, self.unsubmitted_labels(MOST_NAMED).as_slice()) {
             (Some(dependent), _) => error.with("held by", dependent),
             (None, [only]) => {
@@ -258,6 +316,11 @@ impl Objects {
             .or_else(|| self.dependent::<kind::ComputePipeline>(object))
     }
 
+    /// Searches for a recording whose commands name an object.
+    pub fn recording_holding(&self, object: AnyHandle) -> Option<Subject> {
+        self.dependent::<kind::Recording>(object)
+    }
+
     fn dependent<K: Stored>(&self, object: AnyHandle) -> Option<Subject> {
         struct Find(AnyHandle, bool);
         impl Visitor for Find {
@@ -267,7 +330,7 @@ impl Objects {
         }
         let holds = |candidate: &&Object<K>| {
             let mut find = Find(object, false);
-            K::dependencies(candidate, &mut find);
+            visit_claims(candidate, &mut find);
             find.1
         };
         K::table(&self.tables).iter().find(holds).map(Subject::from)

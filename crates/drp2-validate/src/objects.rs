@@ -67,6 +67,10 @@ tables! {
     render_pipelines: RenderPipeline,
     compute_pipelines: ComputePipeline,
     readbacks: Readback,
+    query_sets: QuerySet,
+    recordings: Recording,
+    surfaces: Surface,
+    heaps: Heap,
 }
 
 /// All that checks are made against: a device's objects and capabilities.

@@ -23,19 +23,22 @@ pub mod session;
 pub use backend::Backend;
 pub use device::{Counters, Device, ShutdownReport, Upload, Waited};
 pub use drp2_core::{
-    AdapterInfo, AdapterKind, AddressMode, AnyHandle, BindGroup, BindGroupEntry, BindGroupLayout,
-    BindingResource, BindingType, BlendComponent, BlendFactor, BlendOperation, BlendState, Buffer,
-    BufferDesc, BufferSlice, BufferUsage, Capabilities, Channel, Code, Color, ColorAttachment,
-    ColorTarget, ColorWrites, Command, CompareFunction, ComputePipeline, ComputePipelineDesc,
-    CullMode, DepthStencilAttachment, DepthStencilState, Error, ErrorDetails, Extent3d, FilterMode,
-    FormatFeatures, FormatSupport, FrontFace, Handle, Id, IndexFormat, LayoutEntry, Limits, Load,
-    ObjectKind, Origin3d, Phase, Readback, Rect, RenderPassDesc, RenderPipeline,
-    RenderPipelineDesc, RenderState, Reserves, Restrictions, Result, Rule, Sampler, SamplerDesc,
+    AdapterInfo, AdapterKind, AddressMode, AnyHandle, Attachment, BindGroup, BindGroupEntry,
+    BindGroupLayout, BindingResource, BindingType, BlendComponent, BlendFactor, BlendOperation,
+    BlendState, Buffer, BufferDesc, BufferSlice, BufferUsage, Capabilities, Channel, Code, Color,
+    ColorAttachment, ColorTarget, ColorWrites, Command, CompareFunction, ComputePipeline,
+    ComputePipelineDesc, CullMode, DepthStencilAttachment, DepthStencilState, DrawArguments,
+    DrawIndexedArguments, Error, ErrorDetails, Extent3d, FilterMode, FormatFeatures, FormatSupport,
+    FrontFace, Handle, Heap, HeapDesc, Id, IndexFormat, IndirectDraws, LayoutEntry, Limits, Load,
+    MemoryClass, MemoryNeeds, ObjectKind, Origin3d, Phase, PresentMode, QuerySet, QuerySetDesc,
+    QueryType, Readback, Recording, Rect, RenderPassDesc, RenderPipeline, RenderPipelineDesc,
+    RenderState, Reserves, ResourceDesc, Restrictions, Result, Rule, Sampler, SamplerDesc,
     ScalarKind, Serial, ShaderDesc, ShaderFormat, ShaderLocation, ShaderModule, ShaderSource,
     ShaderStage, ShaderStages, Span, StencilFace, StencilOperation, StepMode, StorageAccess,
-    StoreOp, Subject, Tally, TexelLayout, Texture, TextureAspect, TextureDesc, TextureDimension,
-    TextureFormat, TextureRegion, TextureUsage, TextureView, TextureViewDesc, Topology,
-    VertexAttribute, VertexBufferLayout, VertexFormat, ViewDimension, Viewport, command, kind,
+    StoreOp, Subject, Surface, SurfaceConfig, SurfaceSupport, Tally, TexelLayout, Texture,
+    TextureAspect, TextureDesc, TextureDimension, TextureFormat, TextureRegion, TextureUsage,
+    TextureView, TextureViewDesc, Topology, VertexAttribute, VertexBufferLayout, VertexFormat,
+    ViewDimension, Viewport, Window, command, kind, raw_window_handle,
 };
 #[cfg(feature = "wire")]
 pub use drp2_wire as wire;
@@ -45,12 +48,12 @@ pub use session::{Peer, Profile, Reply, Session, SessionOptions};
 
 /// Every rule that an [`Error`] can name.
 pub fn rules() -> impl Iterator<Item = &'static Rule> {
-    let own: &[&[&Rule]] = &[device::RULES, residency::RULES, session::RULES];
+    let own: &[&[&Rule]] = &[residency::RULES, session::RULES];
     #[cfg(feature = "wire")]
     let own = own.iter().chain(&[capture::RULES, drp2_wire::RULES]);
     #[cfg(feature = "wgpu")]
     let own = own.into_iter().chain(&[drp2_backend_wgpu::rules::RULES]);
-    (drp2_core::RULES.iter().chain(drp2_validate::RULES).chain(own))
+    (drp2_core::RULES.iter().chain(drp2_validate::RULES).chain(device::RULES).chain(own))
         .flat_map(|rules| rules.iter().copied())
 }
 

@@ -16,25 +16,33 @@ pub struct Picture {
 }
 
 impl Picture {
-    /// The bytes of one texel of the first layer, if it is inside the picture.
+    /// The bytes of one texel of the first layer, if it is inside the picture and not compressed.
     pub fn texel(&self, x: u32, y: u32) -> Option<&[u8]> {
         let index = y as usize * self.size.width as usize + x as usize;
         let texel = self.texels.chunks_exact(self.format.size_bytes() as usize).nth(index);
-        texel.filter(|_| x < self.size.width && y < self.size.height)
+        texel
+            .filter(|_| x < self.size.width && y < self.size.height && !self.format.is_compressed())
     }
 
     /// Four bytes to a texel, with no change of colour space. Floats are clamped to 0..1 and
-    /// integers to 0..255. A channel that the format lacks is 0, or 255 for alpha.
+    /// integers to 0..255. A channel that the format lacks is 0, or 255 for alpha. Compressed
+    /// blocks are not decoded, and give no bytes.
     pub fn to_rgba8(&self) -> Vec<u8> {
         let format = self.format;
         if matches!(format, TextureFormat::Rgba8Unorm | TextureFormat::Rgba8UnormSrgb) {
             return self.texels.clone();
         }
-        let channel_bytes = (format.size_bytes() / format.channels()) as usize;
+        if format.is_compressed() {
+            return Vec::new();
+        }
         let convert = |texel: &[u8]| {
+            let mut bits = texel.iter().rev().fold(0, |bits, &byte| bits << 8 | u128::from(byte));
+            let shared_exponent = (bits as u32 >> 27) as i32 - 24;
             let mut rgba = [0, 0, 0, 255];
-            for (byte, channel) in rgba.iter_mut().zip(texel.chunks_exact(channel_bytes)) {
-                *byte = to_byte(format.channel(), channel);
+            for (index, byte) in rgba.iter_mut().enumerate().take(format.channels() as usize) {
+                let width = format.channel_bits(index);
+                *byte = to_byte(format.channel(), bits as u32, width, shared_exponent);
+                bits >>= width;
             }
             if format.is_bgra() {
                 rgba.swap(0, 2);
@@ -45,15 +53,24 @@ impl Picture {
     }
 }
 
-fn to_byte(channel: Channel, bytes: &[u8]) -> u8 {
-    let unsigned = bytes.iter().rev().fold(0_u32, |value, &byte| value << 8 | u32::from(byte));
-    let spare_bits = 32 - 8 * bytes.len() as u32;
+/// The channel is the lowest `width` of `bits`.
+fn to_byte(channel: Channel, bits: u32, width: u32, shared_exponent: i32) -> u8 {
+    let spare_bits = 32 - width;
+    let unsigned = bits & u32::MAX >> spare_bits;
     let signed = (unsigned << spare_bits) as i32 >> spare_bits;
     let value = match channel {
         Channel::Unorm | Channel::Srgb => 255.0 * unsigned as f32 / (u32::MAX >> spare_bits) as f32,
         Channel::Snorm => 255.0 * signed as f32 / (i32::MAX >> spare_bits) as f32,
-        Channel::Float if bytes.len() == 2 => 255.0 * f16::from_bits(unsigned as u16).to_f32(),
-        Channel::Float => 255.0 * f32::from_bits(unsigned),
+        Channel::Float => {
+            255.0
+                * match width {
+                    32 => f32::from_bits(unsigned),
+                    16 => f16::from_bits(unsigned as u16).to_f32(),
+                    9 => unsigned as f32 * 2_f32.powi(shared_exponent),
+                    // The small floats are halves with no sign and a shorter mantissa.
+                    _ => f16::from_bits((unsigned << (15 - width)) as u16).to_f32(),
+                }
+        }
         Channel::Uint => unsigned as f32,
         Channel::Sint => signed as f32,
     };

@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use drp2_core::{
-    AdapterInfo, AnyHandle, Backend, Capabilities, Control, Mapping, Object, Reserves, Result,
-    Serial, Slot, TexelLayout, kind,
+    AdapterInfo, AnyHandle, Backend, Capabilities, Control, Extent3d, Mapping, MemoryNeeds, Object,
+    Reserves, ResourceDesc, Result, Serial, Slot, SurfaceConfig, SurfaceSupport, TexelLayout, kind,
     list::{CommandList, TextureBox},
 };
 
@@ -64,6 +64,15 @@ impl<B: Backend> Backend for Faulty<B> {
         create_bind_group(group: &Object<kind::BindGroup>) -> (), makes 1;
         create_render_pipeline(pipeline: &Object<kind::RenderPipeline>) -> (), makes 1;
         create_compute_pipeline(pipeline: &Object<kind::ComputePipeline>) -> (), makes 1;
+        create_query_set(set: &Object<kind::QuerySet>) -> (), makes 1;
+        create_recording(recording: &Object<kind::Recording>) -> (), makes 1;
+        create_heap(heap: &Object<kind::Heap>) -> (), makes 1;
+        create_surface(surface: &Object<kind::Surface>) -> SurfaceSupport, makes 1;
+        create_surface_texture(of: Slot<kind::Surface>, texture: &Object<kind::Texture>) -> (), makes 1;
+        memory_needs(resource: &ResourceDesc) -> Option<MemoryNeeds>, makes 0;
+        load_pipelines(data: &[u8]) -> bool, makes 0;
+        acquire(surface: Slot<kind::Surface>, config: &SurfaceConfig) -> Option<Extent3d>, makes 0;
+        present(surface: Slot<kind::Surface>, texture: Slot<kind::Texture>) -> (), makes 0;
         write_buffer(buffer: Slot<kind::Buffer>, offset_bytes: u64, data: &[u8]) -> (), makes 0;
         write_texture(region: TextureBox, layout: TexelLayout, data: &[u8]) -> (), makes 0;
         run(list: &CommandList) -> (), makes 0;
@@ -81,6 +90,15 @@ impl<B: Backend> Backend for Faulty<B> {
 
     fn reserves(&self) -> Reserves {
         self.inner.reserves()
+    }
+
+    fn timestamp_period_ns(&self) -> f32 {
+        self.inner.timestamp_period_ns()
+    }
+
+    fn save_pipelines(&mut self) -> Result<Vec<u8>> {
+        self.control.take_fault()?;
+        self.inner.save_pipelines()
     }
 
     fn reopen(&mut self) -> Result<Self> {

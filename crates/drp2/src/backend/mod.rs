@@ -11,8 +11,8 @@ pub use drp2_backend_vulkan::{Vulkan, VulkanOptions};
 #[cfg(feature = "wgpu")]
 pub use drp2_backend_wgpu::{Wgpu, WgpuOptions, wgpu};
 use drp2_core::{
-    AdapterInfo, AnyHandle, Capabilities, Error, Mapping, Object, Reserves, Result, Serial, Slot,
-    TexelLayout,
+    AdapterInfo, AnyHandle, Capabilities, Error, Extent3d, Mapping, MemoryNeeds, Object, Reserves,
+    ResourceDesc, Result, Serial, Slot, SurfaceConfig, SurfaceSupport, TexelLayout,
     faults::NO_ADAPTER,
     kind,
     list::{CommandList, TextureBox},
@@ -25,7 +25,9 @@ pub use crate::capture::Capture;
 
 /// What a [`Backend`] of your own is written with.
 pub mod custom {
-    pub use drp2_core::{Held, Mapping, Object, Slot, Subresources, Table, info, list, shader};
+    pub use drp2_core::{
+        Held, Mapping, Object, Placement, Slot, Subresources, Table, info, list, shader,
+    };
 }
 
 /// A backend by name.
@@ -202,6 +204,14 @@ impl Backend for AnyBackend {
         each!(self, [ref mut backend] => backend.reopen().map(Self::from))
     }
 
+    fn timestamp_period_ns(&self) -> f32 {
+        each!(self, [ref backend] => backend.timestamp_period_ns())
+    }
+
+    fn save_pipelines(&mut self) -> Result<Vec<u8>> {
+        each!(self, [ref mut backend] => backend.save_pipelines())
+    }
+
     fn poll(&mut self) -> Result<Serial> {
         each!(self, [ref mut backend] => backend.poll())
     }
@@ -221,6 +231,15 @@ impl Backend for AnyBackend {
         create_bind_group(group: &Object<kind::BindGroup>) -> Result;
         create_render_pipeline(pipeline: &Object<kind::RenderPipeline>) -> Result;
         create_compute_pipeline(pipeline: &Object<kind::ComputePipeline>) -> Result;
+        create_query_set(set: &Object<kind::QuerySet>) -> Result;
+        create_recording(recording: &Object<kind::Recording>) -> Result;
+        create_heap(heap: &Object<kind::Heap>) -> Result;
+        create_surface(surface: &Object<kind::Surface>) -> Result<SurfaceSupport>;
+        create_surface_texture(of: Slot<kind::Surface>, texture: &Object<kind::Texture>) -> Result;
+        memory_needs(resource: &ResourceDesc) -> Result<Option<MemoryNeeds>>;
+        load_pipelines(data: &[u8]) -> Result<bool>;
+        acquire(surface: Slot<kind::Surface>, config: &SurfaceConfig) -> Result<Option<Extent3d>>;
+        present(surface: Slot<kind::Surface>, texture: Slot<kind::Texture>) -> Result;
         destroy(object: AnyHandle) -> ();
         write_buffer(buffer: Slot<kind::Buffer>, offset_bytes: u64, data: &[u8]) -> Result;
         write_texture(region: TextureBox, layout: TexelLayout, data: &[u8]) -> Result;

@@ -5,12 +5,16 @@ use std::panic::{self, AssertUnwindSafe};
 use drp2_core::{
     AnyHandle, Backend, BindGroup, BindGroupEntry, BindGroupLayout, Buffer, BufferDesc,
     BufferUsage, Code, ComputePipeline, ComputePipelineDesc, Handle, LayoutEntry, Object,
-    RenderPipeline, RenderPipelineDesc, Result, Sampler, SamplerDesc, ShaderDesc, ShaderModule,
-    Subject, Texture, TextureDesc, TextureView, TextureViewDesc, info::TextureViewInfo,
+    Placement, Recording, RenderPipeline, RenderPipelineDesc, Result, Sampler, SamplerDesc,
+    ShaderDesc, ShaderModule, Subject, Texture, TextureDesc, TextureView, TextureViewDesc,
+    info::TextureViewInfo,
 };
-use drp2_validate::{Objects, Stored, binding, buffer, pipeline, sampler, shader, texture};
+use drp2_validate::{
+    Objects, Stored, binding, buffer, pipeline, record::Recorder, sampler, shader, texture,
+};
 
 use super::Device;
+use crate::CommandBuffer;
 
 impl<B: Backend> Device<B> {
     /// A buffer of zeros.
@@ -56,6 +60,12 @@ impl<B: Backend> Device<B> {
         texture: Texture,
         desc: &TextureViewDesc,
     ) -> Result<TextureView> {
+        if desc
+            .format
+            .is_some_and(|format| self.objects.get(texture).is_ok_and(|it| it.format != format))
+        {
+            self.require_own(texture, "viewed in another format")?;
+        }
         let check = |objects: &mut Objects| {
             let texture = objects.hold(texture)?;
             let view = texture::check_view(objects.capabilities(), &texture, desc)?;
@@ -117,6 +127,18 @@ impl<B: Backend> Device<B> {
         self.create(label, check, B::create_compute_pipeline)
     }
 
+    /// Keeps finished work, for [`Encoder::replay`](crate::Encoder::replay) to run any number of
+    /// times without checking it again. Each run sees the contents that its resources have then.
+    pub fn create_recording(&mut self, label: &str, work: &CommandBuffer) -> Result<Recording> {
+        self.keep(label, &work.0)
+    }
+
+    pub(crate) fn keep(&mut self, label: &str, work: &Recorder) -> Result<Recording> {
+        let mut textures = work.pinned().filter_map(AnyHandle::downcast);
+        textures.try_for_each(|texture| self.require_own(texture, "part of a recording"))?;
+        self.create(label, |objects| work.recording_info(objects), B::create_recording)
+    }
+
     /// Runs the application's `work`, and returns what it created. If it
     /// panics, those are released.
     pub(crate) fn watch_creations<T>(
@@ -135,7 +157,7 @@ impl<B: Backend> Device<B> {
         }
     }
 
-    fn create<K: Stored>(
+    pub(super) fn create<K: Stored>(
         &mut self,
         label: &str,
         check: impl Fn(&mut Objects) -> Result<K::Info>,
@@ -150,14 +172,26 @@ impl<B: Backend> Device<B> {
         &mut self,
         label: &str,
         check: impl Fn(&mut Objects) -> Result<K::Info>,
+        make: impl FnMut(&mut B, &Object<K>) -> Result,
+    ) -> Result<Handle<K>> {
+        self.add_placed(label, |objects| Ok((check(objects)?, None)), make)
+    }
+
+    /// As [`add`](Self::add), for an object that may lie in a heap.
+    pub(super) fn add_placed<K: Stored>(
+        &mut self,
+        label: &str,
+        check: impl Fn(&mut Objects) -> Result<(K::Info, Option<Placement>)>,
         mut make: impl FnMut(&mut B, &Object<K>) -> Result,
     ) -> Result<Handle<K>> {
         profiling::scope!("Device::create", label);
         let mut attempt = |device: &mut Self| {
-            let info = check(&mut device.objects)?;
-            let size_bytes = device.objects.check_budget::<K>(&info)?;
+            let (info, placement) = check(&mut device.objects)?;
+            let size_bytes = device.objects.check_budget::<K>(&info, placement.as_ref())?;
             device.make_room(size_bytes)?;
-            device.objects.insert(label, info, |object| make(&mut device.backend, object))
+            device
+                .objects
+                .insert(label, info, placement, |object| make(&mut device.backend, object))
         };
         let added = match attempt(self) {
             // Whether there is memory must not depend on how far the GPU has come.

@@ -11,10 +11,14 @@
 mod adopt;
 mod counters;
 mod create;
+mod heap;
+mod pipeline_cache;
+mod query;
 mod queue;
 mod readback;
 mod recover;
 mod release;
+mod surface;
 mod upload;
 
 pub use counters::Counters;
@@ -24,8 +28,8 @@ use drp2_core::{
 };
 use drp2_validate::{Objects, Stored, record::Recorder};
 use foldhash::HashSet;
+pub(crate) use queue::SERIAL_UNKNOWN;
 pub use queue::Waited;
-pub(crate) use queue::{RULES, SERIAL_UNKNOWN};
 pub use recover::ShutdownReport;
 pub(crate) use release::Bequest;
 pub use upload::Upload;
@@ -33,9 +37,12 @@ pub use upload::Upload;
 use self::{
     queue::Queue,
     release::{Graveyard, Orphans},
+    surface::Screens,
     upload::Uploads,
 };
 use crate::{Encoder, backend::AnyBackend};
+
+pub(crate) const RULES: &[&[&drp2_core::Rule]] = &[heap::RULES, queue::RULES, surface::RULES];
 
 /// A GPU, with every call checked.
 ///
@@ -69,6 +76,7 @@ pub struct Device<B: Backend = AnyBackend> {
     queue: Queue,
     graveyard: Graveyard,
     orphans: Orphans,
+    screens: Screens,
     /// What has been created since [`watch_creations`](Self::watch_creations) began.
     creations: Option<Vec<AnyHandle>>,
     /// Tickets from before a recovery, which have yet to be told of the loss.
@@ -106,6 +114,7 @@ impl<B: Backend> Device<B> {
             queue,
             graveyard,
             orphans,
+            screens: Screens::default(),
             creations,
             lost_readbacks,
         }

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use drp2_core::{
     Backend, BufferSlice, BufferUsage, Code, Error, Extent3d, Object, Readback, Result,
-    TexelLayout, TextureRegion, faults::DEVICE_LOST, info::ReadbackInfo, kind, require,
+    TexelLayout, TextureRegion, TextureUsage, faults::DEVICE_LOST, info::ReadbackInfo, kind,
+    require,
 };
 use drp2_validate::{buffer, transfer};
 
@@ -128,6 +129,9 @@ impl<B: Backend> Device<B> {
 
     fn request_texels(&mut self, region: &TextureRegion) -> Result<(Readback, Extent3d)> {
         let texture = self.objects.get(region.texture)?;
+        if !texture.usage.contains(TextureUsage::COPY_SRC) {
+            self.require_own(region.texture, "read on this surface")?;
+        }
         let (texels, format) = (transfer::check_texture_read(texture, region)?, texture.format);
         let size_bytes =
             TexelLayout::tight(format, texels.size).footprint_bytes(format, texels.size);

@@ -60,7 +60,7 @@ impl<B: Backend> Device<B> {
         self.uploads.revoke_all();
         self.objects = objects_for(&backend, &self.restrictions);
         self.backend = backend;
-        (self.graveyard, self.orphans) = Default::default();
+        (self.graveyard, self.orphans, self.screens) = Default::default();
         self.queue.restart();
     }
 

@@ -8,7 +8,7 @@ use drp2_core::{
 };
 use drp2_validate::{
     Stored,
-    lifetime::{Retired, Visitor, release_order},
+    lifetime::{Retired, Visitor, release_order, visit_claims},
 };
 use foldhash::HashSet;
 use parking_lot::Mutex;
@@ -20,7 +20,7 @@ macro_rules! typed {
     ($object:ident => $call:expr) => {
         typed!(
             $object => $call; Buffer Texture TextureView Sampler ShaderModule BindGroupLayout
-            BindGroup RenderPipeline ComputePipeline Readback
+            BindGroup RenderPipeline ComputePipeline Readback QuerySet Recording Surface Heap
         )
     };
     ($object:ident => $call:expr; $($kind:ident)*) => {
@@ -90,7 +90,8 @@ impl Drop for Orphans {
 impl<B: Backend> Device<B> {
     /// Kills a handle at once. The object goes when the GPU has finished with it, with no waiting.
     ///
-    /// It is refused while a view, bind group, pipeline or unsubmitted work needs the object.
+    /// It is refused while a view, bind group, pipeline, recording, placed resource or unsubmitted
+    /// work needs the object. A surface takes an image that has not been presented with it.
     pub fn release<K: Stored>(&mut self, handle: Handle<K>) -> Result {
         match self.try_release(handle) {
             Ok(released) => released.map(drop).ok_or_else(|| self.objects.held(handle)),
@@ -103,15 +104,24 @@ impl<B: Backend> Device<B> {
 
     /// Returns the last submission that uses the object, or `None`, changing nothing, if it is held.
     fn try_release<K: Stored>(&mut self, handle: Handle<K>) -> Result<Option<Serial>> {
-        let Some(retired) = self.objects.retire(handle)? else { return Ok(None) };
-        let last_use = retired.last_use;
-        if last_use <= self.queue.completed {
+        if let Some(texture) = handle.erase().downcast() {
+            self.require_own(texture, "released").map_err(|error| error.hint("present it"))?;
+        }
+        if let Some(surface) = handle.erase().downcast() {
+            self.close_screen(surface)?;
+        }
+        let retired = self.objects.retire(handle)?;
+        Ok(retired.inspect(|&retired| self.bury(retired)).map(|retired| retired.last_use))
+    }
+
+    /// Destroys a retired object as soon as its last use has completed.
+    pub(super) fn bury(&mut self, retired: Retired) {
+        if retired.last_use <= self.queue.completed {
             self.destroy(&retired);
         } else {
             self.graveyard.size_bytes += retired.size_bytes;
-            self.graveyard.waiting.push(last_use, retired);
+            self.graveyard.waiting.push(retired.last_use, retired);
         }
-        Ok(Some(last_use))
     }
 
     /// As [`try_release`](Self::try_release), for a live object of any kind.
@@ -134,7 +144,7 @@ impl<B: Backend> Device<B> {
 
     /// Shows `visitor` the claims that an object makes, and returns how many there are on it.
     fn claims<K: Stored>(&self, handle: Handle<K>, visitor: &mut impl Visitor) -> Result<usize> {
-        K::dependencies(self.objects.get(handle)?, visitor);
+        visit_claims(self.objects.get(handle)?, visitor);
         self.objects.claims(handle)
     }
 
