@@ -7,7 +7,7 @@ use drp2_core::{
 };
 use wgpu::TextureUsages;
 
-use crate::{Wgpu, capabilities, conv, objects::Texture};
+use crate::{Wgpu, capabilities, conv, texture::Texture};
 
 /// Why an application's texture can be refused.
 pub mod rules {
@@ -72,16 +72,14 @@ impl Wgpu {
             let fix = "create it without TRANSIENT_ATTACHMENT";
             rules::ADOPTED_TEXTURE.error().detail("it cannot keep its contents").hint(fix)
         });
-        let mut formats = TextureFormat::ALL.iter().copied();
-        let format = formats.find(|&format| conv::texture_format(format) == texture.format());
+        let format = conv::format_of(texture.format());
         let unknown = || rules::ADOPTED_TEXTURE.error().detail(format!("{:?}", texture.format()));
         let dimension = match texture.dimension() {
             wgpu::TextureDimension::D1 => TextureDimension::D1,
             wgpu::TextureDimension::D2 => TextureDimension::D2,
             wgpu::TextureDimension::D3 => TextureDimension::D3,
         };
-        let has = |usage: &TextureUsage| texture.usage().contains(conv::texture_usage(*usage));
-        let mut usage: TextureUsage = TextureUsage::all().iter().filter(has).collect();
+        let mut usage = conv::usage_of(texture.usage());
         if dimension != TextureDimension::D2 {
             usage -= TextureUsage::RENDER_ATTACHMENT;
         }
@@ -111,9 +109,8 @@ impl Wgpu {
         self.probe(texture).map_err(|error| {
             rules::ADOPTED_TEXTURE.error().detail(error.detail.as_deref().unwrap_or_default())
         })?;
-        let has_twin = object.format.srgb_twin().is_some_and(|twin| self.can_sample(texture, twin));
-        let adopted =
-            self.gpu.checked(|| Ok(Texture::of(texture.clone(), object.format, has_twin)))?;
+        let has_twin = object.format.srgb_twin().is_some_and(|twin| self.can_view(texture, twin));
+        let adopted = Texture::of(texture.clone(), object, has_twin);
         self.objects.textures.insert(object.slot(), adopted);
         self.objects.adopted.insert(texture.clone(), object.handle());
         Ok(())
@@ -133,13 +130,13 @@ impl Wgpu {
     }
 
     /// A texture does not tell its `view_formats`.
-    fn can_sample(&self, texture: &wgpu::Texture, format: TextureFormat) -> bool {
+    fn can_view(&self, texture: &wgpu::Texture, format: TextureFormat) -> bool {
+        let usages = [TextureUsages::TEXTURE_BINDING, TextureUsages::RENDER_ATTACHMENT];
         let view = wgpu::TextureViewDescriptor {
             format: Some(conv::texture_format(format)),
-            usage: Some(TextureUsages::TEXTURE_BINDING),
+            usage: usages.into_iter().find(|&usage| texture.usage().contains(usage)),
             ..Default::default()
         };
-        texture.usage().contains(TextureUsages::TEXTURE_BINDING)
-            && self.gpu.checked(|| Ok(texture.create_view(&view))).is_ok()
+        view.usage.is_some() && self.gpu.checked(|| Ok(texture.create_view(&view))).is_ok()
     }
 }

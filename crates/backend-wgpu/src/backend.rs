@@ -12,10 +12,11 @@ use drp2_core::{
 
 use crate::{
     Wgpu, conv,
-    objects::{BindGroup, Sampler, Texture},
+    objects::{BindGroup, Sampler},
     pipeline::{ComputePipeline, RenderPipeline},
     record::{Recorder, is_whole_words, linear_layout},
     rules,
+    texture::Texture,
 };
 
 impl Wgpu {
@@ -51,7 +52,9 @@ impl Wgpu {
     }
 
     fn write_texels(&mut self, region: &TextureBox, layout: TexelLayout, data: &[u8]) -> Result {
-        let (layout, size) = (linear_layout(layout, region.size), conv::extent(region.size));
+        let format = self.objects.textures[region.texture].format;
+        let layout = linear_layout(layout, format, region.size);
+        let size = conv::copy_extent(format, region.size);
         self.write(|this| {
             this.queue.native.write_texture(this.objects.texels(region), data, layout, size);
         })

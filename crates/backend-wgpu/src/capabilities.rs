@@ -3,13 +3,27 @@
 use drp2_core::{Capabilities, FormatFeatures, FormatSupport, Limits, ScalarKind, TextureFormat};
 use wgpu::{DownlevelFlags, Features, TextureFormatFeatureFlags as Flags, TextureUsages};
 
-use crate::{conv, objects::CUBE_FACES};
+use crate::{conv, texture::CUBE_FACES};
+
+const TIMESTAMPS: Features =
+    Features::TIMESTAMP_QUERY.union(Features::TIMESTAMP_QUERY_INSIDE_ENCODERS);
+const TEXTURE_ARRAYS: Features = Features::TEXTURE_BINDING_ARRAY
+    .union(Features::SAMPLED_TEXTURE_AND_STORAGE_BUFFER_ARRAY_NON_UNIFORM_INDEXING);
 
 pub(crate) const USEFUL_FEATURES: Features = Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES
     .union(Features::TEXTURE_FORMAT_16BIT_NORM)
     .union(Features::BGRA8UNORM_STORAGE)
     .union(Features::FLOAT32_FILTERABLE)
     .union(Features::FLOAT32_BLENDABLE)
+    .union(Features::RG11B10UFLOAT_RENDERABLE)
+    .union(Features::DEPTH32FLOAT_STENCIL8)
+    .union(Features::TEXTURE_COMPRESSION_BC)
+    .union(Features::TEXTURE_COMPRESSION_ETC2)
+    .union(Features::TEXTURE_COMPRESSION_ASTC)
+    .union(Features::IMMEDIATES)
+    .union(Features::INDIRECT_FIRST_INSTANCE)
+    .union(TIMESTAMPS)
+    .union(TEXTURE_ARRAYS)
     .union(Features::SHADER_F64)
     .union(Features::VERTEX_WRITABLE_STORAGE)
     .union(Features::UNRESTRICTED_BYTES_PER_ROW);
@@ -25,6 +39,7 @@ pub(crate) fn lacking(adapter: &wgpu::Adapter) -> DownlevelFlags {
         | DownlevelFlags::FRAGMENT_WRITABLE_STORAGE
         | DownlevelFlags::VERTEX_STORAGE
         | DownlevelFlags::BASE_VERTEX
+        | DownlevelFlags::INDIRECT_EXECUTION
         | DownlevelFlags::READ_ONLY_DEPTH_STENCIL
         | DownlevelFlags::CUBE_ARRAY_TEXTURES
         | DownlevelFlags::COMPARISON_SAMPLERS
@@ -44,11 +59,18 @@ pub(crate) fn of(
     features: Features,
     native: &wgpu::Limits,
 ) -> Capabilities {
-    let mut capabilities =
-        Capabilities::new(limits(native), |format| format_support(adapter, features, format));
+    let mut capabilities = Capabilities::new(limits(features, native), |format| {
+        format_support(adapter, features, format)
+    });
     capabilities.supports_fp64 = features.contains(Features::SHADER_F64);
     capabilities.supports_writable_vertex_storage =
         features.contains(Features::VERTEX_WRITABLE_STORAGE);
+    capabilities.supports_timestamp_queries = features.contains(TIMESTAMPS);
+    capabilities.supports_depth_bias_clamp =
+        adapter.get_downlevel_capabilities().flags.contains(DownlevelFlags::DEPTH_BIAS_CLAMP);
+    capabilities.supports_indirect_draws = features.contains(Features::INDIRECT_FIRST_INSTANCE);
+    // How points become quads depends on counts that only the GPU would know.
+    capabilities.supports_indirect_sprites = false;
     // naga writes invalid SPIR-V for these, and wgpu hands it straight to the driver.
     let takes_spirv = adapter.get_info().backend == wgpu::Backend::Vulkan;
     capabilities.supports_sample_mask = !takes_spirv;
@@ -56,7 +78,8 @@ pub(crate) fn of(
     capabilities
 }
 
-fn limits(native: &wgpu::Limits) -> Limits {
+fn limits(features: Features, native: &wgpu::Limits) -> Limits {
+    let given = |needed, limit| if features.contains(needed) { limit } else { 0 };
     // Metal has one table for a stage's vertex, uniform and storage buffers.
     let buffer_share = native.max_buffers_and_acceleration_structures_per_shader_stage / 3;
     let bind_groups = native.max_bind_groups.min(Limits::BIND_GROUPS as u32);
@@ -108,6 +131,10 @@ fn limits(native: &wgpu::Limits) -> Limits {
         max_compute_invocations_per_workgroup: native.max_compute_invocations_per_workgroup,
         max_compute_workgroup_storage_size: native.max_compute_workgroup_storage_size,
         max_compute_workgroups_per_dimension: native.max_compute_workgroups_per_dimension,
+        max_push_constant_size: given(Features::IMMEDIATES, native.max_immediate_size),
+        max_binding_array_textures_per_stage:
+            given(TEXTURE_ARRAYS, native.max_binding_array_elements_per_shader_stage),
+        max_queries_per_set: wgpu::QUERY_SET_MAX_QUERIES,
     }
     limits
 }
@@ -154,7 +181,7 @@ fn format_support(
     );
 
     // DRP2 can resolve every multisampled float colour.
-    let needs_resolve = format.scalar_kind() == ScalarKind::Float && !format.has_depth();
+    let needs_resolve = format.scalar_kind() == ScalarKind::Float && format.is_color();
     let multisamples = attaches && (!needs_resolve || flags.contains(Flags::MULTISAMPLE_RESOLVE));
     let counts = flags.supported_sample_counts().into_iter().filter(|_| multisamples);
     FormatSupport { features: offered, sample_counts: counts.fold(1, |all, count| all | count) }

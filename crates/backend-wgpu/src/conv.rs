@@ -21,15 +21,25 @@ same_names! {
         R16Unorm R16Snorm R16Uint R16Sint R16Float Rg16Uint Rg16Sint Rg16Float
         Rgba16Unorm Rgba16Snorm Rgba16Uint Rgba16Sint Rgba16Float
         R32Uint R32Sint R32Float Rg32Uint Rg32Sint Rg32Float Rgba32Uint Rgba32Sint Rgba32Float
-        Depth16Unorm Depth24Plus Depth32Float Depth24PlusStencil8
-    } [other => unreachable!("{other} has no wgpu format")]
+        Rg16Unorm Rg16Snorm Rgb10a2Unorm Rgb10a2Uint Rg11b10Ufloat Rgb9e5Ufloat
+        Depth16Unorm Depth24Plus Depth32Float Stencil8 Depth24PlusStencil8 Depth32FloatStencil8
+        Bc1RgbaUnorm Bc1RgbaUnormSrgb Bc2RgbaUnorm Bc2RgbaUnormSrgb Bc3RgbaUnorm Bc3RgbaUnormSrgb
+        Bc4RUnorm Bc4RSnorm Bc5RgUnorm Bc5RgSnorm Bc6hRgbUfloat Bc6hRgbFloat
+        Bc7RgbaUnorm Bc7RgbaUnormSrgb
+        Etc2Rgb8Unorm Etc2Rgb8UnormSrgb
+        Etc2Rgba8Unorm Etc2Rgba8UnormSrgb EacR11Unorm EacR11Snorm EacRg11Unorm EacRg11Snorm
+    } [
+        TextureFormat::Etc2Rgb8a1Unorm => wgpu::TextureFormat::Etc2Rgb8A1Unorm,
+        TextureFormat::Etc2Rgb8a1UnormSrgb => wgpu::TextureFormat::Etc2Rgb8A1UnormSrgb,
+        other => astc_format(other),
+    ]
     vertex_format: VertexFormat => VertexFormat {
         Uint8 Uint8x2 Uint8x4 Sint8 Sint8x2 Sint8x4
         Unorm8 Unorm8x2 Unorm8x4 Snorm8 Snorm8x2 Snorm8x4
         Uint16 Uint16x2 Uint16x4 Sint16 Sint16x2 Sint16x4
         Unorm16 Unorm16x2 Unorm16x4 Snorm16 Snorm16x2 Snorm16x4 Float16 Float16x2 Float16x4
         Float32 Float32x2 Float32x3 Float32x4 Uint32 Uint32x2 Uint32x3 Uint32x4
-        Sint32 Sint32x2 Sint32x3 Sint32x4 Unorm10_10_10_2
+        Sint32 Sint32x2 Sint32x3 Sint32x4 Unorm10_10_10_2 Unorm8x4Bgra
     } [other => unreachable!("{other} has no wgpu format")]
     dimension: TextureDimension => TextureDimension { D1 D2 D3 }
     view_dimension: ViewDimension => TextureViewDimension { D1 D2 D2Array Cube CubeArray D3 }
@@ -54,6 +64,30 @@ same_names! {
     front_face: FrontFace => FrontFace { Ccw Cw }
     step_mode: StepMode => VertexStepMode { Vertex Instance }
     index_format: IndexFormat => IndexFormat { Uint16 Uint32 }
+    query_type: QueryType => QueryType { Occlusion Timestamp }
+    present_mode: PresentMode => PresentMode { Fifo FifoRelaxed Mailbox Immediate }
+}
+
+fn astc_format(format: TextureFormat) -> wgpu::TextureFormat {
+    use wgpu::{AstcBlock::*, AstcChannel};
+    let channel =
+        if format.channel() == Channel::Srgb { AstcChannel::UnormSrgb } else { AstcChannel::Unorm };
+    let blocks = [
+        B4x4, B5x4, B5x5, B6x5, B6x6, B8x5, B8x6, B8x8, B10x5, B10x6, B10x8, B10x10, B12x10, B12x12,
+    ];
+    (blocks.map(|block| wgpu::TextureFormat::Astc { block, channel }).into_iter())
+        .find(|native| native.block_dimensions() == format.block_texels())
+        .unwrap_or_else(|| unreachable!("{format} has no wgpu format"))
+}
+
+/// `None` if DRP2 lacks it.
+pub(crate) fn format_of(native: wgpu::TextureFormat) -> Option<TextureFormat> {
+    TextureFormat::ALL.iter().copied().find(|&format| texture_format(format) == native)
+}
+
+/// Those that DRP2 has.
+pub(crate) fn usage_of(native: wgpu::TextureUsages) -> TextureUsage {
+    TextureUsage::all().iter().filter(|&usage| native.contains(texture_usage(usage))).collect()
 }
 
 pub(crate) fn label(label: &str) -> Option<&str> {
@@ -92,6 +126,11 @@ pub(crate) fn stage(stage: ShaderStage) -> wgpu::ShaderStages {
 
 pub(crate) fn extent(Extent3d { width, height, depth }: Extent3d) -> wgpu::Extent3d {
     wgpu::Extent3d { width, height, depth_or_array_layers: depth }
+}
+
+/// wgpu measures a copy in whole blocks, even where a mip level ends inside one.
+pub(crate) fn copy_extent(format: TextureFormat, size: Extent3d) -> wgpu::Extent3d {
+    extent(size).physical_size(texture_format(format))
 }
 
 pub(crate) fn color([r, g, b, a]: [f64; 4]) -> wgpu::Color {
@@ -144,15 +183,41 @@ fn blend_component(component: BlendComponent) -> wgpu::BlendComponent {
     }
 }
 
-pub(crate) fn depth_stencil(state: DepthStencilState) -> wgpu::DepthStencilState {
+pub(crate) fn depth_stencil(
+    state: DepthStencilState,
+    topology: Topology,
+) -> wgpu::DepthStencilState {
+    let has_depth = state.format.has_depth();
+    // Points have no bias, even as quads.
+    let is_biased = has_depth && state.has_bias() && self::topology(topology).is_triangles();
+    let bias = wgpu::DepthBiasState {
+        constant: state.depth_bias,
+        slope_scale: state.depth_bias_slope_scale,
+        clamp: state.depth_bias_clamp,
+    };
+    wgpu::DepthStencilState {
+        format: texture_format(state.format),
+        depth_write_enabled: has_depth.then_some(state.depth_write_enabled),
+        depth_compare: has_depth.then_some(compare(state.depth_compare)),
+        stencil: stencil(state),
+        bias: if is_biased { bias } else { Default::default() },
+    }
+}
+
+fn stencil(state: DepthStencilState) -> wgpu::StencilState {
+    let [read_mask, write_mask] = state.stencil_masks().map(u32::from);
+    // wgpu drops the whole test if both masks are empty, so the operations stand in for this one.
+    let writes = write_mask != 0;
+    let operation = |op| stencil_operation(if writes { op } else { StencilOperation::Keep });
     let face = |face: StencilFace| wgpu::StencilFaceState {
         compare: compare(face.compare),
-        fail_op: stencil_operation(face.fail_op),
-        depth_fail_op: stencil_operation(face.depth_fail_op),
-        pass_op: stencil_operation(face.pass_op),
+        fail_op: operation(face.fail_op),
+        depth_fail_op: operation(face.depth_fail_op),
+        pass_op: operation(face.pass_op),
     };
     let (front, back) = (face(state.stencil_front), face(state.stencil_back));
-    let mut stencil = wgpu::StencilState { front, back, read_mask: 0xff, write_mask: 0xff };
+    let write_mask = if writes { write_mask } else { 0xff };
+    let mut stencil = wgpu::StencilState { front, back, read_mask, write_mask };
     // Vulkan needs a reference for any stencil test, but wgpu sets one only if it is read. With no
     // bits to compare, Equal always passes and NotEqual never does.
     if stencil.is_enabled() && !stencil.needs_ref_value() {
@@ -164,13 +229,7 @@ pub(crate) fn depth_stencil(state: DepthStencilState) -> wgpu::DepthStencilState
             };
         }
     }
-    wgpu::DepthStencilState {
-        format: texture_format(state.format),
-        depth_write_enabled: Some(state.depth_write_enabled),
-        depth_compare: Some(compare(state.depth_compare)),
-        stencil,
-        bias: Default::default(),
-    }
+    stencil
 }
 
 #[cfg(test)]
@@ -182,6 +241,10 @@ mod tests {
         for &format in TextureFormat::ALL {
             let size_bytes = Some(format.size_bytes()).filter(|_| !format.is_opaque());
             assert_eq!(texture_format(format).block_copy_size(None), size_bytes, "{format}");
+            let native = texture_format(format);
+            assert_eq!(native.block_dimensions(), format.block_texels(), "{format}");
+            assert_eq!(native.has_srgb_suffix(), format.channel() == Channel::Srgb, "{format}");
+            assert_eq!(format_of(native), Some(format));
         }
         for &format in VertexFormat::ALL {
             assert_eq!(vertex_format(format).size(), u64::from(format.size_bytes()), "{format}");

@@ -67,7 +67,7 @@ impl Gpu {
     pub(crate) fn pitch_alignment(&self, format: TextureFormat) -> u64 {
         if !self.features.contains(wgpu::Features::UNRESTRICTED_BYTES_PER_ROW) {
             wgpu::COPY_BYTES_PER_ROW_ALIGNMENT.into()
-        } else if format.has_depth() {
+        } else if !format.is_color() {
             // wgpu copies each layer apart, and Vulkan wants each to start on a word.
             wgpu::COPY_BUFFER_ALIGNMENT
         } else {

@@ -59,6 +59,7 @@ pub(crate) struct Program {
     groups: Vec<Vec<LayoutEntry>>,
     sampling_pairs: Vec<SamplingPair>,
     can_widen_storage: bool,
+    push_constant_bytes: u32,
 }
 
 impl Program {
@@ -68,10 +69,14 @@ impl Program {
         for shader in &shaders {
             can_widen_storage &= rewrite::can_widen_storage(&Ir::of(shader)?.module);
         }
-        let sampling_pairs = layout.sampling_pairs.clone();
-        let never_filtered = Vec::new();
-        let mut program =
-            Self { shaders, never_filtered, groups, sampling_pairs, can_widen_storage };
+        let mut program = Self {
+            shaders,
+            never_filtered: Vec::new(),
+            groups,
+            sampling_pairs: layout.sampling_pairs.clone(),
+            can_widen_storage,
+            push_constant_bytes: layout.push_constant_bytes,
+        };
         program.never_filtered = program.find_never_filtered();
         Ok(program)
     }
@@ -96,8 +101,11 @@ impl Program {
         let slots = 0..self.groups.len() as u32;
         let groups: Vec<_> = slots.map(|slot| self.group_layout(gpu, slot, unfiltered)).collect();
         let natives: Vec<_> = groups.iter().map(|group| Some(&group.as_ref()?.native)).collect();
-        let desc =
-            wgpu::PipelineLayoutDescriptor { bind_group_layouts: &natives, ..Default::default() };
+        let desc = wgpu::PipelineLayoutDescriptor {
+            label: None,
+            bind_group_layouts: &natives,
+            immediate_size: self.push_constant_bytes,
+        };
         (gpu.device.create_pipeline_layout(&desc), groups)
     }
 
@@ -200,7 +208,7 @@ impl Program {
             ResourceNeed::StorageBuffer { .. } => {
                 buffer(BufferBindingType::Storage { read_only: !declared.is_writable() })
             }
-            ResourceNeed::SampledTexture { dimension, scalar, depth, multisampled } => {
+            ResourceNeed::SampledTexture { dimension, scalar, depth, multisampled, .. } => {
                 let filterable = !unfiltered.contains(&point)
                     && self.sampling_pairs.iter().any(|pair| pair.texture == point);
                 let sample_type = match scalar {

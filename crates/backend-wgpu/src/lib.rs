@@ -16,6 +16,7 @@ mod queue;
 mod readback;
 mod record;
 mod rewrite;
+mod texture;
 
 pub use adapter::WgpuOptions;
 pub use adopt::rules;

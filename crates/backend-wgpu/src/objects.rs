@@ -3,12 +3,10 @@
 use std::{num::NonZeroU64, sync::Arc};
 
 use drp2_core::{
-    AnyHandle, BindingType, FilterMode, Object, ObjectKind, Result, Table, TextureFormat,
-    TextureUsage, ViewDimension,
-    info::{Bound, View},
+    AnyHandle, BindingType, FilterMode, Object, ObjectKind, Result, Table,
+    info::Bound,
     kind,
-    list::TextureBox,
-    require,
+    list::{Attached, TextureBox},
 };
 use foldhash::HashMap;
 use smallvec::SmallVec;
@@ -17,14 +15,11 @@ use wgpu::TextureUsages;
 use crate::{
     conv,
     gpu::Gpu,
-    layout::GroupLayout,
+    layout::{Entry, GroupLayout},
     pipeline::{ComputePipeline, RenderPipeline},
     readback::{Readback, Spare},
-    rules,
+    texture::{Role, Texture},
 };
-
-/// On Vulkan, wgpu lets a texture be seen as a cube only if its layers are a multiple of this.
-pub(crate) const CUBE_FACES: u32 = 6;
 
 #[derive(Default)]
 pub(crate) struct Objects {
@@ -65,6 +60,15 @@ impl Objects {
         }
     }
 
+    pub(crate) fn view(
+        &mut self,
+        gpu: &Gpu,
+        at: Attached,
+        role: Role,
+    ) -> Result<wgpu::TextureView> {
+        self.textures[at.texture].subresource(gpu, at, role)
+    }
+
     /// The corner of a box.
     pub(crate) fn texels(&self, region: &TextureBox) -> wgpu::TexelCopyTextureInfo<'_> {
         let drp2_core::Origin3d { x, y, z } = region.origin;
@@ -74,81 +78,6 @@ impl Objects {
             origin: wgpu::Origin3d { x, y, z },
             aspect: wgpu::TextureAspect::All,
         }
-    }
-}
-
-pub(crate) struct Texture {
-    pub(crate) native: wgpu::Texture,
-    pub(crate) format: TextureFormat,
-    /// Whether a view can have the format's sRGB twin.
-    has_twin: bool,
-    attachment: Option<wgpu::TextureView>,
-    /// Takes a resolve of which only a part is wanted.
-    pub(crate) resolve_scratch: Option<wgpu::TextureView>,
-}
-
-impl Texture {
-    pub(crate) fn new(gpu: &Gpu, desc: &Object<kind::Texture>) -> Self {
-        let twin = desc.format.srgb_twin().map(conv::texture_format);
-        let is_sampled = desc.usage.contains(TextureUsage::TEXTURE_BINDING);
-        let twin = twin.filter(|_| is_sampled);
-        let mut size = conv::extent(desc.size);
-        if is_sampled && size.width == size.height && desc.layer_count() > CUBE_FACES {
-            size.depth_or_array_layers = desc.layer_count().next_multiple_of(CUBE_FACES);
-        }
-        let native = gpu.device.create_texture(&wgpu::TextureDescriptor {
-            label: conv::label(desc.label()),
-            size,
-            mip_level_count: desc.mip_level_count,
-            sample_count: desc.sample_count,
-            dimension: conv::dimension(desc.dimension),
-            format: conv::texture_format(desc.format),
-            usage: conv::texture_usage(desc.usage) | conv::copy_usages(desc.format),
-            view_formats: twin.as_slice(),
-            texture_binding_view_dimension: None,
-        });
-        Self::of(native, desc.format, twin.is_some())
-    }
-
-    pub(crate) fn of(native: wgpu::Texture, format: TextureFormat, has_twin: bool) -> Self {
-        let attaches = native.usage().contains(TextureUsages::RENDER_ATTACHMENT)
-            && native.dimension() == wgpu::TextureDimension::D2;
-        let attachment = attaches.then(|| {
-            native.create_view(&wgpu::TextureViewDescriptor {
-                dimension: Some(wgpu::TextureViewDimension::D2),
-                usage: Some(TextureUsages::RENDER_ATTACHMENT),
-                mip_level_count: Some(1),
-                array_layer_count: Some(1),
-                ..Default::default()
-            })
-        });
-        Self { native, format, has_twin, attachment, resolve_scratch: None }
-    }
-
-    pub(crate) fn attachment(&self) -> &wgpu::TextureView {
-        self.attachment.as_ref().expect("the device attaches only what can be attached")
-    }
-
-    fn view(&self, view: &View, usage: TextureUsages) -> Result<wgpu::TextureView> {
-        let refusal = || rules::ADOPTED_TEXTURE_VIEW.error();
-        require!(view.format == self.format || self.has_twin, refusal().detail(view.format));
-        let is_cube = matches!(view.dimension, ViewDimension::Cube | ViewDimension::CubeArray);
-        require!(
-            !is_cube || self.native.depth_or_array_layers().is_multiple_of(CUBE_FACES),
-            refusal().detail(view.dimension)
-        );
-        Ok(self.native.create_view(&wgpu::TextureViewDescriptor {
-            // The format of one aspect is wgpu's to name.
-            format: (view.format != self.format).then(|| conv::texture_format(view.format)),
-            dimension: Some(conv::view_dimension(view.dimension)),
-            usage: Some(usage),
-            aspect: conv::aspect(view.aspect),
-            base_mip_level: view.subresources.first_mip,
-            mip_level_count: Some(view.subresources.mip_count),
-            base_array_layer: view.subresources.first_layer,
-            array_layer_count: Some(view.subresources.layer_count),
-            ..Default::default()
-        }))
     }
 }
 
@@ -171,6 +100,7 @@ impl Sampler {
 enum Resource {
     Buffer { buffer: wgpu::Buffer, offset: u64, size: Option<NonZeroU64> },
     View(wgpu::TextureView),
+    Views(Vec<wgpu::TextureView>),
     Sampler(Sampler),
 }
 
@@ -183,19 +113,30 @@ pub(crate) struct BindGroup {
 
 impl BindGroup {
     pub(crate) fn new(objects: &Objects, group: &Object<kind::BindGroup>) -> Result<Self> {
+        let view = |bound: &Bound, usage| {
+            let Bound::Texture { texture, view, .. } = bound else {
+                unreachable!("arrays hold only textures")
+            };
+            let native = objects.textures[texture.slot()].view(view, usage);
+            native.map_err(|error| error.with("in", texture))
+        };
         let resources = group.entries().map(|(entry, bound)| match bound {
             Bound::Buffer { buffer, offset_bytes, size_bytes } => Ok(Resource::Buffer {
                 buffer: objects.buffers[buffer.slot()].clone(),
                 offset: *offset_bytes,
                 size: NonZeroU64::new(*size_bytes),
             }),
-            Bound::Texture { texture, view, .. } => {
+            Bound::Texture { .. } => {
                 let usage = match entry.binding_type {
                     BindingType::StorageTexture => TextureUsages::STORAGE_BINDING,
                     _ => TextureUsages::TEXTURE_BINDING,
                 };
-                let native = objects.textures[texture.slot()].view(view, usage);
-                native.map(Resource::View).map_err(|error| error.with("in", texture))
+                view(bound, usage).map(Resource::View)
+            }
+            Bound::Array(elements) => {
+                let views =
+                    elements.iter().map(|bound| view(bound, TextureUsages::TEXTURE_BINDING));
+                views.collect::<Result<_>>().map(Resource::Views)
             }
             Bound::Sampler(sampler) => {
                 Ok(Resource::Sampler(objects.samplers[sampler.slot()].clone()))
@@ -219,11 +160,18 @@ impl BindGroup {
     }
 
     fn create_native(&self, gpu: &Gpu, layout: &GroupLayout) -> wgpu::BindGroup {
-        let resources = layout.entries.iter().map(|entry| match self.resources[entry.position] {
+        let views = |entry: &Entry| match &self.resources[entry.position] {
+            Resource::Views(views) => views.iter().collect(),
+            _ => Vec::new(),
+        };
+        let arrays: Vec<_> = layout.entries.iter().map(views).collect();
+        let entries = layout.entries.iter().zip(&arrays);
+        let resources = entries.map(|(entry, array)| match self.resources[entry.position] {
             Resource::Buffer { ref buffer, offset, size } => {
                 wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer, offset, size })
             }
             Resource::View(ref view) => wgpu::BindingResource::TextureView(view),
+            Resource::Views(_) => wgpu::BindingResource::TextureViewArray(array),
             Resource::Sampler(Sampler { ref native, ref nearest }) => {
                 wgpu::BindingResource::Sampler(if entry.nearest { nearest } else { native })
             }

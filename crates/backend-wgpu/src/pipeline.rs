@@ -115,8 +115,11 @@ pub(crate) struct RenderPipeline {
 
 impl RenderPipeline {
     pub(crate) fn new(gpu: &Gpu, info: &Object<kind::RenderPipeline>) -> Result<Self> {
-        let shaders = vec![Shader::clone(&info.vertex), Shader::clone(&info.fragment)];
-        let modules = [&Ir::of(&info.vertex)?.module, &Ir::of(&info.fragment)?.module];
+        let shaders: Vec<_> = info.shaders().map(|shader| Shader::clone(shader)).collect();
+        let mut shapes_points = false;
+        for shader in &shaders {
+            shapes_points |= rewrite::shapes_points(&Ir::of(shader)?.module);
+        }
         let mut state = info.state.clone();
         let inputs = &info.vertex.interface.inputs;
         for buffer in &mut state.vertex_buffers {
@@ -130,7 +133,7 @@ impl RenderPipeline {
             state,
             has_sprites: info.state.topology == Topology::PointList
                 && !(gpu.keeps_multisampled_points && info.state.sample_count > 1)
-                && modules.into_iter().any(rewrite::shapes_points),
+                && shapes_points,
             variants: Variants(vec![]),
         };
         if let Some(formats) = declared_formats(&info.state) {
@@ -178,7 +181,7 @@ impl RenderPipeline {
         unfiltered: &Unfiltered,
     ) -> Result<Variant<wgpu::RenderPipeline>> {
         let (program, state, formats) = (&self.program, &self.state, &key.formats);
-        let (vertex, fragment) = (&program.shaders[0], &program.shaders[1]);
+        let (vertex, fragment) = (&program.shaders[0], program.shaders.get(1));
         let sprites = match key.assembly {
             Assembly::Sprites(sprites) => Some(sprites),
             _ => None,
@@ -186,13 +189,22 @@ impl RenderPipeline {
         let link = Link::new(vertex, fragment, state, sprites)?;
         let (layout, groups) = program.layouts(gpu, unfiltered);
         let mut vertex = program.module(vertex, &groups, unfiltered)?;
-        let mut fragment = program.module(fragment, &groups, unfiltered)?;
         link.adapt_vertex(&mut vertex);
-        link.adapt_fragment(&mut fragment);
+        let fragment = match fragment {
+            Some(shader) => {
+                let mut module = program.module(shader, &groups, unfiltered)?;
+                link.adapt_fragment(&mut module);
+                Some(shader_module(gpu, module))
+            }
+            None if state.color_targets.is_empty() => None,
+            // wgpu lists the colour targets with the fragment stage.
+            None => Some(gpu.wgsl("@fragment fn main() {}")),
+        };
 
         let inputs = vertex_inputs(state, sprites, link.sprite_location);
         let targets = state.color_targets.iter().zip(formats.colors());
         let targets = targets.map(|(target, format)| Some(conv::color_target(target, format)));
+        let targets: Vec<_> = targets.collect();
         let native = gpu.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
             label: conv::label(&self.label),
             layout: Some(&layout),
@@ -203,17 +215,17 @@ impl RenderPipeline {
                 buffers: &inputs.iter().map(VertexInput::native).collect::<Vec<_>>(),
             },
             primitive: primitive(state, key.assembly),
-            depth_stencil: state.depth_stencil.map(conv::depth_stencil),
+            depth_stencil: state.depth_stencil.map(|it| conv::depth_stencil(it, state.topology)),
             multisample: wgpu::MultisampleState {
                 count: formats.sample_count,
                 mask: !0,
                 alpha_to_coverage_enabled: state.alpha_to_coverage,
             },
-            fragment: Some(wgpu::FragmentState {
-                module: &shader_module(gpu, fragment),
+            fragment: fragment.as_ref().map(|module| wgpu::FragmentState {
+                module,
                 entry_point: None,
                 compilation_options: Default::default(),
-                targets: &targets.collect::<Vec<_>>(),
+                targets: &targets,
             }),
             multiview_mask: None,
             cache: None,

@@ -25,6 +25,9 @@ impl Recorder<'_> {
             }
             match (op, pipeline) {
                 (Op::SetComputePipeline(slot), _) => pipeline = Some(slot),
+                (Op::SetPushConstants(run), _) => {
+                    pass.set_immediates(0, &list.push_constants[run.range()]);
+                }
                 (Op::Dispatch { workgroups: [x, y, z], .. }, Some(slot)) => {
                     let variant = match &mut variant {
                         Some(variant) => variant,

@@ -145,6 +145,9 @@ impl<'a> Drawing<'a> {
                 self.pass.set_blend_constant(conv::color(to.map(f64::from)))
             }
             Op::SetStencilReference(to) => self.pass.set_stencil_reference(to),
+            Op::SetPushConstants(run) => {
+                self.pass.set_immediates(0, &self.list.push_constants[run.range()]);
+            }
             _ => {
                 if let (Some(draw), Some(pipeline)) =
                     (self.geometry.draw(op), self.geometry.pipeline)

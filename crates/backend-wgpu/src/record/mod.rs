@@ -1,11 +1,11 @@
 //! From a command list to wgpu's commands.
 
-mod area;
 mod bindings;
 mod compute;
 mod constants;
 mod draw;
 mod kernel;
+mod paint;
 mod render;
 mod transfer;
 mod unroll;
@@ -23,7 +23,7 @@ use crate::{conv, gpu::Gpu, objects::Objects};
 pub(crate) struct Helpers {
     constants: constants::Constants,
     kernels: kernel::Kernels,
-    painters: area::Painters,
+    painters: paint::Painters,
 }
 
 impl Helpers {

@@ -3,12 +3,13 @@
 use std::collections::VecDeque;
 
 use drp2_core::{
-    Color, Load, Result, StoreOp,
+    Color, Limits, Load, Result, StoreOp,
     list::{CommandList, Op, PassColor, PassDepthStencil, RenderPass},
 };
+use smallvec::SmallVec;
 
 use super::{Recorder, draw::Drawing, pass_label};
-use crate::conv;
+use crate::{conv, texture::Role};
 
 impl Recorder<'_> {
     pub(super) fn render_pass(
@@ -27,18 +28,9 @@ impl Recorder<'_> {
 
         let colors = &list.pass_colors[desc.colors.range()];
         let is_whole = desc.covers_attachments();
-        let partial_resolves = colors.iter().filter_map(|color| color.resolve_target);
-        let partial_resolves = partial_resolves.filter(|_| !is_whole);
-        partial_resolves.clone().try_for_each(|target| self.prepare_partial_resolve(target))?;
-
-        let attachments = colors.iter().map(|color| Some(self.color_attachment(color, is_whole)));
-        let mut pass = encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
-            label: pass_label(list, desc.label),
-            color_attachments: &attachments.collect::<Vec<_>>(),
-            depth_stencil_attachment: (desc.depth_stencil.as_ref())
-                .map(|depth| self.depth_attachment(depth, is_whole)),
-            ..Default::default()
-        });
+        let depth = desc.depth_stencil.as_ref();
+        let label = pass_label(list, desc.label);
+        let mut pass = self.begin_pass(encoder, label, colors, depth, is_whole)?;
         if !is_whole {
             self.clear_area(&mut pass, desc, colors)?;
         }
@@ -46,71 +38,81 @@ impl Recorder<'_> {
         ops.iter().try_for_each(|op| drawing.step(self, op))?;
         drop(drawing);
 
-        for target in partial_resolves {
+        for target in colors.iter().filter_map(|color| color.resolve_target.filter(|_| !is_whole)) {
             self.finish_partial_resolve(encoder, target, desc.render_area)?;
         }
-        self.zero_discarded(encoder, colors, desc.depth_stencil);
-        Ok(())
+        self.zero_discarded(encoder, colors, desc.depth_stencil)
     }
 
     /// wgpu settles what is uninitialised as it records, so its own discards go wrong in work that
     /// is recorded before earlier work has been sent. We store, and then clear.
     fn zero_discarded(
-        &self,
+        &mut self,
         encoder: &mut wgpu::CommandEncoder,
         colors: &[PassColor],
         depth: Option<PassDepthStencil>,
-    ) {
+    ) -> Result {
         let load = Load::Clear(Color::TRANSPARENT);
         let colors: Vec<_> = (colors.iter().filter(|color| color.store == StoreOp::Discard))
             .map(|&color| PassColor { resolve_target: None, load, ..color })
-            .map(|color| Some(self.color_attachment(&color, true)))
             .collect();
         let (depth_load, stencil_load) = (Load::Clear(0.0), Load::Clear(0));
         let depth = (depth.filter(|depth| depth.store == StoreOp::Discard))
-            .map(|depth| PassDepthStencil { depth_load, stencil_load, ..depth })
-            .map(|depth| self.depth_attachment(&depth, true));
+            .map(|depth| PassDepthStencil { depth_load, stencil_load, ..depth });
         if !colors.is_empty() || depth.is_some() {
-            encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
-                label: Some("a discard"),
-                color_attachments: &colors,
-                depth_stencil_attachment: depth,
-                ..Default::default()
-            });
+            self.begin_pass(encoder, Some("a discard"), &colors, depth.as_ref(), true)?;
         }
+        Ok(())
     }
 
-    fn color_attachment(
-        &self,
-        color: &PassColor,
+    /// Unless `is_whole`, it clears nothing, and resolves into scratch textures.
+    pub(super) fn begin_pass<'a>(
+        &mut self,
+        encoder: &'a mut wgpu::CommandEncoder,
+        label: Option<&str>,
+        colors: &[PassColor],
+        depth: Option<&PassDepthStencil>,
         is_whole: bool,
-    ) -> wgpu::RenderPassColorAttachment<'_> {
-        let textures = &self.objects.textures;
-        let resolve_target = color.resolve_target.map(|target| &textures[target]);
-        wgpu::RenderPassColorAttachment {
-            view: textures[color.texture].attachment(),
-            depth_slice: None,
-            resolve_target: resolve_target.and_then(|target| {
-                if is_whole { Some(target.attachment()) } else { target.resolve_scratch.as_ref() }
-            }),
-            ops: operations(color.load, is_whole, |to| conv::color(to.channels())),
+    ) -> Result<wgpu::RenderPass<'a>> {
+        let mut view = |at, role| self.objects.view(self.gpu, at, role);
+        let resolve_role = if is_whole { Role::Attachment } else { Role::ResolveScratch };
+        let mut color_views = SmallVec::<[_; Limits::COLOR_ATTACHMENTS]>::new();
+        for color in colors {
+            let resolved = color.resolve_target.map(|at| view(at, resolve_role)).transpose()?;
+            color_views.push((view(color.target, Role::Attachment)?, resolved));
         }
-    }
+        let depth_view = depth.map(|depth| view(depth.target, Role::Attachment)).transpose()?;
 
-    fn depth_attachment(
-        &self,
-        depth: &PassDepthStencil,
-        is_whole: bool,
-    ) -> wgpu::RenderPassDepthStencilAttachment<'_> {
-        let texture = &self.objects.textures[depth.texture];
-        wgpu::RenderPassDepthStencilAttachment {
-            view: texture.attachment(),
-            depth_ops: (!depth.read_only)
-                .then(|| operations(depth.depth_load, is_whole, f32::from)),
-            stencil_ops: (!depth.read_only && texture.format.has_stencil())
-                .then(|| operations(depth.stencil_load, is_whole, u32::from)),
-        }
+        let colors = colors.iter().zip(&color_views).map(|(color, (view, resolved))| {
+            Some(wgpu::RenderPassColorAttachment {
+                view,
+                depth_slice: None,
+                resolve_target: resolved.as_ref(),
+                ops: operations(color.load, is_whole, |to| conv::color(to.channels())),
+            })
+        });
+        let depth = depth.zip(depth_view.as_ref()).map(|(depth, view)| {
+            let [writes_depth, writes_stencil] = writable_aspects(depth);
+            wgpu::RenderPassDepthStencilAttachment {
+                view,
+                depth_ops: writes_depth.then(|| operations(depth.depth_load, is_whole, f32::from)),
+                stencil_ops: writes_stencil
+                    .then(|| operations(depth.stencil_load, is_whole, u32::from)),
+            }
+        });
+        Ok(encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
+            label,
+            color_attachments: &colors.collect::<SmallVec<[_; Limits::COLOR_ATTACHMENTS]>>(),
+            depth_stencil_attachment: depth,
+            ..Default::default()
+        }))
     }
+}
+
+/// Whether a pass may write depth, and stencil.
+pub(super) fn writable_aspects(depth: &PassDepthStencil) -> [bool; 2] {
+    let format = depth.target.format;
+    [format.has_depth(), format.has_stencil()].map(|has| has && !depth.read_only)
 }
 
 /// wgpu clears only whole attachments.

@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use drp2_core::{
-    BufferUsage, Extent3d, Result, Slot, TexelLayout, kind,
+    BufferUsage, Extent3d, Result, Slot, TexelLayout, TextureFormat, kind,
     list::{TextureBox, Transfer},
 };
 use wgpu::{COPY_BUFFER_ALIGNMENT as WORD_BYTES, CommandEncoder};
@@ -26,8 +26,12 @@ pub(crate) fn is_whole_words<const N: usize>(lengths_bytes: [u64; N]) -> bool {
 }
 
 /// Leaves out a stride that is never taken, which wgpu would still want aligned.
-pub(crate) fn linear_layout(layout: TexelLayout, size: Extent3d) -> wgpu::TexelCopyBufferLayout {
-    let has_rows = size.height > 1 || size.depth > 1;
+pub(crate) fn linear_layout(
+    layout: TexelLayout,
+    format: TextureFormat,
+    size: Extent3d,
+) -> wgpu::TexelCopyBufferLayout {
+    let has_rows = format.rows(size.height) > 1 || size.depth > 1;
     wgpu::TexelCopyBufferLayout {
         offset: layout.offset_bytes,
         bytes_per_row: layout.bytes_per_row.try_into().ok().filter(|_| has_rows),
@@ -74,7 +78,30 @@ impl Recorder<'_> {
                 self.copy_between_textures(encoder, &source, &destination);
                 Ok(())
             }
+            Transfer::ClearBuffer { buffer, offset_bytes, size_bytes } => {
+                self.clear_bytes(encoder, &native(buffer), offset_bytes..offset_bytes + size_bytes)
+            }
+            Transfer::GenerateMips(texture) => self.generate_mips(encoder, texture),
+            Transfer::ResolveQueries { .. } => Err(drp2_core::faults::NOT_OFFERED.error()),
         }
+    }
+
+    fn clear_bytes(
+        &mut self,
+        encoder: &mut CommandEncoder,
+        buffer: &wgpu::Buffer,
+        Range { start, end }: Range<u64>,
+    ) -> Result {
+        let first_word = start.next_multiple_of(WORD_BYTES).min(end);
+        let words_end = (end - end % WORD_BYTES).max(first_word);
+        if first_word < words_end {
+            encoder.clear_buffer(buffer, first_word, Some(words_end - first_word));
+        }
+        for edge in [start..first_word, words_end..end].into_iter().filter(|it| !it.is_empty()) {
+            let zeros = self.helpers.constants.zeros(self.gpu)?;
+            self.copy_bytes(encoder, (&zeros, 0), (buffer, edge.start), edge.end - edge.start)?;
+        }
+        Ok(())
     }
 
     pub(crate) fn copy_bytes(
@@ -114,7 +141,7 @@ impl Recorder<'_> {
         direction: Direction,
     ) -> Result {
         let (format, size) = (self.objects.textures[region.texture].format, region.size);
-        let is_one_row = size.height == 1 && size.depth == 1;
+        let is_one_row = format.rows(size.height) == 1 && size.depth == 1;
         if is_one_row || layout.bytes_per_row.is_multiple_of(self.gpu.pitch_alignment(format)) {
             self.copy_aligned_texels(encoder, buffer, layout, region, direction);
             return Ok(());
@@ -147,9 +174,10 @@ impl Recorder<'_> {
         region: &TextureBox,
         direction: Direction,
     ) {
-        let linear =
-            wgpu::TexelCopyBufferInfo { buffer, layout: linear_layout(layout, region.size) };
-        let (texels, size) = (self.objects.texels(region), conv::extent(region.size));
+        let format = self.objects.textures[region.texture].format;
+        let layout = linear_layout(layout, format, region.size);
+        let linear = wgpu::TexelCopyBufferInfo { buffer, layout };
+        let (texels, size) = (self.objects.texels(region), conv::copy_extent(format, region.size));
         match direction {
             Direction::ToTexture => encoder.copy_buffer_to_texture(linear, texels, size),
             Direction::ToBuffer => encoder.copy_texture_to_buffer(texels, linear, size),
@@ -163,15 +191,16 @@ impl Recorder<'_> {
         destination: &TextureBox,
     ) {
         let (from, to) = (self.objects.texels(source), self.objects.texels(destination));
+        let size = conv::copy_extent(self.objects.textures[source.texture].format, source.size);
         let dimension = from.texture.dimension();
         let shares_subresource = (from.texture, from.mip_level) == (to.texture, to.mip_level)
             && (from.origin.z == to.origin.z || dimension == wgpu::TextureDimension::D3);
         if !shares_subresource {
-            return copy_box(encoder, from, to, source.size);
+            return copy_box(encoder, from, to, size);
         }
         let scratch = self.gpu.device.create_texture(&wgpu::TextureDescriptor {
             label: Some("scratch for a copy"),
-            size: conv::extent(source.size),
+            size,
             mip_level_count: 1,
             sample_count: 1,
             dimension,
@@ -180,8 +209,8 @@ impl Recorder<'_> {
             view_formats: &[],
             texture_binding_view_dimension: None,
         });
-        copy_box(encoder, from, scratch.as_image_copy(), source.size);
-        copy_box(encoder, scratch.as_image_copy(), to, source.size);
+        copy_box(encoder, from, scratch.as_image_copy(), size);
+        copy_box(encoder, scratch.as_image_copy(), to, size);
     }
 
     pub(crate) fn read_buffer(
@@ -244,12 +273,14 @@ fn copy_box(
     encoder: &mut CommandEncoder,
     mut from: wgpu::TexelCopyTextureInfo,
     mut to: wgpu::TexelCopyTextureInfo,
-    size: Extent3d,
+    mut size: wgpu::Extent3d,
 ) {
-    let dimensions = [from.texture.dimension(), to.texture.dimension()];
-    let depth = if dimensions == [wgpu::TextureDimension::D3; 2] { size.depth } else { 1 };
-    for _ in 0..size.depth / depth {
-        encoder.copy_texture_to_texture(from, to, conv::extent(Extent3d { depth, ..size }));
+    let are_volumes =
+        [from.texture, to.texture].iter().all(|it| it.dimension() == wgpu::TextureDimension::D3);
+    let copies =
+        if are_volumes { 1 } else { std::mem::replace(&mut size.depth_or_array_layers, 1) };
+    for _ in 0..copies {
+        encoder.copy_texture_to_texture(from, to, size);
         from.origin.z += 1;
         to.origin.z += 1;
     }

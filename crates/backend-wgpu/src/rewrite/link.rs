@@ -31,11 +31,12 @@ pub(crate) struct Link {
 impl Link {
     pub(crate) fn new(
         vertex: &Shader,
-        fragment: &Shader,
+        fragment: Option<&Shader>,
         state: &RenderState,
         sprites: Option<Sprites>,
     ) -> Result<Self> {
-        let inputs: Vec<_> = edit::inputs(&Ir::of(fragment)?.module).collect();
+        let fragment = fragment.map(Ir::of).transpose()?;
+        let inputs: Vec<_> = fragment.iter().flat_map(|code| edit::inputs(&code.module)).collect();
         let varyings = inputs.iter().filter(|port| port.location().is_some()).cloned();
         let varyings: Vec<_> = match sprites {
             Some(_) => varyings.map(flattened).collect(),

@@ -49,7 +49,7 @@ fn translate(shader: &Shader, adapt: impl FnOnce(&mut Module) + Send) -> [String
 
 /// Returns the fragment shader's HLSL.
 fn assert_portable(shaders: [&Shader; 2], state: &RenderState, sprites: Option<Sprites>) -> String {
-    let link = Link::new(shaders[0], shaders[1], state, sprites).unwrap();
+    let link = Link::new(shaders[0], Some(shaders[1]), state, sprites).unwrap();
     let vertex = translate(shaders[0], |module| link.adapt_vertex(module));
     let fragment = translate(shaders[1], |module| link.adapt_fragment(module));
     for text in vertex.iter().chain(&fragment) {

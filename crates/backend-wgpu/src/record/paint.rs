@@ -1,17 +1,23 @@
-//! Render areas, which wgpu lacks. A partial clear is a scissored triangle. A partial resolve goes
-//! to a scratch texture, from which another such triangle copies the area.
+//! What we draw ourselves, each with one triangle. wgpu lacks render areas, so a partial clear is a
+//! scissored triangle, and a partial resolve goes to a scratch texture from which another copies
+//! the area. Each mip level is drawn from the one before it.
 
-use std::collections::hash_map::Entry;
+use std::{collections::hash_map::Entry, iter::repeat};
 
 use drp2_core::{
-    ColorTarget, ColorWrites, CompareFunction, DepthStencilState, Load, Rect, Result, ScalarKind,
-    Slot, StencilFace, StencilOperation, Viewport, kind,
-    list::{AttachmentFormats, PassColor, RenderPass},
+    Color, ColorTarget, ColorWrites, CompareFunction, DepthStencilState, FilterMode, Load, Rect,
+    Result, SamplerDesc, ScalarKind, Slot, StencilFace, StencilOperation, StoreOp, Topology,
+    Viewport, kind,
+    list::{Attached, AttachmentFormats, PassColor, RenderPass},
 };
 use foldhash::HashMap;
 
 use super::Recorder;
-use crate::{conv, gpu::Gpu};
+use crate::{
+    conv,
+    gpu::Gpu,
+    texture::{Role, Texture},
+};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Paint {
@@ -23,10 +29,15 @@ enum Paint {
     Stencil,
     /// The first colour attachment, from the texture in group 0.
     Copy,
+    /// The same, from a larger texture through a sampler.
+    Shrink,
 }
 
 #[derive(Default)]
-pub(super) struct Painters(HashMap<(AttachmentFormats, Paint), wgpu::RenderPipeline>);
+pub(super) struct Painters {
+    pipelines: HashMap<(AttachmentFormats, Paint), wgpu::RenderPipeline>,
+    linear: Option<wgpu::Sampler>,
+}
 
 impl Painters {
     fn get(
@@ -35,7 +46,7 @@ impl Painters {
         formats: AttachmentFormats,
         paint: Paint,
     ) -> Result<&wgpu::RenderPipeline> {
-        Ok(match self.0.entry((formats, paint)) {
+        Ok(match self.pipelines.entry((formats, paint)) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => new.insert(gpu.checked(|| Ok(painter(gpu, formats, paint)))?),
         })
@@ -83,53 +94,69 @@ impl Recorder<'_> {
         Ok(())
     }
 
-    pub(super) fn prepare_partial_resolve(&mut self, target: Slot<kind::Texture>) -> Result {
-        let target = &mut self.objects.textures[target];
-        if target.resolve_scratch.is_some() {
-            return Ok(());
-        }
-        let desc = wgpu::TextureDescriptor {
-            label: Some("a partial resolve"),
-            size: wgpu::Extent3d { depth_or_array_layers: 1, ..target.native.size() },
-            mip_level_count: 1,
-            sample_count: 1,
-            dimension: wgpu::TextureDimension::D2,
-            format: target.native.format(),
-            usage: wgpu::TextureUsages::RENDER_ATTACHMENT | wgpu::TextureUsages::TEXTURE_BINDING,
-            view_formats: &[],
-            texture_binding_view_dimension: None,
-        };
-        let create = || Ok(self.gpu.device.create_texture(&desc).create_view(&Default::default()));
-        target.resolve_scratch = Some(self.gpu.checked(create)?);
-        Ok(())
-    }
-
     /// This draws rather than copies, since an adopted texture may be nothing but an attachment.
     pub(super) fn finish_partial_resolve(
         &mut self,
         encoder: &mut wgpu::CommandEncoder,
-        target: Slot<kind::Texture>,
+        target: Attached,
         area: Rect,
     ) -> Result {
-        let target = &self.objects.textures[target];
+        let scratch = self.objects.view(self.gpu, target, Role::ResolveScratch)?;
+        let source = [wgpu::BindingResource::TextureView(&scratch)];
+        self.paint_from(encoder, target, Some(area), Paint::Copy, source)
+    }
+
+    pub(super) fn generate_mips(
+        &mut self,
+        encoder: &mut wgpu::CommandEncoder,
+        texture: Slot<kind::Texture>,
+    ) -> Result {
+        let Texture { ref native, format, layer_count, .. } = self.objects.textures[texture];
+        let (mip_levels, sampler) = (1..native.mip_level_count(), self.linear_sampler()?);
+        for (mip_level, layer) in mip_levels.flat_map(|mip| repeat(mip).zip(0..layer_count)) {
+            let target = Attached { texture, mip_level, layer, format };
+            let larger = Attached { mip_level: mip_level - 1, ..target };
+            let larger = self.objects.view(self.gpu, larger, Role::Sampled)?;
+            let source = [
+                wgpu::BindingResource::TextureView(&larger),
+                wgpu::BindingResource::Sampler(&sampler),
+            ];
+            self.paint_from(encoder, target, None, Paint::Shrink, source)?;
+        }
+        Ok(())
+    }
+
+    fn linear_sampler(&mut self) -> Result<wgpu::Sampler> {
+        if let Some(sampler) = &self.helpers.painters.linear {
+            return Ok(sampler.clone());
+        }
+        let desc = conv::sampler(&SamplerDesc::default().filtered(FilterMode::Linear), "mips");
+        let sampler = self.gpu.checked(|| Ok(self.gpu.device.create_sampler(&desc)))?;
+        Ok(self.helpers.painters.linear.insert(sampler).clone())
+    }
+
+    /// A pass that paints an area of `target`, or all of it, with `source` as group 0.
+    fn paint_from<'a>(
+        &mut self,
+        encoder: &mut wgpu::CommandEncoder,
+        target: Attached,
+        area: Option<Rect>,
+        paint: Paint,
+        source: impl IntoIterator<Item = wgpu::BindingResource<'a>>,
+    ) -> Result {
+        let load = if area.is_some() { Load::Keep } else { Load::Clear(Color::TRANSPARENT) };
+        let color = PassColor { target, resolve_target: None, load, store: StoreOp::Store };
+        let mut pass = self.begin_pass(encoder, None, &[color], None, true)?;
         let mut formats = AttachmentFormats { sample_count: 1, ..Default::default() };
         formats.colors[0] = Some(target.format);
-        let pipeline = self.helpers.painters.get(self.gpu, formats, Paint::Copy)?;
-        let scratch = target.resolve_scratch.as_ref().map(wgpu::BindingResource::TextureView);
-        let group = self.gpu.bind_group(None, &pipeline.get_bind_group_layout(0), scratch);
-        let mut pass = encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
-            color_attachments: &[Some(wgpu::RenderPassColorAttachment {
-                view: target.attachment(),
-                depth_slice: None,
-                resolve_target: None,
-                ops: wgpu::Operations { load: wgpu::LoadOp::Load, store: wgpu::StoreOp::Store },
-            })],
-            ..Default::default()
-        });
-        pass.set_scissor_rect(area.x, area.y, area.width, area.height);
+        let pipeline = self.helpers.painters.get(self.gpu, formats, paint)?;
+        let group = self.gpu.bind_group(None, &pipeline.get_bind_group_layout(0), source);
+        if let Some(area) = area {
+            pass.set_scissor_rect(area.x, area.y, area.width, area.height);
+        }
         pass.set_pipeline(pipeline);
         pass.set_bind_group(0, &group, &[]);
-        pass.set_vertex_buffer(0, self.helpers.constants.vertex(self.gpu, [0; 4])?);
+        pass.set_vertex_buffer(0, self.helpers.constants.zeros(self.gpu)?.slice(..));
         pass.draw(0..3, 0..1);
         Ok(())
     }
@@ -139,6 +166,7 @@ fn painter(gpu: &Gpu, formats: AttachmentFormats, paint: Paint) -> wgpu::RenderP
     let (painted, entry_point) = match paint {
         Paint::Color(index) => (Some(index), "fill"),
         Paint::Copy => (Some(0), "copy"),
+        Paint::Shrink => (Some(0), "shrink"),
         Paint::Depth | Paint::Stencil => (None, "no_color"),
     };
     let scalar = match painted.and_then(|index| formats.colors[index]).map(|f| f.scalar_kind()) {
@@ -146,7 +174,7 @@ fn painter(gpu: &Gpu, formats: AttachmentFormats, paint: Paint) -> wgpu::RenderP
         Some(ScalarKind::Sint) => "i32",
         _ => "f32",
     };
-    let (location, code) = (painted.unwrap_or(0), include_str!("area.wgsl"));
+    let (location, code) = (painted.unwrap_or(0), include_str!("paint.wgsl"));
     let module =
         gpu.wgsl(&format!("const TARGET = {location}; alias Color = vec4<{scalar}>;{code}"));
 
@@ -162,7 +190,7 @@ fn painter(gpu: &Gpu, formats: AttachmentFormats, paint: Paint) -> wgpu::RenderP
             let replace = StencilFace { pass_op: StencilOperation::Replace, ..Default::default() };
             (state.stencil_front, state.stencil_back) = (replace, replace);
         }
-        conv::depth_stencil(state)
+        conv::depth_stencil(state, Topology::TriangleList)
     });
     gpu.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
         label: Some("a render area"),
