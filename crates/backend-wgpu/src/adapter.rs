@@ -12,15 +12,28 @@ pub struct WgpuOptions {
     pub adapter: Option<String>,
 }
 
+/// How a device of our own was opened.
+pub(crate) struct Origin {
+    pub(crate) options: WgpuOptions,
+    pub(crate) adapter: Adapter,
+}
+
+/// An adapter, and the instance that alone can make surfaces for it.
+#[derive(Clone)]
+pub(crate) struct Adapter {
+    pub(crate) instance: wgpu::Instance,
+    pub(crate) native: wgpu::Adapter,
+}
+
 impl Wgpu {
     /// Opens a device of its own.
     pub fn new(options: &WgpuOptions) -> Result<Self> {
         let adapters = usable_adapters();
         let wanted = options.adapter.as_deref().unwrap_or_default();
-        let matches = |name: &str| name.to_lowercase().contains(&wanted.to_lowercase());
-        let Some(adapter) = adapters.iter().find(|adapter| matches(&adapter.get_info().name))
-        else {
-            let names: Vec<_> = adapters.iter().map(|adapter| adapter.get_info().name).collect();
+        let name = |adapter: &Adapter| adapter.native.get_info().name;
+        let matches = |it: &&Adapter| name(it).to_lowercase().contains(&wanted.to_lowercase());
+        let Some(found @ Adapter { native: adapter, .. }) = adapters.iter().find(matches) else {
+            let names: Vec<_> = adapters.iter().map(name).collect();
             return Err(match names[..] {
                 [] => NO_ADAPTER.error().detail("wgpu found none"),
                 _ => {
@@ -35,13 +48,13 @@ impl Wgpu {
         // such scene differ from the Vulkan backend's, on the driver that CI compares them on.
         backend.gpu.keeps_multisampled_points = adapter.get_info().driver == "llvmpipe";
         backend.queue.watch_for_loss(&backend.gpu);
-        backend.options = Some(options.clone());
+        backend.origin = Some(Origin { options: options.clone(), adapter: found.clone() });
         Ok(backend)
     }
 
     /// Every adapter that [`new`](Self::new) can open, best first.
     pub fn adapters() -> Result<Vec<(AdapterInfo, Capabilities)>> {
-        let describe = |adapter: &wgpu::Adapter| {
+        let describe = |Adapter { native: adapter, .. }: &Adapter| {
             let device = Self::device_descriptor(adapter);
             let offered =
                 capabilities::of(adapter, device.required_features, &device.required_limits);
@@ -66,21 +79,35 @@ impl Wgpu {
             queue: Queue::new(queue),
             objects: Default::default(),
             helpers: Default::default(),
-            options: None,
+            surfaces: Default::default(),
+            presents: Vec::new(),
+            origin: None,
         }
     }
 }
 
-fn usable_adapters() -> Vec<wgpu::Adapter> {
-    let backends = wgpu::Backends::PRIMARY.with_env();
-    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
-        backends,
-        flags: wgpu::InstanceFlags::empty().with_env(),
-        ..wgpu::InstanceDescriptor::new_without_display_handle()
-    });
-    let mut adapters = block_on(instance.enumerate_adapters(backends));
-    adapters.retain(|adapter| capabilities::lacking(adapter).is_empty());
-    adapters.sort_by_cached_key(|adapter| info(adapter).kind);
+fn usable_adapters() -> Vec<Adapter> {
+    use wgpu::{Backends, InstanceFlags};
+    // We check indirect arguments ourselves, but on Direct3D it is wgpu's check that gives shaders
+    // their first vertex, first instance and number of workgroups.
+    let apis = [
+        (!Backends::DX12, InstanceFlags::empty()),
+        (Backends::DX12, InstanceFlags::VALIDATION_INDIRECT_CALL),
+    ];
+    let wanted = Backends::PRIMARY.with_env() & wgpu::Instance::enabled_backend_features();
+    let mut adapters = Vec::new();
+    for (backends, flags) in apis.into_iter().filter(|(backends, _)| backends.intersects(wanted)) {
+        let backends = backends & wanted;
+        let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
+            backends,
+            flags: flags.with_env(),
+            ..wgpu::InstanceDescriptor::new_without_display_handle()
+        });
+        let found = block_on(instance.enumerate_adapters(backends)).into_iter();
+        adapters.extend(found.map(|native| Adapter { instance: instance.clone(), native }));
+    }
+    adapters.retain(|adapter| capabilities::lacking(&adapter.native).is_empty());
+    adapters.sort_by_cached_key(|adapter| info(&adapter.native).kind);
     adapters
 }
 

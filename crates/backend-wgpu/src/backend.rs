@@ -1,11 +1,11 @@
 //! The [`Backend`] trait. wgpu checks everything again, so no call here can be unsound; whatever it
 //! refuses is a bug of ours, and is reported as one.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use drp2_core::{
-    AdapterInfo, AnyHandle, Backend, BufferUsage, Capabilities, Object, Reserves, Result, Serial,
-    Slot, TexelLayout, faults, kind,
+    AdapterInfo, AnyHandle, Backend, BufferUsage, Capabilities, Extent3d, Object, Reserves, Result,
+    Serial, Slot, SurfaceConfig, SurfaceSupport, TexelLayout, faults, kind,
     list::{CommandList, TextureBox},
     require,
 };
@@ -16,6 +16,7 @@ use crate::{
     pipeline::{ComputePipeline, RenderPipeline},
     record::{Recorder, is_whole_words, linear_layout},
     rules,
+    surface::Surface,
     texture::Texture,
 };
 
@@ -78,7 +79,7 @@ impl Backend for Wgpu {
     fn reopen(&mut self) -> Result<Self> {
         let adopted =
             || faults::CANNOT_REOPEN.error().detail("its wgpu device is the application's");
-        Self::new(self.options.as_ref().ok_or_else(adopted)?)
+        Self::new(&self.origin.as_ref().ok_or_else(adopted)?.options)
     }
 
     unsafe fn create_buffer(&mut self, buffer: &Object<kind::Buffer>) -> Result {
@@ -131,7 +132,77 @@ impl Backend for Wgpu {
         Ok(())
     }
 
+    unsafe fn create_query_set(&mut self, set: &Object<kind::QuerySet>) -> Result {
+        let (label, ty) = (conv::label(set.label()), conv::query_type(set.query_type));
+        let desc = wgpu::QuerySetDescriptor { label, ty, count: set.count.max(1) };
+        let native = self.gpu.checked(|| Ok(self.gpu.device.create_query_set(&desc)))?;
+        self.objects.query_sets.insert(set.slot(), native);
+        Ok(())
+    }
+
+    unsafe fn create_recording(&mut self, recording: &Object<kind::Recording>) -> Result {
+        let Self { gpu, objects, helpers, .. } = self;
+        let native =
+            gpu.checked(|| Recorder { gpu, objects, helpers }.recording(&recording.list))?;
+        objects.recordings.insert(recording.slot(), Arc::new(native));
+        Ok(())
+    }
+
+    fn timestamp_period_ns(&self) -> f32 {
+        self.queue.native.get_timestamp_period()
+    }
+
+    fn save_pipelines(&mut self) -> Result<Vec<u8>> {
+        let cache = self.gpu.cache.as_ref();
+        self.gpu.checked(|| Ok(cache.and_then(wgpu::PipelineCache::get_data).unwrap_or_default()))
+    }
+
+    unsafe fn load_pipelines(&mut self, data: &[u8]) -> Result<bool> {
+        // SAFETY: the device has checked that these are the bytes that `save_pipelines` gave.
+        Ok(unsafe { self.gpu.start_cache(Some(data)) })
+    }
+
+    unsafe fn create_surface(&mut self, surface: &Object<kind::Surface>) -> Result<SurfaceSupport> {
+        let Some(origin) = &self.origin else {
+            let why = "the wgpu device is adopted, and only its own instance can make a surface";
+            let fix = "make the surface with wgpu and adopt each frame's texture, or open a device with Wgpu::new";
+            return Err(faults::CANNOT_PRESENT.error().detail(why).hint(fix));
+        };
+        let native = Surface::new(&self.gpu, &origin.adapter, Arc::clone(&surface.window))?;
+        let support = native.support.clone();
+        self.surfaces.insert(surface.slot(), native);
+        Ok(support)
+    }
+
+    unsafe fn acquire(
+        &mut self,
+        surface: Slot<kind::Surface>,
+        config: &SurfaceConfig,
+    ) -> Result<Option<Extent3d>> {
+        self.surfaces[surface].acquire(&self.gpu, config)
+    }
+
+    unsafe fn create_surface_texture(
+        &mut self,
+        surface: Slot<kind::Surface>,
+        texture: &Object<kind::Texture>,
+    ) -> Result {
+        let image = self.surfaces[surface].image()?.clone();
+        self.objects.textures.insert(texture.slot(), Texture::of(image, texture, false));
+        Ok(())
+    }
+
+    unsafe fn present(&mut self, surface: Slot<kind::Surface>, _: Slot<kind::Texture>) -> Result {
+        self.presents.push(surface);
+        Ok(())
+    }
+
     unsafe fn destroy(&mut self, object: AnyHandle) {
+        if let Some(surface) = object.downcast::<kind::Surface>() {
+            self.presents.retain(|&due| due != surface.slot());
+            self.surfaces[surface.slot()].disconnect(&self.gpu);
+            self.surfaces.remove(surface.slot());
+        }
         self.objects.remove(&self.gpu, object);
     }
 
@@ -216,6 +287,9 @@ impl Backend for Wgpu {
     unsafe fn submit(&mut self, serial: Serial) -> Result {
         let index = self.send()?;
         self.queue.sent(serial, index);
+        for surface in self.presents.drain(..) {
+            self.surfaces[surface].present(&self.gpu, &self.queue.native);
+        }
         self.objects.spare.note_submission();
         Ok(())
     }
@@ -233,5 +307,6 @@ impl Drop for Wgpu {
     fn drop(&mut self) {
         // A lost device has nothing left to wait for.
         let _ = self.queue.wait_for_all(&self.gpu);
+        self.surfaces.drain().for_each(|mut surface| surface.disconnect(&self.gpu));
     }
 }

@@ -24,12 +24,15 @@ pub(crate) const USEFUL_FEATURES: Features = Features::TEXTURE_ADAPTER_SPECIFIC_
     .union(Features::INDIRECT_FIRST_INSTANCE)
     .union(TIMESTAMPS)
     .union(TEXTURE_ARRAYS)
+    .union(Features::PIPELINE_CACHE)
     .union(Features::SHADER_F64)
     .union(Features::VERTEX_WRITABLE_STORAGE)
     .union(Features::UNRESTRICTED_BYTES_PER_ROW);
 
 /// A point sprite's coordinate, and the three built-in inputs that wgpu counts as varyings.
 const RESERVED_VARYINGS: u32 = 4;
+/// What WebGPU promises, and so what portable programs count on.
+const LEAST_BIND_GROUPS: u32 = 4;
 /// What the widest format costs against `max_color_attachment_bytes_per_sample`.
 const WIDEST_TEXEL_BYTES: u32 = 16;
 
@@ -79,11 +82,12 @@ pub(crate) fn of(
 }
 
 fn limits(features: Features, native: &wgpu::Limits) -> Limits {
-    let given = |needed, limit| if features.contains(needed) { limit } else { 0 };
     // Metal has one table for a stage's vertex, uniform and storage buffers.
     let buffer_share = native.max_buffers_and_acceleration_structures_per_shader_stage / 3;
     let bind_groups = native.max_bind_groups.min(Limits::BIND_GROUPS as u32);
     let beside_groups = native.max_bind_groups_plus_vertex_buffers.saturating_sub(bind_groups);
+    // A group's arrays may need a native group of their own.
+    let has_arrays = features.contains(TEXTURE_ARRAYS) && bind_groups >= 2 * LEAST_BIND_GROUPS;
     let vertex_buffers = native.max_vertex_buffers.min(beside_groups).min(buffer_share);
 
     let mut limits = Limits::default();
@@ -98,7 +102,7 @@ fn limits(features: Features, native: &wgpu::Limits) -> Limits {
         max_texture_dimension_2d: native.max_texture_dimension_2d,
         max_texture_dimension_3d: native.max_texture_dimension_3d,
         max_texture_array_layers: native.max_texture_array_layers / CUBE_FACES * CUBE_FACES,
-        max_bind_groups: bind_groups,
+        max_bind_groups: if has_arrays { bind_groups / 2 } else { bind_groups },
         max_dynamic_uniform_buffers_per_pipeline:
             native.max_dynamic_uniform_buffers_per_pipeline_layout,
         max_dynamic_storage_buffers_per_pipeline:
@@ -131,9 +135,10 @@ fn limits(features: Features, native: &wgpu::Limits) -> Limits {
         max_compute_invocations_per_workgroup: native.max_compute_invocations_per_workgroup,
         max_compute_workgroup_storage_size: native.max_compute_workgroup_storage_size,
         max_compute_workgroups_per_dimension: native.max_compute_workgroups_per_dimension,
-        max_push_constant_size: given(Features::IMMEDIATES, native.max_immediate_size),
+        max_push_constant_size:
+            if features.contains(Features::IMMEDIATES) { native.max_immediate_size } else { 0 },
         max_binding_array_textures_per_stage:
-            given(TEXTURE_ARRAYS, native.max_binding_array_elements_per_shader_stage),
+            if has_arrays { native.max_binding_array_elements_per_shader_stage } else { 0 },
         max_queries_per_set: wgpu::QUERY_SET_MAX_QUERIES,
     }
     limits

@@ -14,19 +14,40 @@ pub(crate) struct Gpu {
     pub(crate) limits: wgpu::Limits,
     /// Whether multisampled points go to the driver as they are, rather than as quads.
     pub(crate) keeps_multisampled_points: bool,
+    /// `None` where wgpu has no such thing.
+    pub(crate) cache: Option<wgpu::PipelineCache>,
     features: wgpu::Features,
 }
 
 impl Gpu {
     pub(crate) fn new(adapter: &wgpu::Adapter, device: wgpu::Device) -> Self {
         let (features, limits) = (device.features(), device.limits());
-        Self {
+        let mut gpu = Self {
             capabilities: capabilities::of(adapter, features, &limits),
             device,
             limits,
             keeps_multisampled_points: false,
+            cache: None,
             features,
+        };
+        // SAFETY: there is no data.
+        unsafe { gpu.start_cache(None) };
+        gpu
+    }
+
+    /// Replaces the pipeline cache, unless wgpu has none or refuses `data`.
+    ///
+    /// # Safety
+    ///
+    /// `data` is what a cache of wgpu's once gave.
+    pub(crate) unsafe fn start_cache(&mut self, data: Option<&[u8]>) -> bool {
+        if !self.features.contains(wgpu::Features::PIPELINE_CACHE) {
+            return false;
         }
+        let desc = wgpu::PipelineCacheDescriptor { label: None, data, fallback: false };
+        // SAFETY: the caller vouches for the data.
+        let cache = self.checked(|| Ok(unsafe { self.device.create_pipeline_cache(&desc) }));
+        cache.map(|cache| self.cache = Some(cache)).is_ok()
     }
 
     /// Runs `work`, and fails if wgpu objects to any of it. Error scopes belong to a thread, so an

@@ -2,7 +2,7 @@
 //! from what a pipeline's shaders use. Its bindings are numbered afresh, which lets two stages see
 //! one resource in different ways.
 
-use std::sync::Arc;
+use std::{num::NonZeroU32, sync::Arc};
 
 use drp2_core::{
     FormatFeatures, LayoutEntry, Result, ScalarKind, ShaderStage,
@@ -32,7 +32,18 @@ pub(crate) struct Entry {
     /// It is the twin of a sampler, for the textures that cannot be filtered.
     pub(crate) nearest: bool,
     ty: BindingType,
+    /// The length of an array.
+    count: Option<NonZeroU32>,
     visibility: wgpu::ShaderStages,
+}
+
+impl Entry {
+    /// wgpu keeps uniform buffers and dynamic offsets out of any group that has an array.
+    fn shuns_arrays(&self) -> bool {
+        let is_uniform =
+            matches!(self.ty, BindingType::Buffer { ty: BufferBindingType::Uniform, .. });
+        is_uniform || self.dynamic_offset.is_some()
+    }
 }
 
 /// Two with equal entries take the same native groups.
@@ -42,14 +53,33 @@ pub(crate) struct GroupLayout {
     pub(crate) native: wgpu::BindGroupLayout,
 }
 
+impl GroupLayout {
+    fn new(gpu: &Gpu, entries: Vec<Entry>) -> Self {
+        let natives = (0..).zip(&entries).map(|(binding, &Entry { ty, count, visibility, .. })| {
+            wgpu::BindGroupLayoutEntry { binding, visibility, ty, count }
+        });
+        let desc =
+            wgpu::BindGroupLayoutDescriptor { label: None, entries: &natives.collect::<Vec<_>>() };
+        Self { native: gpu.device.create_bind_group_layout(&desc), entries }
+    }
+}
+
 impl PartialEq for GroupLayout {
     fn eq(&self, other: &Self) -> bool {
         self.entries == other.entries
     }
 }
 
-/// By slot. `None` where the shaders use nothing.
-pub(crate) type GroupLayouts = Vec<Option<Arc<GroupLayout>>>;
+/// What a pipeline takes in one native slot.
+pub(crate) struct NativeGroup {
+    /// The slot of the group that its resources come from.
+    pub(crate) source: u32,
+    pub(crate) layout: Arc<GroupLayout>,
+}
+
+/// By native slot: first a pipeline's own slots, with `None` where the shaders use nothing, and then
+/// the arrays that had to leave their groups.
+pub(crate) type GroupLayouts = Vec<Option<NativeGroup>>;
 
 /// A pipeline's shaders and the layouts that DRP2 gave it.
 pub(crate) struct Program {
@@ -98,9 +128,20 @@ impl Program {
         gpu: &Gpu,
         unfiltered: &Unfiltered,
     ) -> (wgpu::PipelineLayout, GroupLayouts) {
-        let slots = 0..self.groups.len() as u32;
-        let groups: Vec<_> = slots.map(|slot| self.group_layout(gpu, slot, unfiltered)).collect();
-        let natives: Vec<_> = groups.iter().map(|group| Some(&group.as_ref()?.native)).collect();
+        let (mut groups, mut moved) = (Vec::new(), Vec::new());
+        for source in 0..self.groups.len() as u32 {
+            let mut entries = self.entries(gpu, source, unfiltered);
+            let must_split = entries.iter().any(Entry::shuns_arrays);
+            let arrays = entries.extract_if(.., |it| must_split && it.count.is_some()).collect();
+            let [rest, arrays] = [entries, arrays].map(|entries| {
+                let layout = (!entries.is_empty()).then(|| GroupLayout::new(gpu, entries))?;
+                Some(NativeGroup { source, layout: Arc::new(layout) })
+            });
+            groups.push(rest);
+            moved.extend(arrays);
+        }
+        groups.extend(moved.into_iter().map(Some));
+        let natives: Vec<_> = groups.iter().map(|it| Some(&it.as_ref()?.layout.native)).collect();
         let desc = wgpu::PipelineLayoutDescriptor {
             label: None,
             bind_group_layouts: &natives,
@@ -126,42 +167,45 @@ impl Program {
         Ok(module)
     }
 
-    /// The number and type of the native binding that a stage sees at `point`.
+    /// The place and type of the native binding that a stage sees at `point`.
     fn find(
         &self,
         groups: &GroupLayouts,
         stage: ShaderStage,
         point: BindingPoint,
-    ) -> Option<(u32, BindingType)> {
-        let entries = &groups.get(point.group as usize)?.as_ref()?.entries;
-        let declared = &self.groups[point.group as usize];
-        (0..).zip(entries).find_map(|(number, entry)| {
+    ) -> Option<(BindingPoint, BindingType)> {
+        let declared = self.groups.get(point.group as usize)?;
+        let is_it = |entry: &Entry| {
             let binding = declared[entry.position].binding | if entry.nearest { TWIN } else { 0 };
-            let is_it = binding == point.binding && entry.visibility.contains(conv::stage(stage));
-            is_it.then_some((number, entry.ty))
+            binding == point.binding && entry.visibility.contains(conv::stage(stage))
+        };
+        (0..).zip(groups).find_map(|(group, native)| {
+            let native = native.as_ref().filter(|native| native.source == point.group)?;
+            let (binding, entry) = (0..).zip(&native.layout.entries).find(|(_, it)| is_it(it))?;
+            Some((BindingPoint { group, binding }, entry.ty))
         })
     }
 
-    fn group_layout(
-        &self,
-        gpu: &Gpu,
-        group: u32,
-        unfiltered: &Unfiltered,
-    ) -> Option<Arc<GroupLayout>> {
+    fn entries(&self, gpu: &Gpu, group: u32, unfiltered: &Unfiltered) -> Vec<Entry> {
         let mut entries = Vec::<Entry>::new();
         let mut dynamic_offsets = 0..;
         for (position, declared) in self.groups[group as usize].iter().enumerate() {
             let point = BindingPoint { group, binding: declared.binding };
             let dynamic_offset =
                 declared.has_dynamic_offset.then(|| dynamic_offsets.next()).flatten();
-            let first = entries.len();
+            let (first, count) = (entries.len(), declared.count.and_then(NonZeroU32::new));
             let mut add = |stage, ty, nearest| {
                 let visibility = conv::stage(stage);
                 match entries[first..].iter_mut().find(|entry| entry.ty == ty) {
                     Some(entry) => entry.visibility |= visibility,
-                    None => {
-                        entries.push(Entry { position, dynamic_offset, nearest, ty, visibility })
-                    }
+                    None => entries.push(Entry {
+                        position,
+                        dynamic_offset,
+                        nearest,
+                        ty,
+                        count,
+                        visibility,
+                    }),
                 }
             };
             let has_twin = (self.sampling_pairs.iter())
@@ -173,15 +217,7 @@ impl Program {
                 }
             }
         }
-        if entries.is_empty() {
-            return None;
-        }
-        let natives = (0..).zip(&entries).map(|(binding, &Entry { ty, visibility, .. })| {
-            wgpu::BindGroupLayoutEntry { binding, visibility, ty, count: None }
-        });
-        let desc =
-            wgpu::BindGroupLayoutDescriptor { label: None, entries: &natives.collect::<Vec<_>>() };
-        Some(Arc::new(GroupLayout { native: gpu.device.create_bind_group_layout(&desc), entries }))
+        entries
     }
 
     fn needs(&self, point: BindingPoint) -> impl Iterator<Item = (ShaderStage, ResourceNeed)> {

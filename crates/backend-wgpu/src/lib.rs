@@ -16,11 +16,12 @@ mod queue;
 mod readback;
 mod record;
 mod rewrite;
+mod surface;
 mod texture;
 
 pub use adapter::WgpuOptions;
 pub use adopt::rules;
-use drp2_core::AdapterInfo;
+use drp2_core::{AdapterInfo, Slot, Table, kind};
 pub use wgpu;
 
 /// A wgpu device, as a [`Backend`](drp2_core::Backend).
@@ -30,8 +31,11 @@ pub struct Wgpu {
     queue: queue::Queue,
     objects: objects::Objects,
     helpers: record::Helpers,
+    surfaces: Table<kind::Surface, surface::Surface>,
+    /// Those whose images the next submission shows.
+    presents: Vec<Slot<kind::Surface>>,
     /// `None` for an adopted device.
-    options: Option<WgpuOptions>,
+    origin: Option<adapter::Origin>,
 }
 
 const _: fn() = || {

@@ -18,6 +18,7 @@ use crate::{
     layout::{Entry, GroupLayout},
     pipeline::{ComputePipeline, RenderPipeline},
     readback::{Readback, Spare},
+    record::Recording,
     texture::{Role, Texture},
 };
 
@@ -29,6 +30,8 @@ pub(crate) struct Objects {
     pub(crate) bind_groups: Table<kind::BindGroup, BindGroup>,
     pub(crate) render_pipelines: Table<kind::RenderPipeline, RenderPipeline>,
     pub(crate) compute_pipelines: Table<kind::ComputePipeline, ComputePipeline>,
+    pub(crate) query_sets: Table<kind::QuerySet, wgpu::QuerySet>,
+    pub(crate) recordings: Table<kind::Recording, Arc<Recording>>,
     pub(crate) readbacks: Table<kind::Readback, Readback>,
     pub(crate) spare: Spare,
     /// The latest handle of each texture that an application has lent.
@@ -51,6 +54,8 @@ impl Objects {
             ObjectKind::BindGroup => drop(self.bind_groups.remove_any(object)),
             ObjectKind::RenderPipeline => drop(self.render_pipelines.remove_any(object)),
             ObjectKind::ComputePipeline => drop(self.compute_pipelines.remove_any(object)),
+            ObjectKind::QuerySet => drop(self.query_sets.remove_any(object)),
+            ObjectKind::Recording => drop(self.recordings.remove_any(object)),
             ObjectKind::Readback => {
                 if let Some(readback) = self.readbacks.remove_any(object) {
                     self.spare.keep(gpu, readback);

@@ -79,7 +79,7 @@ impl ComputePipeline {
                 module: &shader_module(gpu, module),
                 entry_point: None,
                 compilation_options: Default::default(),
-                cache: None,
+                cache: gpu.cache.as_ref(),
             });
             Ok(Variant { native, groups })
         })?;
@@ -228,7 +228,7 @@ impl RenderPipeline {
                 targets: &targets,
             }),
             multiview_mask: None,
-            cache: None,
+            cache: gpu.cache.as_ref(),
         });
         Ok(Variant { native, groups })
     }

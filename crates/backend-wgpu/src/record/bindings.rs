@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use crate::{
     gpu::Gpu,
-    layout::{GroupLayouts, Unfiltered},
+    layout::{GroupLayouts, NativeGroup, Unfiltered},
     objects::BindGroup,
 };
 
@@ -54,9 +54,10 @@ impl Bindings {
         layouts: &GroupLayouts,
         mut bind: impl FnMut(u32, &wgpu::BindGroup, &[u32]),
     ) -> Result {
-        for (slot, (layout, bound)) in (0..).zip(layouts.iter().zip(self.groups)) {
-            if let (Some(layout), Some((group, first_offset))) = (layout, bound)
-                && self.stale >> slot & 1 != 0
+        for (slot, native) in (0..).zip(layouts) {
+            if let Some(NativeGroup { source, layout }) = native
+                && self.stale >> source & 1 != 0
+                && let Some((group, first_offset)) = self.groups[*source as usize]
             {
                 let given = &list.dynamic_offsets[first_offset as usize..];
                 let used = layout.entries.iter().filter_map(|entry| entry.dynamic_offset);

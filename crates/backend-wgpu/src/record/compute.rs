@@ -1,11 +1,23 @@
 //! Compute passes.
 
+use std::sync::Arc;
+
 use drp2_core::{
-    Result,
+    Result, Slot, kind,
     list::{CommandList, Op, Run},
 };
 
 use super::{Recorder, bindings::Bindings, pass_label};
+use crate::pipeline::Variant;
+
+/// An open compute pass.
+struct Computing<'a> {
+    list: &'a CommandList,
+    pass: wgpu::ComputePass<'a>,
+    pipeline: Option<Slot<kind::ComputePipeline>>,
+    bindings: Bindings,
+    variant: Option<Arc<Variant<wgpu::ComputePipeline>>>,
+}
 
 impl Recorder<'_> {
     pub(super) fn compute_pass(
@@ -16,44 +28,51 @@ impl Recorder<'_> {
         ops: &[Op],
     ) -> Result {
         let label = pass_label(list, label);
-        let mut pass = encoder
+        let pass = encoder
             .begin_compute_pass(&wgpu::ComputePassDescriptor { label, ..Default::default() });
-        let (mut bindings, mut pipeline, mut variant) = (Bindings::default(), None, None);
-        for &op in ops {
-            if bindings.update(&op) {
-                variant = None;
+        let (pipeline, bindings, variant) = Default::default();
+        let mut computing = Computing { list, pass, pipeline, bindings, variant };
+        ops.iter().try_for_each(|op| computing.step(self, op))
+    }
+}
+
+impl Computing<'_> {
+    fn step(&mut self, recorder: &mut Recorder, op: &Op) -> Result {
+        if self.bindings.update(op) {
+            self.variant = None;
+        }
+        match *op {
+            Op::SetComputePipeline(slot) => self.pipeline = Some(slot),
+            Op::SetPushConstants(run) => {
+                self.pass.set_immediates(0, &self.list.push_constants[run.range()]);
             }
-            match (op, pipeline) {
-                (Op::SetComputePipeline(slot), _) => pipeline = Some(slot),
-                (Op::SetPushConstants(run), _) => {
-                    pass.set_immediates(0, &list.push_constants[run.range()]);
-                }
-                (Op::Dispatch { workgroups: [x, y, z], .. }, Some(slot)) => {
-                    let variant = match &mut variant {
-                        Some(variant) => variant,
-                        unknown => {
-                            let pipeline = &mut self.objects.compute_pipelines[slot];
-                            let variant =
-                                pipeline.variant(self.gpu, bindings.change_variant(list))?;
-                            pass.set_pipeline(&variant.native);
-                            unknown.insert(variant)
-                        }
-                    };
-                    let groups = &mut self.objects.bind_groups;
-                    bindings.flush(
-                        self.gpu,
-                        groups,
-                        list,
-                        &variant.groups,
-                        |at, group, offsets| {
-                            pass.set_bind_group(at, group, offsets);
-                        },
-                    )?;
-                    pass.dispatch_workgroups(x, y, z);
-                }
-                _ => {}
+            Op::Dispatch { workgroups: [x, y, z], .. } => {
+                self.bind(recorder)?;
+                self.pass.dispatch_workgroups(x, y, z);
             }
+            Op::DispatchIndirect { buffer, offset_bytes, .. } => {
+                let checked = recorder.check_dispatch(&mut self.pass, buffer, offset_bytes)?;
+                self.variant = None;
+                self.bind(recorder)?;
+                self.pass.dispatch_workgroups_indirect(&checked, 0);
+            }
+            _ => {}
         }
         Ok(())
+    }
+
+    fn bind(&mut self, Recorder { gpu, objects, .. }: &mut Recorder) -> Result {
+        let Some(slot) = self.pipeline else { return Ok(()) };
+        let variant = match &mut self.variant {
+            Some(variant) => variant,
+            unknown => {
+                let unfiltered = self.bindings.change_variant(self.list);
+                let variant = objects.compute_pipelines[slot].variant(gpu, unfiltered)?;
+                self.pass.set_pipeline(&variant.native);
+                unknown.insert(variant)
+            }
+        };
+        let bind = |at, group: &_, offsets: &_| self.pass.set_bind_group(at, group, offsets);
+        self.bindings.flush(gpu, &mut objects.bind_groups, self.list, &variant.groups, bind)
     }
 }

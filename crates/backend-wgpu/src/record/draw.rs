@@ -5,10 +5,11 @@ use std::{collections::VecDeque, sync::Arc};
 use drp2_core::{
     IndexFormat, Limits, Result, Slot, StepMode, VertexAttribute, VertexBufferLayout, Viewport,
     kind,
-    list::{AttachmentFormats, CommandList, Op},
+    list::{AttachmentFormats, CommandList, IndirectDraw, Op},
 };
+use wgpu::util::RenderEncoder;
 
-use super::{Recorder, bindings::Bindings, unroll::Unrolled};
+use super::{Recorder, bindings::Bindings, indirect::CheckedDraws, unroll::Unrolled};
 use crate::{
     conv,
     pipeline::{Assembly, RenderKey, RenderPipeline, Variant},
@@ -29,6 +30,7 @@ impl Range {
     }
 }
 
+#[derive(Default)]
 pub(super) struct Draw {
     /// Vertices, or indices if there are any.
     pub(super) first: u32,
@@ -95,58 +97,120 @@ impl Geometry {
     }
 }
 
-/// An open render pass.
-pub(super) struct Drawing<'a> {
+/// An open render pass, or the render bundles that stand for one.
+pub(super) struct Drawing<'a, E> {
     list: &'a CommandList,
-    pass: wgpu::RenderPass<'a>,
+    pass: E,
     formats: AttachmentFormats,
-    unrolled: VecDeque<Unrolled>,
+    pub(super) unrolled: VecDeque<Unrolled>,
     geometry: Geometry,
     bindings: Bindings,
+    push_constants: &'a [u8],
     variant: Option<(Assembly, Arc<Variant<wgpu::RenderPipeline>>)>,
     /// A bit for each slot in which the native pass has the buffer that the list asked for.
     bound_vertex_buffers: u32,
 }
 
-impl<'a> Drawing<'a> {
-    pub(super) fn new(
-        list: &'a CommandList,
-        pass: wgpu::RenderPass<'a>,
-        formats: AttachmentFormats,
-        unrolled: VecDeque<Unrolled>,
-    ) -> Self {
-        let (geometry, bindings, variant, bound_vertex_buffers) = Default::default();
-        Self { list, pass, formats, unrolled, geometry, bindings, variant, bound_vertex_buffers }
+/// Whether `op` is one that a pass can take and a bundle cannot, other than an indirect draw.
+pub(super) fn is_pass_state(op: &Op) -> bool {
+    use Op::*;
+    matches!(op, SetViewport(_) | SetScissor(_) | SetBlendConstant(_) | SetStencilReference(_))
+        || matches!(op, BeginOcclusionQuery(_) | EndOcclusionQuery)
+}
+
+pub(super) fn set_pass_state(pass: &mut wgpu::RenderPass, list: &CommandList, op: &Op) {
+    match *op {
+        Op::SetViewport(index) => {
+            let Viewport { x, y, width, height, min_depth, max_depth } =
+                list.viewports[index as usize];
+            pass.set_viewport(x, y, width, height, min_depth, max_depth);
+        }
+        Op::SetScissor(to) => pass.set_scissor_rect(to.x, to.y, to.width, to.height),
+        Op::SetBlendConstant(to) => pass.set_blend_constant(conv::color(to.map(f64::from))),
+        Op::SetStencilReference(to) => pass.set_stencil_reference(to),
+        Op::BeginOcclusionQuery(index) => pass.begin_occlusion_query(index),
+        Op::EndOcclusionQuery => pass.end_occlusion_query(),
+        _ => {}
+    }
+}
+
+impl<'a> Drawing<'a, wgpu::RenderPass<'a>> {
+    pub(super) fn step(
+        &mut self,
+        recorder: &mut Recorder,
+        op: &Op,
+        checked: Option<&CheckedDraws>,
+    ) -> Result {
+        if is_pass_state(op) {
+            set_pass_state(&mut self.pass, self.list, op);
+        }
+        match (*op, self.geometry.pipeline, checked) {
+            (Op::DrawIndirect(index), Some(pipeline), Some(checked)) => {
+                let draws = &self.list.indirect_draws[index as usize];
+                self.draw_indirect(recorder, pipeline, draws, checked.arguments(index))
+            }
+            _ => self.encode(recorder, op),
+        }
     }
 
-    pub(super) fn step(&mut self, recorder: &mut Recorder, op: &Op) -> Result {
+    fn draw_indirect(
+        &mut self,
+        recorder: &mut Recorder,
+        slot: Slot<kind::RenderPipeline>,
+        draws: &IndirectDraw,
+        (buffer, offset_bytes): (&wgpu::Buffer, u64),
+    ) -> Result {
+        // Only sprites depend on the counts, and they are never drawn this way.
+        let indices = self.geometry.indices.filter(|_| draws.is_indexed);
+        let assembly = self.bind_pipeline(recorder, slot, &Draw { indices, ..Draw::default() })?;
+        self.bind_vertex_buffers(recorder, slot, assembly, 0)?;
+        if draws.is_indexed {
+            self.pass.multi_draw_indexed_indirect(buffer, offset_bytes, draws.count);
+        } else {
+            self.pass.multi_draw_indirect(buffer, offset_bytes, draws.count);
+        }
+        Ok(())
+    }
+}
+
+impl<'a, E: RenderEncoder<'a>> Drawing<'a, E> {
+    pub(super) fn new(list: &'a CommandList, pass: E, formats: AttachmentFormats) -> Self {
+        Self {
+            list,
+            pass,
+            formats,
+            unrolled: VecDeque::new(),
+            geometry: Geometry::default(),
+            bindings: Bindings::default(),
+            push_constants: &[],
+            variant: None,
+            bound_vertex_buffers: 0,
+        }
+    }
+
+    /// Moves on to an encoder that has no state, and returns the one before.
+    pub(super) fn continue_in(&mut self, recorder: &Recorder, next: E) -> E {
+        let last = std::mem::replace(&mut self.pass, next);
+        (self.variant, self.bound_vertex_buffers) = (None, 0);
+        self.bind_indices(recorder);
+        if !self.push_constants.is_empty() {
+            self.pass.set_immediates(0, self.push_constants);
+        }
+        last
+    }
+
+    /// Follows any step, and encodes those that a bundle can hold.
+    pub(super) fn encode(&mut self, recorder: &mut Recorder, op: &Op) -> Result {
         self.geometry.update(self.list, op);
         if self.bindings.update(op) {
             self.variant = None;
         }
         match *op {
             Op::SetVertexBuffer { index, .. } => self.bound_vertex_buffers &= !(1 << index),
-            Op::SetIndexBuffer { format, buffer, offset_bytes, size_bytes } => {
-                let (buffer, end) = (&recorder.objects.buffers[buffer], offset_bytes + size_bytes);
-                let format = conv::index_format(format);
-                // wgpu zeroes what is bound and unwritten, and panics if that starts inside a word.
-                let word = offset_bytes - offset_bytes % wgpu::COPY_BUFFER_ALIGNMENT;
-                if word < offset_bytes {
-                    self.pass.set_index_buffer(buffer.slice(word..end), format);
-                }
-                self.pass.set_index_buffer(buffer.slice(offset_bytes..end), format);
-            }
-            Op::SetViewport(_) => {
-                let Viewport { x, y, width, height, min_depth, max_depth } = self.geometry.viewport;
-                self.pass.set_viewport(x, y, width, height, min_depth, max_depth);
-            }
-            Op::SetScissor(to) => self.pass.set_scissor_rect(to.x, to.y, to.width, to.height),
-            Op::SetBlendConstant(to) => {
-                self.pass.set_blend_constant(conv::color(to.map(f64::from)))
-            }
-            Op::SetStencilReference(to) => self.pass.set_stencil_reference(to),
+            Op::SetIndexBuffer { .. } => self.bind_indices(recorder),
             Op::SetPushConstants(run) => {
-                self.pass.set_immediates(0, &self.list.push_constants[run.range()]);
+                self.push_constants = &self.list.push_constants[run.range()];
+                self.pass.set_immediates(0, self.push_constants);
             }
             _ => {
                 if let (Some(draw), Some(pipeline)) =
@@ -157,6 +221,18 @@ impl<'a> Drawing<'a> {
             }
         }
         Ok(())
+    }
+
+    fn bind_indices(&mut self, recorder: &Recorder) {
+        let Some((range, format)) = self.geometry.indices else { return };
+        let (buffer, bytes) = (&recorder.objects.buffers[range.buffer], range.bytes());
+        let format = conv::index_format(format);
+        // wgpu zeroes what is bound and unwritten, and panics if that starts inside a word.
+        let word = bytes.start - bytes.start % wgpu::COPY_BUFFER_ALIGNMENT;
+        if word < bytes.start {
+            self.pass.set_index_buffer(buffer.slice(word..bytes.end), format);
+        }
+        self.pass.set_index_buffer(buffer.slice(bytes), format);
     }
 
     fn draw(
@@ -219,7 +295,7 @@ impl<'a> Drawing<'a> {
             self.list,
             &variant.groups,
             |at, group, offsets| {
-                self.pass.set_bind_group(at, group, offsets);
+                self.pass.set_bind_group(at, Some(group), offsets);
             },
         )?;
         Ok(assembly)
@@ -249,17 +325,18 @@ impl<'a> Drawing<'a> {
             // Only an indexed draw gets here with less than one element, and then reads out of bounds.
             let is_short = range.size_bytes < element_bytes(layout);
             if is_short {
-                self.pass.set_vertex_buffer(index, helpers.constants.zeros(gpu)?.slice(..));
+                self.pass.set_vertex_buffer(index, Some(helpers.constants.zeros(gpu)?.slice(..)));
             } else {
                 let bytes = range.offset_bytes + skipped_bytes..range.bytes().end;
-                self.pass.set_vertex_buffer(index, objects.buffers[range.buffer].slice(bytes));
+                self.pass
+                    .set_vertex_buffer(index, Some(objects.buffers[range.buffer].slice(bytes)));
             }
             self.bound_vertex_buffers &= !(1 << index);
             self.bound_vertex_buffers |= u32::from(skipped_bytes == 0 && !is_short) << index;
         }
 
         let mut replace = |index: u32, slice: wgpu::BufferSlice| {
-            self.pass.set_vertex_buffer(index, slice);
+            self.pass.set_vertex_buffer(index, Some(slice));
             self.bound_vertex_buffers &= !(1 << index);
         };
         match assembly {

@@ -1,8 +1,9 @@
-//! Our own compute shaders, each of which fills a range of a buffer one word per invocation.
+//! Our own compute shaders. Each binds some windows, and after them a uniform `job`.
 
 use std::ops::Range;
 
 use drp2_core::Result;
+use drp2_shader::indirect;
 
 use super::Recorder;
 
@@ -16,9 +17,22 @@ pub(super) const BINDING_ALIGNMENT: u64 = 256;
 pub(super) enum Kernel {
     CopyBytes,
     Unroll,
+    CheckIndirect,
 }
 
-pub(super) type Kernels = [Option<wgpu::ComputePipeline>; 2];
+impl Kernel {
+    fn code(self) -> String {
+        match self {
+            Self::CopyBytes => include_str!("copy_bytes.wgsl").into(),
+            Self::Unroll => include_str!("unroll.wgsl").into(),
+            Self::CheckIndirect => {
+                format!("{}@group(0) @binding(3) var<uniform> job: Job;", indirect::KERNEL)
+            }
+        }
+    }
+}
+
+pub(super) type Kernels = [Option<wgpu::ComputePipeline>; 3];
 
 /// A range of bytes inside a storage binding.
 pub(super) struct Window<'a> {
@@ -36,14 +50,26 @@ impl<'a> Window<'a> {
 }
 
 impl Recorder<'_> {
-    /// Binds `job`, `destination` and `sources` in that order, and covers all of `destination`.
+    /// Fills the first window, with one invocation for each word.
     pub(super) fn run_kernel(
         &mut self,
         encoder: &mut wgpu::CommandEncoder,
         kernel: Kernel,
+        windows: &[&Window],
         job: &[u32],
-        destination: &Window,
-        sources: &[&Window],
+    ) -> Result {
+        let workgroups = windows[0].slice.size().div_ceil(4 * WORKGROUP_SIZE) as u32;
+        let mut pass = encoder.begin_compute_pass(&Default::default());
+        self.dispatch_kernel(&mut pass, kernel, windows, job, workgroups)
+    }
+
+    pub(super) fn dispatch_kernel(
+        &mut self,
+        pass: &mut wgpu::ComputePass,
+        kernel: Kernel,
+        windows: &[&Window],
+        job: &[u32],
+        workgroups: u32,
     ) -> Result {
         let gpu = self.gpu;
         let pipeline = match &mut self.helpers.kernels[kernel as usize] {
@@ -52,18 +78,15 @@ impl Recorder<'_> {
                 Ok(gpu.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
                     label: None,
                     layout: None,
-                    module: &gpu.wgsl(match kernel {
-                        Kernel::CopyBytes => include_str!("copy_bytes.wgsl"),
-                        Kernel::Unroll => include_str!("unroll.wgsl"),
-                    }),
+                    module: &gpu.wgsl(&kernel.code()),
                     entry_point: None,
                     compilation_options: Default::default(),
-                    cache: None,
+                    cache: gpu.cache.as_ref(),
                 }))
             })?),
         };
         let job = self.helpers.constants.uniform(gpu, job)?;
-        let slices = [job, destination.slice].into_iter().chain(sources.iter().map(|s| s.slice));
+        let slices = windows.iter().map(|window| window.slice).chain([job]);
         let resources = slices.map(|slice| {
             let size = wgpu::BufferSize::new(slice.size());
             let binding =
@@ -71,15 +94,9 @@ impl Recorder<'_> {
             wgpu::BindingResource::Buffer(binding)
         });
         let group = gpu.bind_group(None, &pipeline.get_bind_group_layout(0), resources);
-
-        let mut pass = encoder.begin_compute_pass(&Default::default());
         pass.set_pipeline(pipeline);
         pass.set_bind_group(0, &group, &[]);
-        pass.dispatch_workgroups(
-            destination.slice.size().div_ceil(4 * WORKGROUP_SIZE) as u32,
-            1,
-            1,
-        );
+        pass.dispatch_workgroups(workgroups, 1, 1);
         Ok(())
     }
 }

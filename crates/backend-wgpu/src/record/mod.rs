@@ -4,16 +4,23 @@ mod bindings;
 mod compute;
 mod constants;
 mod draw;
+mod indirect;
 mod kernel;
 mod paint;
+mod recording;
 mod render;
+mod scratch;
 mod transfer;
 mod unroll;
+
+use std::sync::Arc;
 
 use drp2_core::{
     Result,
     list::{CommandList, Op, Run},
 };
+use recording::Bundled;
+pub(crate) use recording::Recording;
 pub(crate) use transfer::{is_whole_words, linear_layout};
 
 use crate::{conv, gpu::Gpu, objects::Objects};
@@ -24,6 +31,7 @@ pub(crate) struct Helpers {
     constants: constants::Constants,
     kernels: kernel::Kernels,
     painters: paint::Painters,
+    scratch: scratch::Scratch,
 }
 
 impl Helpers {
@@ -45,18 +53,35 @@ impl Recorder<'_> {
         encoder: &mut wgpu::CommandEncoder,
         list: &CommandList,
     ) -> Result {
+        self.translate(encoder, list, &[])
+    }
+
+    /// `bundled` is by render pass, and is empty unless the list is a recording's.
+    fn translate(
+        &mut self,
+        encoder: &mut wgpu::CommandEncoder,
+        list: &CommandList,
+        bundled: &[Option<Bundled>],
+    ) -> Result {
         let mut rest = &list.ops[..];
-        while let Some((&op, after)) = rest.split_first() {
-            rest = after;
-            match op {
+        while let Some(op) = rest.split_off_first() {
+            match *op {
                 Op::BeginRenderPass(index) => {
                     let pass = &list.render_passes[index as usize];
-                    self.render_pass(encoder, list, pass, take_pass(&mut rest))?;
+                    let bundled = bundled.get(index as usize).and_then(Option::as_ref);
+                    self.render_pass(encoder, list, pass, take_pass(&mut rest), bundled)?;
                 }
                 Op::BeginComputePass { label } => {
                     self.compute_pass(encoder, list, label, take_pass(&mut rest))?;
                 }
                 Op::Transfer(index) => self.transfer(encoder, &list.transfers[index as usize])?,
+                Op::WriteTimestamp { set, index } => {
+                    encoder.write_timestamp(&self.objects.query_sets[set], index);
+                }
+                Op::Replay(recording) => {
+                    let recording = Arc::clone(&self.objects.recordings[recording]);
+                    self.translate(encoder, &recording.list, &recording.passes)?;
+                }
                 _ => {}
             }
         }

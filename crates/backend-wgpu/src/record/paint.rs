@@ -146,7 +146,7 @@ impl Recorder<'_> {
     ) -> Result {
         let load = if area.is_some() { Load::Keep } else { Load::Clear(Color::TRANSPARENT) };
         let color = PassColor { target, resolve_target: None, load, store: StoreOp::Store };
-        let mut pass = self.begin_pass(encoder, None, &[color], None, true)?;
+        let mut pass = self.begin_pass(encoder, Default::default(), &[color], None, true)?;
         let mut formats = AttachmentFormats { sample_count: 1, ..Default::default() };
         formats.colors[0] = Some(target.format);
         let pipeline = self.helpers.painters.get(self.gpu, formats, paint)?;
@@ -215,6 +215,6 @@ fn painter(gpu: &Gpu, formats: AttachmentFormats, paint: Paint) -> wgpu::RenderP
             targets: &targets.collect::<Vec<_>>(),
         }),
         multiview_mask: None,
-        cache: None,
+        cache: gpu.cache.as_ref(),
     })
 }

@@ -8,7 +8,7 @@ use drp2_core::{
 };
 use smallvec::SmallVec;
 
-use super::{Recorder, draw::Drawing, pass_label};
+use super::{Recorder, draw::Drawing, pass_label, recording::Bundled};
 use crate::{conv, texture::Role};
 
 impl Recorder<'_> {
@@ -18,25 +18,34 @@ impl Recorder<'_> {
         list: &CommandList,
         desc: &RenderPass,
         ops: &[Op],
+        bundled: Option<&Bundled>,
     ) -> Result {
-        let pipelines = &self.objects.render_pipelines;
-        let has_sprites = ops
-            .iter()
-            .any(|op| matches!(*op, Op::SetRenderPipeline(p) if pipelines[p].has_sprites));
-        let unrolled =
-            if has_sprites { self.unroll_points(encoder, list, ops)? } else { VecDeque::new() };
+        let unrolled = match bundled {
+            Some(_) => VecDeque::new(),
+            None => self.unroll_points(encoder, list, ops)?,
+        };
+        let checked = self.check_draws(encoder, list, desc.indirect_draws)?;
 
         let colors = &list.pass_colors[desc.colors.range()];
         let is_whole = desc.covers_attachments();
-        let depth = desc.depth_stencil.as_ref();
-        let label = pass_label(list, desc.label);
-        let mut pass = self.begin_pass(encoder, label, colors, depth, is_whole)?;
+        let queries = desc.occlusion_queries.map(|set| self.objects.query_sets[set].clone());
+        let native = wgpu::RenderPassDescriptor {
+            label: pass_label(list, desc.label),
+            occlusion_query_set: queries.as_ref(),
+            ..Default::default()
+        };
+        let mut pass = self.begin_pass(encoder, native, colors, desc.depth_stencil, is_whole)?;
         if !is_whole {
             self.clear_area(&mut pass, desc, colors)?;
         }
-        let mut drawing = Drawing::new(list, pass, desc.formats, unrolled);
-        ops.iter().try_for_each(|op| drawing.step(self, op))?;
-        drop(drawing);
+        if let Some(bundled) = bundled {
+            bundled.run(&mut pass, list);
+            drop(pass);
+        } else {
+            let mut drawing = Drawing::new(list, pass, desc.formats);
+            drawing.unrolled = unrolled;
+            ops.iter().try_for_each(|op| drawing.step(self, op, checked.as_ref()))?;
+        }
 
         for target in colors.iter().filter_map(|color| color.resolve_target.filter(|_| !is_whole)) {
             self.finish_partial_resolve(encoder, target, desc.render_area)?;
@@ -60,18 +69,20 @@ impl Recorder<'_> {
         let depth = (depth.filter(|depth| depth.store == StoreOp::Discard))
             .map(|depth| PassDepthStencil { depth_load, stencil_load, ..depth });
         if !colors.is_empty() || depth.is_some() {
-            self.begin_pass(encoder, Some("a discard"), &colors, depth.as_ref(), true)?;
+            let desc =
+                wgpu::RenderPassDescriptor { label: Some("a discard"), ..Default::default() };
+            self.begin_pass(encoder, desc, &colors, depth, true)?;
         }
         Ok(())
     }
 
-    /// Unless `is_whole`, it clears nothing, and resolves into scratch textures.
+    /// Adds attachments to `desc`. Unless `is_whole`, it clears nothing, and resolves into scratch.
     pub(super) fn begin_pass<'a>(
         &mut self,
         encoder: &'a mut wgpu::CommandEncoder,
-        label: Option<&str>,
+        desc: wgpu::RenderPassDescriptor,
         colors: &[PassColor],
-        depth: Option<&PassDepthStencil>,
+        depth: Option<PassDepthStencil>,
         is_whole: bool,
     ) -> Result<wgpu::RenderPass<'a>> {
         let mut view = |at, role| self.objects.view(self.gpu, at, role);
@@ -92,7 +103,7 @@ impl Recorder<'_> {
             })
         });
         let depth = depth.zip(depth_view.as_ref()).map(|(depth, view)| {
-            let [writes_depth, writes_stencil] = writable_aspects(depth);
+            let [writes_depth, writes_stencil] = writable_aspects(&depth);
             wgpu::RenderPassDepthStencilAttachment {
                 view,
                 depth_ops: writes_depth.then(|| operations(depth.depth_load, is_whole, f32::from)),
@@ -101,10 +112,9 @@ impl Recorder<'_> {
             }
         });
         Ok(encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
-            label,
             color_attachments: &colors.collect::<SmallVec<[_; Limits::COLOR_ATTACHMENTS]>>(),
             depth_stencil_attachment: depth,
-            ..Default::default()
+            ..desc
         }))
     }
 }

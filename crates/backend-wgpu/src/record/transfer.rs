@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use drp2_core::{
-    BufferUsage, Extent3d, Result, Slot, TexelLayout, TextureFormat, kind,
+    BufferUsage, Extent3d, QuerySetDesc, Result, Slot, TexelLayout, TextureFormat, kind,
     list::{TextureBox, Transfer},
 };
 use wgpu::{COPY_BUFFER_ALIGNMENT as WORD_BYTES, CommandEncoder};
@@ -82,7 +82,15 @@ impl Recorder<'_> {
                 self.clear_bytes(encoder, &native(buffer), offset_bytes..offset_bytes + size_bytes)
             }
             Transfer::GenerateMips(texture) => self.generate_mips(encoder, texture),
-            Transfer::ResolveQueries { .. } => Err(drp2_core::faults::NOT_OFFERED.error()),
+            Transfer::ResolveQueries { set, queries, destination, offset_bytes } => {
+                // wgpu resolves only at multiples of 256. It writes zeros where there is no result.
+                let size_bytes = queries.range().len() as u64 * QuerySetDesc::RESULT_BYTES;
+                let results = self.helpers.scratch.at_least(self.gpu, size_bytes)?;
+                let set = &self.objects.query_sets[set];
+                encoder.resolve_query_set(set, queries.start..queries.end, &results, 0);
+                let destination = (&native(destination), offset_bytes);
+                self.copy_bytes(encoder, (&results, 0), destination, size_bytes)
+            }
         }
     }
 
@@ -127,7 +135,7 @@ impl Recorder<'_> {
             let source = Window::around(source, from + start..from + end);
             let destination = Window::around(destination, to + start..to + end);
             let job = [source.start_bytes, destination.start_bytes, (end - start) as u32, 0];
-            self.run_kernel(encoder, Kernel::CopyBytes, &job, &destination, &[&source])?;
+            self.run_kernel(encoder, Kernel::CopyBytes, &[&destination, &source], &job)?;
         }
         Ok(())
     }

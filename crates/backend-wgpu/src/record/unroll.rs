@@ -30,6 +30,11 @@ impl Recorder<'_> {
         ops: &[Op],
     ) -> Result<VecDeque<Unrolled>> {
         let (mut geometry, mut all) = (Geometry::default(), VecDeque::new());
+        let pipelines = &self.objects.render_pipelines;
+        if !ops.iter().any(|op| matches!(*op, Op::SetRenderPipeline(p) if pipelines[p].has_sprites))
+        {
+            return Ok(all);
+        }
         for op in ops {
             geometry.update(list, op);
             let (Some(draw), Some(pipeline)) = (geometry.draw(op), geometry.pipeline) else {
@@ -104,13 +109,8 @@ impl Recorder<'_> {
                     0,
                 ];
                 let job = [&record[..], &job].concat();
-                self.run_kernel(
-                    encoder,
-                    Kernel::Unroll,
-                    &job,
-                    &destination,
-                    &[&indices, &elements],
-                )?;
+                let windows = [&destination, &indices, &elements];
+                self.run_kernel(encoder, Kernel::Unroll, &windows, &job)?;
             }
         }
         Ok(unrolled)

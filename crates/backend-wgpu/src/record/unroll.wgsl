@@ -14,10 +14,10 @@ struct Job {
     source_start_words: u32,
 }
 
-@group(0) @binding(0) var<uniform> job: Job;
-@group(0) @binding(1) var<storage, read_write> destination: array<u32>;
-@group(0) @binding(2) var<storage> indices: array<u32>;
-@group(0) @binding(3) var<storage> source: array<u32>;
+@group(0) @binding(0) var<storage, read_write> destination: array<u32>;
+@group(0) @binding(1) var<storage> indices: array<u32>;
+@group(0) @binding(2) var<storage> source: array<u32>;
+@group(0) @binding(3) var<uniform> job: Job;
 
 fn vertex_of(point: u32) -> u32 {
     if job.index_bytes == 0u {

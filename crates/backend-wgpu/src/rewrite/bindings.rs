@@ -4,17 +4,17 @@ use drp2_core::shader::BindingPoint;
 use drp2_shader::naga::{AddressSpace, ImageClass, Module, Span, StorageAccess, Type, TypeInner};
 use wgpu::{BindingType, BufferBindingType, StorageTextureAccess};
 
-/// Gives each resource the number and the access of its native binding.
+/// Gives each resource the place and the access of its native binding.
 pub(crate) fn bindings(
     module: &mut Module,
-    find: impl Fn(BindingPoint) -> Option<(u32, BindingType)>,
+    find: impl Fn(BindingPoint) -> Option<(BindingPoint, BindingType)>,
 ) {
     for (_, variable) in module.global_variables.iter_mut() {
         let Some(at) = &mut variable.binding else { continue };
-        let Some((number, ty)) = find(BindingPoint { group: at.group, binding: at.binding }) else {
+        let Some((native, ty)) = find(BindingPoint { group: at.group, binding: at.binding }) else {
             continue;
         };
-        at.binding = number;
+        (at.group, at.binding) = (native.group, native.binding);
         match ty {
             BindingType::Buffer { ty: BufferBindingType::Storage { read_only }, .. } => {
                 let mut access = StorageAccess::LOAD;

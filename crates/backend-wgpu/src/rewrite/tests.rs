@@ -96,7 +96,8 @@ fn pipelines(stream: &Path) -> Vec<([Shader; 2], RenderState)> {
                 };
                 shaders.insert(module.id, check(module.stage, source, &module.entry_point));
             } else if let Command::CreateRenderPipeline(pipeline) = command {
-                let ids = [pipeline.vertex_shader_module_id, pipeline.fragment_shader_module_id];
+                let fragment = pipeline.fragment_shader_module_id.unwrap();
+                let ids = [pipeline.vertex_shader_module_id, fragment];
                 let state = RenderState {
                     vertex_buffers: pipeline.vertex_buffers.clone().unwrap_or_default(),
                     topology: pipeline.topology,

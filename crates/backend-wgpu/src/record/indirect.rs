@@ -1,0 +1,106 @@
+//! Indirect work. Its arguments are hostile, so the GPU takes them only from a checked copy, in which
+//! work that must be skipped is zeros. A counter is applied by the same check.
+
+use drp2_core::{
+    Result, Slot, kind,
+    list::{CommandList, IndirectDraw, Run},
+};
+use drp2_shader::indirect::Job;
+
+use super::{
+    Recorder,
+    kernel::{Kernel, Window},
+};
+
+const DISPATCH_BYTES: u64 = 12;
+
+/// The arguments of a pass's indirect draws, end to end.
+pub(super) struct CheckedDraws {
+    buffer: wgpu::Buffer,
+    /// The place of the first among the list's indirect draws.
+    first: u32,
+    offsets_bytes: Vec<u64>,
+}
+
+impl CheckedDraws {
+    pub(super) fn arguments(&self, index: u32) -> (&wgpu::Buffer, u64) {
+        (&self.buffer, self.offsets_bytes[(index - self.first) as usize])
+    }
+}
+
+impl Recorder<'_> {
+    /// No pass writes to the arguments of its draws, so they are all checked before it begins.
+    pub(super) fn check_draws(
+        &mut self,
+        encoder: &mut wgpu::CommandEncoder,
+        list: &CommandList,
+        run: Run,
+    ) -> Result<Option<CheckedDraws>> {
+        let all = &list.indirect_draws[run.range()];
+        if all.is_empty() {
+            return Ok(None);
+        }
+        let most_draws = self.gpu.capabilities.limits.max_indirect_draws;
+        let (mut offsets_bytes, mut end) = (Vec::with_capacity(all.len()), 0);
+        let mut batches = Vec::<(IndirectDraw, u64)>::new();
+        for draws in all {
+            match batches.last_mut() {
+                Some((last, _)) if continues(last, draws, most_draws) => last.count += draws.count,
+                _ => batches.push((*draws, end)),
+            }
+            offsets_bytes.push(end);
+            end += size_bytes(draws);
+        }
+
+        let buffer = self.helpers.scratch.at_least(self.gpu, end)?;
+        let mut pass = encoder.begin_compute_pass(&Default::default());
+        for (draws, at) in batches {
+            let (counter, counter_at) = draws.counter.unwrap_or((draws.buffer, draws.offset_bytes));
+            let [source, counter] =
+                [draws.buffer, counter].map(|buffer| self.objects.buffers[buffer].clone());
+            let (from, size) = (draws.offset_bytes, size_bytes(&draws));
+            let windows = [
+                &Window::around(&source, from..from + size),
+                &Window::around(&counter, counter_at..counter_at + 4),
+                &Window::around(&buffer, at..at + size),
+            ];
+            let [source, counter, destination] = windows.map(|window| window.start_bytes.into());
+            self.check(&mut pass, Job::draws(&draws, source, counter, destination), &windows)?;
+        }
+        Ok(Some(CheckedDraws { buffer, first: run.start, offsets_bytes }))
+    }
+
+    /// Returns a buffer that starts with the checked arguments. It changes the pass's pipeline and
+    /// first group, and runs inside the pass because an earlier dispatch there may write them.
+    pub(super) fn check_dispatch(
+        &mut self,
+        pass: &mut wgpu::ComputePass,
+        buffer: Slot<kind::Buffer>,
+        offset_bytes: u64,
+    ) -> Result<wgpu::Buffer> {
+        let checked = self.helpers.scratch.at_least(self.gpu, DISPATCH_BYTES)?;
+        let buffer = self.objects.buffers[buffer].clone();
+        let source = Window::around(&buffer, offset_bytes..offset_bytes + DISPATCH_BYTES);
+        let limit = self.gpu.capabilities.limits.max_compute_workgroups_per_dimension;
+        let job = Job::dispatch(limit, source.start_bytes.into(), 0);
+        self.check(pass, job, &[&source, &source, &Window::around(&checked, 0..DISPATCH_BYTES)])?;
+        Ok(checked)
+    }
+
+    fn check(&mut self, pass: &mut wgpu::ComputePass, job: Job, windows: &[&Window; 3]) -> Result {
+        let words: [u32; 8] = bytemuck::cast(job);
+        self.dispatch_kernel(pass, Kernel::CheckIndirect, windows, &words, job.workgroups())
+    }
+}
+
+fn size_bytes(draws: &IndirectDraw) -> u64 {
+    u64::from(draws.count) * u64::from(draws.stride_bytes())
+}
+
+/// Whether one dispatch can check both, as for a loop over the draws in a buffer.
+fn continues(first: &IndirectDraw, next: &IndirectDraw, most_draws: u32) -> bool {
+    let offset_bytes = first.offset_bytes + size_bytes(first);
+    first.counter.is_none()
+        && first.count + next.count <= most_draws
+        && *next == IndirectDraw { offset_bytes, count: next.count, ..*first }
+}
