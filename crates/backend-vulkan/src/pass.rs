@@ -55,7 +55,9 @@ impl Vulkan {
         unsafe { self.gpu.device.cmd_begin_rendering(commands, &info) };
 
         let stores = colors.iter().map(|color| (color.target.texture, color.store));
-        for (texture, store) in stores.chain(pass.depth_stencil.map(|d| (d.target.texture, d.store))) {
+        for (texture, store) in
+            stores.chain(pass.depth_stencil.map(|d| (d.target.texture, d.store)))
+        {
             if store == StoreOp::Discard {
                 self.textures[texture].discard(Subresources::FIRST);
             }

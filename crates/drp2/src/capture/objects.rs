@@ -130,7 +130,10 @@ impl Scribe {
         self.write(Command::CreateRenderPipeline(Box::new(CreateRenderPipeline {
             id,
             vertex_shader_module_id: self.id(pipeline.vertex.slot()),
-            fragment_shader_module_id: pipeline.fragment.as_ref().map_or(0, |it| self.id(it.slot())),
+            fragment_shader_module_id: pipeline
+                .fragment
+                .as_ref()
+                .map_or(0, |it| self.id(it.slot())),
             bind_group_layout_ids: self.layout_ids(&pipeline.layout),
             vertex_buffer_slots: state.vertex_buffers.len() as u32,
             vertex_buffers: Some(state.vertex_buffers),

@@ -23,15 +23,15 @@ mod upload;
 
 pub use counters::Counters;
 use drp2_core::{
-    AdapterInfo, AnyHandle, Backend, Buffer, BufferDesc, Capabilities, Handle, ObjectKind,
-    Readback, Restrictions, Result, Subject, Texture, TextureDesc,
+    AdapterInfo, AnyHandle, Backend, BindGroupLayout, Buffer, BufferDesc, Capabilities, Handle,
+    LayoutEntry, ObjectKind, Readback, Restrictions, Result, Subject, Texture, TextureDesc,
 };
 use drp2_validate::{Objects, Stored, record::Recorder};
 use foldhash::HashSet;
 pub(crate) use queue::SERIAL_UNKNOWN;
 pub use queue::Waited;
 pub use recover::ShutdownReport;
-pub(crate) use release::Bequest;
+pub use release::Bequest;
 pub use upload::Upload;
 
 use self::{
@@ -148,6 +148,11 @@ impl<B: Backend> Device<B> {
     /// The description of a live texture.
     pub fn texture_desc(&self, texture: Texture) -> Result<TextureDesc> {
         self.objects.get(texture).map(|texture| **texture)
+    }
+
+    /// The entries of a live layout, by binding number.
+    pub fn layout_entries(&self, layout: BindGroupLayout) -> Result<&[LayoutEntry]> {
+        self.objects.get(layout).map(|layout| &*layout.entries)
     }
 
     /// Starts recording.

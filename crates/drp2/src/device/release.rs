@@ -49,20 +49,27 @@ impl Graveyard {
     }
 }
 
-/// Lets an owner of objects leave them to their device to release, from any thread.
-#[derive(Clone, Default)]
-pub(crate) struct Bequest(Arc<Mutex<Option<Vec<AnyHandle>>>>);
+/// Lets an owner of objects leave them to their device to release, from any thread. It is for
+/// the `Drop` of a type that has no device at hand.
+#[derive(Clone, Debug, Default)]
+pub struct Bequest(Arc<Mutex<Option<Vec<AnyHandle>>>>);
 
 impl Bequest {
-    pub(crate) fn leave(&self, objects: impl IntoIterator<Item = AnyHandle>) {
+    /// Has the device release these at a later submit, poll or wait, once nothing else holds them.
+    pub fn leave(&self, objects: impl IntoIterator<Item = AnyHandle>) {
         if let Some(orphans) = &mut *self.0.lock() {
             orphans.extend(objects);
         }
     }
 
     /// False once the device has been dropped or recovered.
-    pub(crate) fn has_heir(&self) -> bool {
+    pub fn has_heir(&self) -> bool {
         self.0.lock().is_some()
+    }
+
+    /// Whether it came from `device`, since that was last recovered.
+    pub fn is_to(&self, device: &Device<impl Backend>) -> bool {
+        Arc::ptr_eq(&self.0, &device.orphans.0.0)
     }
 }
 
@@ -148,14 +155,16 @@ impl<B: Backend> Device<B> {
         self.objects.claims(handle)
     }
 
-    /// Releases those of `objects` that nothing else holds, and returns the others.
-    pub(crate) fn release_all(&mut self, mut objects: Vec<AnyHandle>) -> Vec<AnyHandle> {
+    /// Releases those of `objects` that nothing else holds, dependents first, and returns the
+    /// others. Stale handles are passed over.
+    pub fn release_all(&mut self, mut objects: Vec<AnyHandle>) -> Vec<AnyHandle> {
         objects.sort_by_key(|object| release_order(object.kind()));
         objects.retain(|&object| self.try_release_any(object).is_none());
         objects
     }
 
-    pub(crate) fn bequest(&self) -> Bequest {
+    /// A way to release objects later without the device.
+    pub fn bequest(&self) -> Bequest {
         self.orphans.0.clone()
     }
 
