@@ -35,10 +35,10 @@ pub use drp2_core::{
     RenderState, Reserves, ResourceDesc, Restrictions, Result, Rule, Sampler, SamplerDesc,
     ScalarKind, Serial, ShaderDesc, ShaderFormat, ShaderLocation, ShaderModule, ShaderSource,
     ShaderStage, ShaderStages, Span, StencilFace, StencilOperation, StepMode, StorageAccess,
-    StoreOp, Subject, Surface, SurfaceConfig, SurfaceSupport, Tally, TexelLayout, Texture,
-    TextureAspect, TextureDesc, TextureDimension, TextureFormat, TextureRegion, TextureUsage,
-    TextureView, TextureViewDesc, Topology, VertexAttribute, VertexBufferLayout, VertexFormat,
-    ViewDimension, Viewport, Window, command, kind, raw_window_handle,
+    StoreOp, Subject, Subresources, Surface, SurfaceConfig, SurfaceSupport, Tally, TexelLayout,
+    Texture, TextureAspect, TextureDesc, TextureDimension, TextureFormat, TextureRegion,
+    TextureUsage, TextureView, TextureViewDesc, Topology, VertexAttribute, VertexBufferLayout,
+    VertexFormat, ViewDimension, Viewport, Window, command, kind, raw_window_handle,
 };
 #[cfg(feature = "wire")]
 pub use drp2_wire as wire;

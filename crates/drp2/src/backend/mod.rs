@@ -25,9 +25,7 @@ pub use crate::capture::Capture;
 
 /// What a [`Backend`] of your own is written with.
 pub mod custom {
-    pub use drp2_core::{
-        Held, Mapping, Object, Placement, Slot, Subresources, Table, info, list, shader,
-    };
+    pub use drp2_core::{Held, Mapping, Object, Placement, Slot, Table, info, list, shader};
 }
 
 /// A backend by name.
