@@ -14,11 +14,11 @@ pub(crate) const CAPABILITIES: Capabilities = Capabilities::CUBE_ARRAY_TEXTURES
     .union(Capabilities::MULTISAMPLED_SHADING)
     .union(Capabilities::LINEAR_INTERPOLATION)
     .union(Capabilities::STORAGE_TEXTURE_16BIT_NORM_FORMATS)
+    .union(Capabilities::IMMEDIATES)
     .union(Capabilities::FLOAT64);
 
 /// Words from naga's messages, the usual name of what they mean, and what to use instead.
 const CONSTRUCTS: &[(&str, &str, &str)] = &[
-    ("IMMEDIATES", "push constants", "use a uniform buffer"),
     ("BINDING_ARRAY", "an array of bindings", "use an array texture or separate bindings"),
     ("FLOAT16", "16-bit floats", "use 32-bit floats, packing them to save space"),
     ("SHADER_INT", "16-bit or 64-bit integers", "use 32-bit integers"),

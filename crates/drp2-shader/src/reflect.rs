@@ -1,15 +1,15 @@
 //! What a checked entry point takes and gives.
 
 use drp2_core::{
-    Result, ScalarKind, TextureFormat, ViewDimension,
+    BindingType, Result, ScalarKind, TextureFormat, ViewDimension,
     shader::{
         BindingPoint, Interpolation, ResourceNeed, SamplingPair, ShaderBinding, ShaderInterface,
         Varying,
     },
 };
 use naga::{
-    AddressSpace, Binding, BuiltIn, Expression, GlobalVariable, Handle, ImageClass, ImageDimension,
-    ImageQuery, Module, Scalar, StorageAccess, StorageFormat, Type, TypeInner,
+    AddressSpace, ArraySize, Binding, BuiltIn, Expression, GlobalVariable, Handle, ImageClass,
+    ImageDimension, ImageQuery, Module, Scalar, StorageAccess, StorageFormat, Type, TypeInner,
     proc::TypeResolution,
 };
 
@@ -26,6 +26,9 @@ pub(crate) fn interface(ir: &Ir) -> Result<ShaderInterface> {
     let inputs = entry.function.arguments.iter().map(|input| (input.ty, &input.binding));
     let outputs = entry.function.result.iter().map(|output| (output.ty, &output.binding));
     let (inputs, outputs) = (flatten(module, inputs), flatten(module, outputs));
+    let has = |values: &[(_, &Binding)], built_in| {
+        values.iter().any(|(_, binding)| **binding == Binding::BuiltIn(built_in))
+    };
     Ok(ShaderInterface {
         inputs: varyings(module, &inputs)?,
         outputs: varyings(module, &outputs)?,
@@ -36,10 +39,13 @@ pub(crate) fn interface(ir: &Ir) -> Result<ShaderInterface> {
             .filter(|variable| variable.space == AddressSpace::WorkGroup)
             .map(|variable| size_bytes(module, variable).next_multiple_of(16))
             .sum(),
-        writes_depth: outputs.iter().any(|(_, b)| **b == Binding::BuiltIn(BuiltIn::FragDepth)),
+        push_constant_bytes: used()
+            .find(|variable| variable.space == AddressSpace::Immediate)
+            .map_or(0, |variable| size_bytes(module, variable).next_multiple_of(4) as u32),
+        uses_point_sprites: has(&outputs, BuiltIn::PointSize) || has(&inputs, BuiltIn::PointCoord),
+        writes_depth: has(&outputs, BuiltIn::FragDepth),
         uses_fp64: uses_fp64(ir),
-        uses_sample_mask: (inputs.iter().chain(&outputs))
-            .any(|(_, binding)| **binding == Binding::BuiltIn(BuiltIn::SampleMask)),
+        uses_sample_mask: has(&inputs, BuiltIn::SampleMask) || has(&outputs, BuiltIn::SampleMask),
         counts_storage_layers: counts_storage_layers(ir),
     })
 }
@@ -120,7 +126,12 @@ fn size_bytes(module: &Module, variable: &GlobalVariable) -> u64 {
 
 /// The error names what no layout can provide.
 fn need(module: &Module, variable: &GlobalVariable) -> Result<ResourceNeed, String> {
-    Ok(match (variable.space, &module.types[variable.ty].inner) {
+    let (ty, array_length) = match module.types[variable.ty].inner {
+        TypeInner::BindingArray { base, size: ArraySize::Constant(n) } => (base, Some(n.get())),
+        TypeInner::BindingArray { base, .. } => (base, Some(0)),
+        _ => (variable.ty, None),
+    };
+    let need = match (variable.space, &module.types[ty].inner) {
         (AddressSpace::Uniform, _) => {
             ResourceNeed::UniformBuffer { min_size_bytes: size_bytes(module, variable) }
         }
@@ -130,15 +141,23 @@ fn need(module: &Module, variable: &GlobalVariable) -> Result<ResourceNeed, Stri
         },
         (_, &TypeInner::Sampler { comparison }) => ResourceNeed::Sampler { comparison },
         (_, &TypeInner::Image { dim, arrayed, class }) => {
-            texture_need(view_dimension(dim, arrayed)?, class)?
+            texture_need(view_dimension(dim, arrayed)?, class, array_length)?
         }
         _ => return Err("a resource that is no buffer, texture or sampler".to_owned()),
-    })
+    };
+    match (array_length, need.binding_type()) {
+        (None, _) | (_, BindingType::SampledTexture) => Ok(need),
+        (_, other) => Err(format!("an array of bindings of the type {other}")),
+    }
 }
 
-fn texture_need(dimension: ViewDimension, class: ImageClass) -> Result<ResourceNeed, String> {
+fn texture_need(
+    dimension: ViewDimension,
+    class: ImageClass,
+    array_length: Option<u32>,
+) -> Result<ResourceNeed, String> {
     let sampled = |scalar, depth, multisampled| {
-        Ok(ResourceNeed::SampledTexture { dimension, scalar, depth, multisampled })
+        Ok(ResourceNeed::SampledTexture { dimension, scalar, depth, multisampled, array_length })
     };
     match class {
         ImageClass::Sampled { kind, multi } => sampled(scalar_kind(kind), false, multi),
@@ -184,8 +203,8 @@ fn texture_format(format: StorageFormat) -> Option<TextureFormat> {
     }
     same_names!(
         R8Unorm R8Snorm R8Uint R8Sint Rg8Unorm Rg8Snorm Rg8Uint Rg8Sint
-        Rgba8Unorm Rgba8Snorm Rgba8Uint Rgba8Sint Bgra8Unorm
-        R16Unorm R16Snorm R16Uint R16Sint R16Float Rg16Uint Rg16Sint Rg16Float
+        Rgba8Unorm Rgba8Snorm Rgba8Uint Rgba8Sint Bgra8Unorm Rgb10a2Unorm Rgb10a2Uint Rg11b10Ufloat
+        R16Unorm R16Snorm R16Uint R16Sint R16Float Rg16Unorm Rg16Snorm Rg16Uint Rg16Sint Rg16Float
         Rgba16Unorm Rgba16Snorm Rgba16Uint Rgba16Sint Rgba16Float
         R32Uint R32Sint R32Float Rg32Uint Rg32Sint Rg32Float Rgba32Uint Rgba32Sint Rgba32Float
     )

@@ -17,9 +17,9 @@ use crate::{
 
 drp2_core::rules! {
     LAYOUT_ENTRY: InvalidArgument, Semantic, "an entry of the layout is not valid",
-        "list each binding once, visible to some stage, with dynamic offsets only on buffers";
+        "list each binding once, visible to some stage, with dynamic offsets only on buffers and counts only on sampled textures";
     GROUP_ENTRIES: InvalidArgument, Semantic, "the bind group's entries do not match its layout",
-        "give each of the layout's bindings one resource of its type";
+        "give each of the layout's bindings, and each element of an array, one resource of its type";
     DYNAMIC_BINDING_RANGE: InvalidArgument, Semantic,
         "a binding with a dynamic offset has no explicit range", "give both its offset and its size";
     BINDING_EMPTY: InvalidArgument, Semantic, "the buffer binding is empty", "bind at least one byte";
@@ -41,6 +41,9 @@ pub fn check_layout(capabilities: &Capabilities, declared: &[LayoutEntry]) -> Re
     for entry in &entries {
         let is_allowed = entry.binding_type.is_buffer() || !entry.has_dynamic_offset;
         require!(is_allowed, invalid(entry, "is dynamic but not a buffer"));
+        let is_allowed = entry.binding_type == BindingType::SampledTexture || entry.count.is_none();
+        require!(is_allowed, invalid(entry, "is an array but not of sampled textures"));
+        require!(entry.count != Some(0), invalid(entry, "is an empty array"));
         let is_visible = entry.stages().intersects(ShaderStages::all());
         require!(is_visible, invalid(entry, "is visible to no stage"));
         below("max_bindings_per_bind_group", limits.max_bindings_per_bind_group, entry.binding)?;
@@ -67,7 +70,10 @@ pub(crate) fn check_binding_counts<'a>(
     within!(limits, max_dynamic_uniform_buffers_per_pipeline, dynamic(UniformBuffer))?;
     within!(limits, max_dynamic_storage_buffers_per_pipeline, dynamic(StorageBuffer))?;
     for stage in ShaderStages::all() {
-        let seen = |binding_type| of(binding_type).filter(|e| e.stages().contains(stage)).count();
+        let visible = |binding_type| of(binding_type).filter(move |e| e.stages().contains(stage));
+        let seen = |binding_type| visible(binding_type).filter(|e| e.count.is_none()).count();
+        let in_arrays = visible(SampledTexture).filter_map(|entry| entry.count).map(u64::from);
+        within!(limits, max_binding_array_textures_per_stage, in_arrays.sum::<u64>())?;
         within!(limits, max_uniform_buffers_per_stage, seen(UniformBuffer))?;
         within!(limits, max_storage_buffers_per_stage, seen(StorageBuffer))?;
         within!(limits, max_sampled_textures_per_stage, seen(SampledTexture))?;
@@ -77,30 +83,44 @@ pub(crate) fn check_binding_counts<'a>(
     Ok(())
 }
 
-/// Matches `given` to the layout's entries, one to one, and returns them in the layout's order.
+/// Matches `given` to the layout's entries and their elements, one to one, and returns them in the
+/// layout's order. `place` gives a binding number and an element.
 pub fn match_entries<'a, T>(
     layout: &Object<kind::BindGroupLayout>,
     given: &'a [T],
-    binding: impl Fn(&T) -> u32,
+    place: impl Fn(&T) -> (u32, u32),
     suits: impl Fn(&T, BindingType) -> bool,
 ) -> Result<SmallVec<[&'a T; 8]>> {
-    let unlike = |binding: u32, why: std::fmt::Arguments| {
+    let unlike = |place: (u32, u32), why: &str| {
         let error = GROUP_ENTRIES.error().with("which is", layout);
-        error.detail(format_args!("binding {binding} {why}"))
+        error.detail(format_args!("{} {why}", name_place(place)))
     };
-    let mut matched: SmallVec<[_; 8]> = smallvec::smallvec![None; layout.entries.len()];
     for entry in given {
-        let number = binding(entry);
-        let position = layout.position(number);
-        let position = position.ok_or_else(|| unlike(number, format_args!("is not in it")))?;
-        let wanted = layout.entries[position].binding_type;
-        require!(suits(entry, wanted), unlike(number, format_args!("must be a {wanted}")));
-        let is_first = matched[position].replace(entry).is_none();
-        require!(is_first, unlike(number, format_args!("is listed twice")));
+        let at @ (binding, element) = place(entry);
+        let wanted = layout.position(binding).map(|position| &layout.entries[position]);
+        let wanted = wanted.filter(|wanted| element < wanted.count.unwrap_or(1));
+        let wanted = wanted.ok_or_else(|| unlike(at, "is not in it"))?.binding_type;
+        require!(suits(entry, wanted), unlike(at, &format!("must be a {wanted}")));
     }
-    (matched.into_iter().zip(&layout.entries))
-        .map(|(given, entry)| given.ok_or_else(|| unlike(entry.binding, format_args!("is absent"))))
-        .collect()
+    let mut matched: SmallVec<[_; 8]> = given.iter().collect();
+    matched.sort_unstable_by_key(|entry| place(entry));
+    for pair in matched.windows(2) {
+        require!(place(pair[0]) != place(pair[1]), unlike(place(pair[0]), "is listed twice"));
+    }
+    let mut places = matched.iter().map(|entry| place(entry));
+    for entry in &layout.entries {
+        for wanted in (0..entry.count.unwrap_or(1)).map(|element| (entry.binding, element)) {
+            require!(places.next() == Some(wanted), unlike(wanted, "is absent"));
+        }
+    }
+    Ok(matched)
+}
+
+pub(crate) fn name_place((binding, element): (u32, u32)) -> String {
+    match element {
+        0 => format!("binding {binding}"),
+        _ => format!("element {element} of binding {binding}"),
+    }
 }
 
 /// Checks a new bind group, and claims its layout and resources.
@@ -115,14 +135,24 @@ pub fn check_group(
         BindingResource::Sampler(_) => wanted == BindingType::Sampler,
         _ => matches!(wanted, BindingType::SampledTexture | BindingType::StorageTexture),
     };
-    let matched = match_entries(&layout, entries, |entry| entry.binding, suits)?;
-    let mut resources = SmallVec::with_capacity(matched.len());
+    let place = |entry: &BindGroupEntry| (entry.binding, entry.element);
+    let matched = match_entries(&layout, entries, place, suits)?;
+    let mut rest = &matched[..];
+    let mut resources = SmallVec::with_capacity(layout.entries.len());
     let mut has_unfilterable = false;
-    for (given, entry) in matched.into_iter().zip(&layout.entries) {
-        let bound = bind(objects, entry, given.resource).map_err(|error| {
-            let detail = error.detail.as_ref().map_or(String::new(), |more| format!(", {more}"));
-            error.detail(format_args!("binding {}{detail}", entry.binding))
-        })?;
+    for entry in &layout.entries {
+        let bind_one = |given: &&BindGroupEntry| {
+            bind(objects, entry, given.resource).map_err(|error| {
+                let more = error.detail.as_ref().map_or(String::new(), |more| format!(", {more}"));
+                error.detail(format_args!("{}{more}", name_place(place(given))))
+            })
+        };
+        let elements;
+        (elements, rest) = rest.split_at(entry.count.unwrap_or(1) as usize);
+        let bound = match entry.count {
+            Some(_) => Bound::Array(elements.iter().map(bind_one).collect::<Result<_>>()?),
+            None => bind_one(&elements[0])?,
+        };
         has_unfilterable |= entry.binding_type == BindingType::SampledTexture
             && is_unfilterable(objects.capabilities(), &bound);
         resources.push(bound);
@@ -130,10 +160,12 @@ pub fn check_group(
     Ok(BindGroupInfo { layout, resources, has_unfilterable, meets: Default::default() })
 }
 
-/// Whether it is a texture that the device cannot sample with linear filters.
+/// Whether it is, or holds, a texture that the device cannot sample with linear filters.
 pub(crate) fn is_unfilterable(capabilities: &Capabilities, bound: &Bound) -> bool {
-    matches!(bound, Bound::Texture { view, .. } if view.aspect == TextureAspect::StencilOnly
-        || !capabilities.format(view.format).features.contains(FormatFeatures::FILTER))
+    bound.elements().iter().any(|element| {
+        matches!(element, Bound::Texture { view, .. } if view.aspect == TextureAspect::StencilOnly
+            || !capabilities.format(view.format).features.contains(FormatFeatures::FILTER))
+    })
 }
 
 fn bind(objects: &Objects, entry: &LayoutEntry, resource: BindingResource) -> Result<Bound> {
@@ -204,8 +236,9 @@ fn bind_texture(
     } else {
         texture::check_usage(&texture, TextureUsage::TEXTURE_BINDING)?;
     }
-    if view.format.has_depth() && view.aspect == TextureAspect::All {
-        view.aspect = TextureAspect::DepthOnly;
+    if view.aspect == TextureAspect::All && !view.format.is_color() {
+        let has_depth = view.format.has_depth();
+        view.aspect = if has_depth { TextureAspect::DepthOnly } else { TextureAspect::StencilOnly };
     }
     Ok(Bound::Texture { texture, view, through })
 }

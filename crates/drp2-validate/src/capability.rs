@@ -15,6 +15,8 @@ drp2_core::rules! {
         "the device does not take this shader language", "supply the shader in a supported one";
     SHADER_FEATURE_SUPPORT: UnsupportedCapability, Capability,
         "the device lacks a feature that the shader uses", "do without it, or use another backend";
+    FEATURE_SUPPORT: UnsupportedCapability, Capability,
+        "the device lacks a feature that the command uses", "do without it, or use another adapter";
     VERTEX_STORAGE_SUPPORT: UnsupportedCapability, Capability,
         "the device gives vertex shaders only read-only storage",
         "give the binding the access read in its layout";
@@ -44,6 +46,20 @@ pub(crate) fn below(name: &str, limit: u32, actual: u32) -> Result {
     require!(actual < limit, {
         LIMIT.error().detail(name).expected(format_args!("a number below {limit}"), actual)
     });
+    Ok(())
+}
+
+/// Requires the flag of [`Capabilities`] that is named.
+macro_rules! offers {
+    ($capabilities:expr, $flag:ident) => {
+        $crate::capability::flag(stringify!($flag), $capabilities.$flag)
+    };
+}
+pub(crate) use offers;
+
+#[inline]
+pub(crate) fn flag(name: &str, is_set: bool) -> Result {
+    require!(is_set, FEATURE_SUPPORT.error().detail(name));
     Ok(())
 }
 

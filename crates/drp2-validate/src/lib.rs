@@ -14,6 +14,7 @@ pub mod lifetime;
 mod objects;
 pub mod pipeline;
 pub mod pipeline_layout;
+pub mod query;
 pub mod record;
 pub mod sampler;
 pub mod shader;
@@ -31,9 +32,13 @@ pub const RULES: &[&[&drp2_core::Rule]] = &[
     lifetime::RULES,
     pipeline::RULES,
     pipeline_layout::RULES,
+    query::RULES,
     record::bindings::RULES,
     record::draw::RULES,
+    record::placed::RULES,
+    record::queries::RULES,
     record::raster::RULES,
+    record::replay::RULES,
     record::uses::RULES,
     record::RULES,
     sampler::RULES,

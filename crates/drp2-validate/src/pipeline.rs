@@ -2,8 +2,9 @@
 
 use drp2_core::{
     BindGroupLayout, BlendFactor, BlendOperation, Capabilities, ColorTarget, ColorWrites,
-    ComputePipelineDesc, FormatFeatures, Held, Limits, Object, RenderPipelineDesc, RenderState,
-    Result, ScalarKind, ShaderModule, ShaderStage, StepMode, TextureFormat, VertexBufferLayout,
+    CompareFunction, ComputePipelineDesc, DepthStencilState, FormatFeatures, Held, Limits, Object,
+    RenderPipelineDesc, RenderState, Result, ScalarKind, ShaderModule, ShaderStage, StepMode,
+    TextureFormat, Topology, VertexBufferLayout,
     info::{ComputePipelineInfo, RenderPipelineInfo, VertexReach},
     kind,
     list::AttachmentFormats,
@@ -12,8 +13,8 @@ use drp2_core::{
 };
 
 use crate::{
-    Objects, buffer,
-    capability::{self, below, within},
+    Objects, attachment, buffer,
+    capability::{self, below, offers, within},
     pipeline_layout,
 };
 
@@ -31,6 +32,8 @@ drp2_core::rules! {
         "write the format's kind of number to all its channels, and blend only floats";
     PIPELINE_STATE: InvalidArgument, Semantic, "the pipeline's state contradicts itself or its shaders",
         "change the state as the detail says";
+    DEPTH_BIAS: InvalidArgument, Semantic, "the depth bias is not valid",
+        "give finite values, and only to a pipeline that draws triangles to a format with depth";
     PIPELINE_ATTACHMENTS: PipelineMismatch, Semantic,
         "the pipeline was not made for the attachments of this pass",
         "give the pipeline the pass's formats and sample count";
@@ -78,7 +81,8 @@ pub fn check_render(
     desc: &RenderPipelineDesc,
 ) -> Result<RenderPipelineInfo> {
     let vertex = hold_shader(objects, desc.vertex, ShaderStage::Vertex)?;
-    let fragment = hold_shader(objects, desc.fragment, ShaderStage::Fragment)?;
+    let hold_fragment = |module| hold_shader(objects, module, ShaderStage::Fragment);
+    let fragment = desc.fragment.map(hold_fragment).transpose()?;
     let layouts = hold_layouts(objects, desc.bind_group_layouts)?;
     let capabilities = objects.capabilities();
     capability::sample_count(capabilities, TextureFormat::ALL, desc.state.sample_count)?;
@@ -87,19 +91,24 @@ pub fn check_render(
     let vertex_reach = check_vertex_buffers(&capabilities.limits, &desc.state.vertex_buffers)?;
     check_vertex_inputs(&desc.state.vertex_buffers, &vertex.interface)
         .map_err(|error| error.with("in", &vertex))?;
-    check_varyings(&vertex.interface, &fragment.interface)
-        .map_err(|error| error.with("in", &fragment))?;
+    if let Some(fragment) = &fragment {
+        check_varyings(&vertex.interface, &fragment.interface)
+            .map_err(|error| error.with("in", fragment))?;
+    }
     let mut state = desc.state.clone();
-    check_output_state(capabilities, &state, &fragment.interface)?;
+    let outputs = fragment.as_ref().map(|fragment| &fragment.interface);
+    check_output_state(capabilities, &state, outputs)?;
     for (location, target) in state.color_targets.iter_mut().enumerate() {
-        settle_target(target, output_at(&fragment.interface, location));
+        let output = outputs.and_then(|outputs| output_at(outputs, location));
+        settle_target(target, output);
         if let Some(format) = target.format {
             check_attachment_format(capabilities, format, state.sample_count, false)?;
-            check_target(capabilities, &fragment.interface, location, target, format)?;
+            check_target(capabilities, output, target, format)?;
         }
     }
 
-    let layout = pipeline_layout::check(objects, layouts, &[&vertex, &fragment])?;
+    let shaders: Vec<_> = std::iter::once(&*vertex).chain(fragment.as_deref()).collect();
+    let layout = pipeline_layout::check(objects, layouts, &shaders)?;
     let uses_blend_constant = (state.color_targets.iter().filter_map(|target| target.blend))
         .flat_map(|blend| blend.factors())
         .any(|factor| matches!(factor, BlendFactor::Constant | BlendFactor::OneMinusConstant));
@@ -168,30 +177,56 @@ fn output_at(interface: &ShaderInterface, location: usize) -> Option<&Varying> {
     interface.outputs.iter().find(|output| output.location as usize == location)
 }
 
+fn state_needs(holds: bool, need: &str) -> Result {
+    require!(holds, PIPELINE_STATE.error().detail(need));
+    Ok(())
+}
+
 fn check_output_state(
     capabilities: &Capabilities,
     state: &RenderState,
-    fragment: &ShaderInterface,
+    fragment: Option<&ShaderInterface>,
 ) -> Result {
-    let state_needs = |holds: bool, need: &str| {
-        require!(holds, PIPELINE_STATE.error().detail(need));
-        Ok(())
-    };
-    if let Some(depth) = state.depth_stencil {
-        check_attachment_format(capabilities, depth.format, state.sample_count, true)?;
-        let has_stencil = depth.format.has_stencil() || !depth.uses_stencil();
-        state_needs(has_stencil, "a stencil test needs a format with stencil")?;
-    } else {
-        state_needs(!state.color_targets.is_empty(), "it needs a colour or depth target")?;
-        state_needs(!fragment.writes_depth, "a shader that writes depth needs depth_stencil")?;
+    let has_colors = !state.color_targets.is_empty();
+    state_needs(fragment.is_some() || !has_colors, "a colour target needs a fragment shader")?;
+    match &state.depth_stencil {
+        Some(depth) => check_depth_stencil(capabilities, state, depth)?,
+        None => state_needs(has_colors, "it needs a colour or depth target")?,
     }
+    let has_depth = state.depth_stencil.is_some_and(|depth| depth.format.has_depth());
+    let writes_depth = fragment.is_some_and(|fragment| fragment.writes_depth);
+    state_needs(has_depth || !writes_depth, "a shader that writes depth needs a depth target")?;
     if state.alpha_to_coverage {
-        let has_alpha = output_at(fragment, 0)
+        let has_alpha = (fragment.and_then(|fragment| output_at(fragment, 0)))
             .is_some_and(|output| (output.scalar, output.components) == (ScalarKind::Float, 4));
         state_needs(state.sample_count > 1, "alpha to coverage needs more than one sample")?;
         state_needs(has_alpha, "alpha to coverage needs four floats at output location 0")?;
     }
     Ok(())
+}
+
+fn check_depth_stencil(
+    capabilities: &Capabilities,
+    state: &RenderState,
+    tests: &DepthStencilState,
+) -> Result {
+    let format = tests.format;
+    check_attachment_format(capabilities, format, state.sample_count, true)?;
+    let uses_depth = tests.depth_write_enabled || tests.depth_compare != CompareFunction::Always;
+    state_needs(format.has_depth() || !uses_depth, "a depth test needs a format with depth")?;
+    let has_stencil = format.has_stencil() || !tests.uses_stencil();
+    state_needs(has_stencil, "a stencil test needs a format with stencil")?;
+
+    let (slope, clamp) = (tests.depth_bias_slope_scale, tests.depth_bias_clamp);
+    require!(slope.is_finite() && clamp.is_finite(), {
+        DEPTH_BIAS.error().detail(format_args!("slope scale {slope}, clamp {clamp}"))
+    });
+    if tests.has_bias() || clamp != 0.0 {
+        let is_filled = matches!(state.topology, Topology::TriangleList | Topology::TriangleStrip);
+        require!(is_filled, DEPTH_BIAS.error().expected("triangles", state.topology));
+        require!(format.has_depth(), DEPTH_BIAS.error().expected("a format with depth", format));
+    }
+    if clamp == 0.0 { Ok(()) } else { offers!(capabilities, supports_depth_bias_clamp) }
 }
 
 fn check_attachment_format(
@@ -200,9 +235,8 @@ fn check_attachment_format(
     sample_count: u32,
     is_depth: bool,
 ) -> Result {
-    crate::attachment::check_format(format, is_depth)?;
-    capability::format(capabilities, format, FormatFeatures::ATTACHMENT, "as an attachment")?;
-    capability::sample_count(capabilities, &[format], sample_count)
+    attachment::check_format(format, is_depth)?;
+    attachment::check_support(capabilities, format, sample_count)
 }
 
 /// Takes out state that has no effect, on which the graphics APIs disagree.
@@ -219,13 +253,12 @@ fn settle_target(target: &mut ColorTarget, output: Option<&Varying>) {
 
 fn check_target(
     capabilities: &Capabilities,
-    fragment: &ShaderInterface,
-    location: usize,
+    output: Option<&Varying>,
     target: &ColorTarget,
     format: TextureFormat,
 ) -> Result {
     use BlendFactor::{OneMinusSrcAlpha, SrcAlpha, SrcAlphaSaturated};
-    let Some(output) = output_at(fragment, location) else { return Ok(()) };
+    let Some(output @ Varying { location, .. }) = output else { return Ok(()) };
     let unsuited = || COLOR_OUTPUT.error().detail(format_args!("location {location}, {format}"));
     let reads_alpha = (target.blend.iter())
         .flat_map(|blend| [blend.color.src_factor, blend.color.dst_factor])
@@ -259,8 +292,8 @@ pub(crate) fn check_pass(
             require!(declared == format, {
                 unlike(&format!("colour target {location}")).expected(format, declared)
             });
-        } else {
-            check_target(capabilities, &pipeline.fragment.interface, location, target, format)
+        } else if let Some(fragment) = &pipeline.fragment {
+            check_target(capabilities, output_at(&fragment.interface, location), target, format)
                 .map_err(|error| error.about(pipeline))?;
         }
     }

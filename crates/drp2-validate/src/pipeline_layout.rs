@@ -81,7 +81,8 @@ pub(crate) fn check(
         group.needs.dedup();
         group.id = objects.needs_ids.of(group.layout.handle(), &group.needs);
     }
-    Ok(PipelineLayout { groups, sampling_pairs })
+    let sizes = shaders.iter().map(|shader| shader.interface.push_constant_bytes);
+    Ok(PipelineLayout { groups, sampling_pairs, push_constant_bytes: sizes.max().unwrap_or(0) })
 }
 
 fn add_need(
@@ -121,6 +122,17 @@ fn check_entry(entry: &LayoutEntry, shader: &Shader, need: ResourceNeed) -> Resu
     require!(entry.stages().contains(stage.into()), {
         SHADER_BINDING.error().expected(format_args!("visibility to {stage}"), entry.stages())
     });
+    if let ResourceNeed::SampledTexture { array_length, .. } = need {
+        let fits = array_length.is_some() == entry.count.is_some() && array_length <= entry.count;
+        require!(fits, {
+            let describe = |length| match length {
+                None => "one texture".to_owned(),
+                Some(0) => "an array of textures".to_owned(),
+                Some(length) => format!("an array of {length} textures"),
+            };
+            SHADER_BINDING.error().expected(describe(array_length), describe(entry.count))
+        });
+    }
     require!(!(need.is_writable() && stage == ShaderStage::Vertex), VERTEX_STAGE_WRITES.error());
     // WGSL declares a buffer's access. In the other languages it is only found from the code.
     let is_declared =
@@ -147,9 +159,10 @@ pub(crate) fn check_group(group: &Object<kind::BindGroup>, needs: &GroupNeeds) -
 #[inline(never)]
 fn check_resources(group: &Object<kind::BindGroup>, needs: &GroupNeeds) -> Result {
     needs.needs.iter().try_for_each(|&(position, need)| {
-        check_resource(&group.resources[position], need).map_err(|error| {
-            let binding = needs.layout.entries[position].binding;
-            error.about(group).detail(format_args!("binding {binding}"))
+        let binding = needs.layout.entries[position].binding;
+        (0..).zip(group.resources[position].elements()).try_for_each(|(element, bound)| {
+            check_resource(bound, need)
+                .map_err(|error| error.about(group).detail(binding::name_place((binding, element))))
         })
     })
 }
@@ -173,7 +186,7 @@ fn check_resource(bound: &Bound, need: ResourceNeed) -> Result {
         }
         (
             Bound::Texture { texture, view, .. },
-            SampledTexture { dimension, scalar, depth, multisampled },
+            SampledTexture { dimension, scalar, depth, multisampled, .. },
         ) => {
             let is_stencil = view.aspect == TextureAspect::StencilOnly;
             let samples = |many| if many { "a multisampled texture" } else { "a single sample" };

@@ -1,7 +1,8 @@
 //! Shader modules against the device. The code itself is checked by `drp2-shader`.
 
 use drp2_core::{
-    Capabilities, Result, ShaderDesc, ShaderFormat, ShaderStage, require, shader::Shader,
+    Capabilities, Result, ShaderDesc, ShaderFormat, ShaderStage, require,
+    shader::{ResourceNeed, Shader},
 };
 
 use crate::capability::{
@@ -38,6 +39,13 @@ pub fn check_desc(capabilities: &Capabilities, desc: &ShaderDesc) -> Result<Shad
     require!(capabilities.supports_storage_layer_count || !interface.counts_storage_layers, {
         lacks("the layer count of a storage texture", "pass the size in a uniform buffer")
     });
+
+    within!(limits, max_push_constant_size, interface.push_constant_bytes)?;
+    for binding in &interface.bindings {
+        if let ResourceNeed::SampledTexture { array_length: Some(length), .. } = binding.need {
+            within!(limits, max_binding_array_textures_per_stage, length.max(1))?;
+        }
+    }
 
     let between_stages = match shader.stage {
         ShaderStage::Vertex => &interface.outputs,

@@ -59,12 +59,7 @@ pub fn check_shape(desc: &TextureDesc) -> Result {
     let is_attachment = desc.usage.contains(TextureUsage::RENDER_ATTACHMENT);
     shape(!desc.size.is_empty(), "each dimension must be at least 1")?;
     shape(!desc.usage.is_empty(), "it needs a usage")?;
-    let longest = match desc.dimension {
-        TextureDimension::D1 => 1,
-        TextureDimension::D2 => width.max(height),
-        TextureDimension::D3 => width.max(height).max(depth),
-    };
-    let most_mips = longest.ilog2() + 1;
+    let most_mips = desc.mipmapped().mip_level_count;
     require!((1..=most_mips).contains(&desc.mip_level_count), {
         let error = TEXTURE_SHAPE.error().detail("mip levels");
         error.expected(format_args!("1 to {most_mips}"), desc.mip_level_count)
@@ -73,9 +68,15 @@ pub fn check_shape(desc: &TextureDesc) -> Result {
         shape(height == 1 && depth == 1, "a 1D texture has a height and depth of 1")?;
     }
     if desc.dimension != TextureDimension::D2 {
-        shape(!desc.format.has_depth(), "a depth texture must be 2D")?;
+        shape(desc.format.is_color(), "a depth or stencil texture must be 2D")?;
+        shape(!desc.format.is_compressed(), "a compressed texture must be 2D")?;
         shape(!is_attachment, "an attachment must be 2D")?;
     }
+    let (columns, rows) = desc.format.block_texels();
+    require!(width.is_multiple_of(columns) && height.is_multiple_of(rows), {
+        let expected = format!("whole blocks of {columns}x{rows}");
+        TEXTURE_SHAPE.error().detail(desc.format).expected(expected, format!("{width}x{height}"))
+    });
     if desc.sample_count > 1 {
         let is_single = desc.mip_level_count == 1 && depth == 1;
         let is_storage = desc.usage.contains(TextureUsage::STORAGE_BINDING);

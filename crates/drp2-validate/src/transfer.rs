@@ -1,23 +1,25 @@
 //! Copies, and the writes and reads of textures that the host asks for.
 
 use drp2_core::{
-    BufferUsage, Extent3d, Object, Origin3d, Result, TexelLayout, TextureDimension, TextureFormat,
-    TextureRegion, TextureUsage, kind,
+    BufferUsage, Capabilities, Extent3d, FormatFeatures, Object, Origin3d, Result, ScalarKind,
+    TexelLayout, TextureDimension, TextureFormat, TextureRegion, TextureUsage, kind,
     list::{TextureBox, Transfer},
     require,
 };
 
-use crate::{buffer, texture};
+use crate::{buffer, capability, texture};
 
 drp2_core::rules! {
     MIP_LEVEL: OutOfRange, Semantic, "the texture has no such mip level",
         "name a level that the texture was created with";
     TEXTURE_BOX: OutOfRange, Semantic, "the box of texels reaches outside the mip level",
         "lower the origin or size";
+    TEXEL_BLOCK: Alignment, Semantic, "the box of texels splits a compressed block",
+        "start on a block, and end on one or at the edge of the mip level";
     TEXEL_LAYOUT: Layout, Semantic, "the rows or images of the layout are too short for the box",
         "raise bytes_per_row or rows_per_image";
     TEXEL_STRIDE: Layout, Semantic, "the row stride splits a texel",
-        "make bytes_per_row a multiple of the texel size";
+        "make bytes_per_row a multiple of the size of a texel or block";
     TEXEL_DATA: Layout, Semantic, "the data is too short for the box and its layout",
         "supply every row, or make the box or the strides smaller";
     TEXTURE_NOT_COPYABLE: Usage, Semantic, "the texture's contents cannot be transferred in this way",
@@ -26,6 +28,8 @@ drp2_core::rules! {
         "copy between separate ranges or boxes, or go through another resource";
     COPY_FORMAT: FormatMismatch, Semantic, "the two textures are of different sorts",
         "copy between equal formats or sRGB twins, and 1D textures only to 1D textures";
+    MIP_FORMAT: FormatMismatch, Semantic, "mip levels of this format cannot be generated",
+        "use a colour format that holds no integers, or draw each level";
 }
 
 type Buffer = Object<kind::Buffer>;
@@ -44,16 +48,25 @@ fn check_box(texture: &Texture, region: &TextureRegion) -> Result<TextureBox> {
         height: level.height.saturating_sub(y),
         depth: level.depth.saturating_sub(z),
     });
-    let fits = |start: u32, length: u32, limit: u32| {
-        start.checked_add(length).is_some_and(|end| end <= limit)
+    let actual = || format!("{size} at ({x}, {y}, {z})");
+    // As in WebGPU, a box may name all of a block that the edge of the level cuts.
+    let side = |start: u32, length: u32, edge: u32, block: u32| {
+        let end = start.checked_add(length).filter(|&end| end <= edge.next_multiple_of(block));
+        let end = end.ok_or_else(|| {
+            TEXTURE_BOX.on(texture).expected(format_args!("a box within {level}"), actual())
+        })?;
+        require!(start.is_multiple_of(block) && (end.is_multiple_of(block) || end == edge), {
+            let (columns, rows) = texture.format.block_texels();
+            TEXEL_BLOCK.on(texture).expected(format_args!("blocks of {columns}x{rows}"), actual())
+        });
+        Ok(end.min(edge).saturating_sub(start))
     };
-    let inside = fits(x, size.width, level.width)
-        && fits(y, size.height, level.height)
-        && fits(z, size.depth, level.depth);
-    require!(inside, {
-        let actual = format!("{size} at ({x}, {y}, {z})");
-        TEXTURE_BOX.on(texture).expected(format_args!("a box within {level}"), actual)
-    });
+    let (columns, rows) = texture.format.block_texels();
+    let size = Extent3d {
+        width: side(x, size.width, level.width, columns)?,
+        height: side(y, size.height, level.height, rows)?,
+        depth: side(z, size.depth, level.depth, 1)?,
+    };
     Ok(TextureBox { texture: texture.slot(), mip_level, origin, size })
 }
 
@@ -86,11 +99,11 @@ fn check_copyable(texture: &Texture, region: &TextureBox, from_bytes: bool) -> R
     let obstacle = if texture.sample_count > 1 {
         "it is multisampled"
     } else if texture.format.is_opaque() {
-        "the bytes of depth24plus are the driver's own; depth32float can be read"
+        "the bytes of its format are the driver's own; depth32float and stencil8 can be read"
     } else if from_bytes && texture.format == TextureFormat::Depth32Float {
         "depth32float cannot be filled from bytes"
-    } else if texture.format.has_depth() && !is_whole {
-        "depth moves only as whole layers"
+    } else if !texture.format.is_color() && !is_whole {
+        "depth and stencil move only as whole layers"
     } else {
         return Ok(());
     };
@@ -139,14 +152,14 @@ fn check_texels_in_buffer(
         TEXEL_STRIDE.on(texture).expected(expected, layout.bytes_per_row)
     });
     // Vulkan takes the strides as 32-bit numbers, and a row's as a signed one.
-    crate::capability::at_most("bytes_per_row", i32::MAX as u64, layout.bytes_per_row)?;
-    let alignment = if texture.format.has_depth() { 4 } else { texel_bytes };
+    capability::at_most("bytes_per_row", i32::MAX as u64, layout.bytes_per_row)?;
+    let alignment = if texture.format.is_color() { texel_bytes } else { 4 };
     buffer::check_alignment("the offset of the texels", layout.offset_bytes, alignment)
         .map_err(|error| error.about(buffer))?;
     Ok(layout)
 }
 
-/// Each of these four returns `None` for a copy of nothing.
+/// This and those that follow return `None` when there is nothing to do.
 pub(crate) fn buffer_to_buffer(
     (source, source_offset_bytes): (&Buffer, u64),
     (destination, destination_offset_bytes): (&Buffer, u64),
@@ -204,9 +217,10 @@ pub(crate) fn texture_to_texture(
     texture::check_usage(from, TextureUsage::COPY_SRC)?;
     let source = check_box(from, from_region)?;
     texture::check_usage(to, TextureUsage::COPY_DST)?;
-    let size = to_region.size.unwrap_or(source.size);
-    require!(size == source.size, TEXTURE_BOX.on(to).expected(source.size, size));
-    let destination = check_box(to, &TextureRegion { size: Some(size), ..*to_region })?;
+    let size = source.size;
+    let destination =
+        check_box(to, &TextureRegion { size: to_region.size.or(Some(size)), ..*to_region })?;
+    require!(destination.size == size, TEXTURE_BOX.on(to).expected(size, destination.size));
 
     let unlike = || COPY_FORMAT.on(to).with("copied from", from);
     let is_alike = to.format == from.format || to.format.srgb_twin() == Some(from.format);
@@ -225,4 +239,28 @@ pub(crate) fn texture_to_texture(
         || a.z.abs_diff(b.z) >= size.depth;
     require!(!is_same_level || is_apart, COPY_OVERLAP.on(from).detail("the boxes share texels"));
     Ok(Some(Transfer::TextureToTexture { source, destination }))
+}
+
+pub(crate) fn clear_buffer(
+    buffer: &Buffer,
+    offset_bytes: u64,
+    size_bytes: Option<u64>,
+) -> Result<Option<Transfer>> {
+    let size_bytes = buffer::check_access(buffer, BufferUsage::COPY_DST, offset_bytes, size_bytes)?;
+    let transfer = Transfer::ClearBuffer { buffer: buffer.slot(), offset_bytes, size_bytes };
+    Ok((size_bytes > 0).then_some(transfer))
+}
+
+pub(crate) fn generate_mips(
+    capabilities: &Capabilities,
+    texture: &Texture,
+) -> Result<Option<Transfer>> {
+    texture::check_usage(texture, TextureUsage::TEXTURE_BINDING | TextureUsage::RENDER_ATTACHMENT)?;
+    let format = texture.format;
+    require!(format.is_color() && format.scalar_kind() == ScalarKind::Float, {
+        MIP_FORMAT.on(texture).detail(format)
+    });
+    capability::format(capabilities, format, FormatFeatures::FILTER, "with linear filters")
+        .map_err(|error| error.about(texture))?;
+    Ok((texture.mip_level_count > 1).then_some(Transfer::GenerateMips(texture.slot())))
 }

@@ -3,8 +3,9 @@
 use std::{fmt, ops::Range};
 
 use drp2_core::{
-    BindGroup, Buffer, BufferSlice, Color, ComputePipeline, IndexFormat, Rect, RenderPassDesc,
-    RenderPipeline, Result, TexelLayout, TextureRegion, Viewport, state::Scope,
+    BindGroup, Buffer, BufferSlice, Color, ComputePipeline, IndexFormat, IndirectDraws, QuerySet,
+    Recording, Rect, RenderPassDesc, RenderPipeline, Result, TexelLayout, Texture, TextureRegion,
+    Viewport, state::Scope,
 };
 use drp2_validate::record::Recorder;
 
@@ -98,6 +99,39 @@ impl Encoder {
         self.0.copy_texture_to_texture(source.into(), destination.into())
     }
 
+    /// Writes zeros to all of `slice`. Nothing need be aligned.
+    pub fn clear_buffer(&mut self, slice: impl Into<BufferSlice>) -> Result {
+        self.0.clear_buffer(slice.into())
+    }
+
+    /// Fills each mip level after the first, in every layer, by filtering the one before it. The
+    /// texture needs the usages `TEXTURE_BINDING` and `RENDER_ATTACHMENT`.
+    pub fn generate_mips(&mut self, texture: Texture) -> Result {
+        self.0.generate_mips(texture)
+    }
+
+    /// Notes the time at which all earlier work has finished.
+    pub fn write_timestamp(&mut self, set: QuerySet, index: u32) -> Result {
+        self.0.write_timestamp(set, index)
+    }
+
+    /// Writes a `u64` for each of `queries` to `destination`, from a multiple of 8: its latest
+    /// result, or 0 if it has none.
+    pub fn resolve_queries(
+        &mut self,
+        set: QuerySet,
+        queries: Range<u32>,
+        destination: Buffer,
+        offset_bytes: u64,
+    ) -> Result {
+        self.0.resolve_queries(set, queries, destination, offset_bytes)
+    }
+
+    /// Runs a recording here, without checking its commands again.
+    pub fn replay(&mut self, recording: Recording) -> Result {
+        self.0.replay(recording)
+    }
+
     /// Ends recording.
     ///
     /// ```compile_fail,E0382
@@ -129,6 +163,13 @@ impl RenderPass<'_> {
         dynamic_offsets: &[u64],
     ) -> Result {
         self.0.set_bind_group(slot, group, dynamic_offsets)
+    }
+
+    /// Overwrites part of the push constants, at a multiple of 4 bytes in offset and size. They
+    /// start as zeros in each pass, and stay when the pipeline changes.
+    #[inline]
+    pub fn set_push_constants(&mut self, offset_bytes: u32, data: &[u8]) -> Result {
+        self.0.set_push_constants(offset_bytes, data)
     }
 
     /// Sets the vertex buffer of a slot.
@@ -191,6 +232,28 @@ impl RenderPass<'_> {
         )
     }
 
+    /// Makes the draws whose [`DrawArguments`](crate::DrawArguments) are in a buffer. One that
+    /// would reach past what is bound is skipped.
+    pub fn draw_indirect(&mut self, draws: impl Into<IndirectDraws>) -> Result {
+        self.0.draw_indirect(draws.into())
+    }
+
+    /// The same, for [`DrawIndexedArguments`](crate::DrawIndexedArguments).
+    pub fn draw_indexed_indirect(&mut self, draws: impl Into<IndirectDraws>) -> Result {
+        self.0.draw_indexed_indirect(draws.into())
+    }
+
+    /// Starts watching whether any sample passes the depth and stencil tests. A pass takes all its
+    /// queries from one set, and uses each once.
+    pub fn begin_occlusion_query(&mut self, set: QuerySet, index: u32) -> Result {
+        self.0.begin_occlusion_query(set, index)
+    }
+
+    /// Ends the occlusion query, as ending the pass does.
+    pub fn end_occlusion_query(&mut self) -> Result {
+        self.0.end_occlusion_query()
+    }
+
     /// Ends the pass, as dropping it does.
     pub fn end(self) {}
 }
@@ -218,10 +281,21 @@ impl ComputePass<'_> {
         self.0.set_bind_group(slot, group, dynamic_offsets)
     }
 
+    /// As [`RenderPass::set_push_constants`].
+    #[inline]
+    pub fn set_push_constants(&mut self, offset_bytes: u32, data: &[u8]) -> Result {
+        self.0.set_push_constants(offset_bytes, data)
+    }
+
     /// Runs a grid of workgroups, which sees all that earlier dispatches wrote.
     #[inline]
     pub fn dispatch(&mut self, x: u32, y: u32, z: u32) -> Result {
         self.0.dispatch([x, y, z])
+    }
+
+    /// Runs the grid whose three sides are `u32`s in a buffer. One above the device's limit is skipped.
+    pub fn dispatch_indirect(&mut self, buffer: Buffer, offset_bytes: u64) -> Result {
+        self.0.dispatch_indirect(buffer, offset_bytes)
     }
 
     /// Ends the pass, as dropping it does.

@@ -1,5 +1,5 @@
-//! The bind groups of a pass. They are checked against the pipeline, and reach the command list,
-//! only when a draw or dispatch finds that something has changed.
+//! The bind groups and push constants of a pass. They are checked against the pipeline, and reach
+//! the command list, only when a draw or dispatch finds that something has changed.
 
 use std::num::NonZeroU32;
 
@@ -30,6 +30,8 @@ drp2_core::rules! {
     DYNAMIC_OFFSET_COUNT: InvalidState, Semantic,
         "the dynamic offsets do not match the layout's dynamic bindings",
         "give one offset for each, in the order in which the layout lists them";
+    PUSH_CONSTANT_RANGE: OutOfRange, Semantic, "the push constants end past the device's limit",
+        "lower the offset or size, or use a uniform buffer";
 }
 
 /// A group in a slot.
@@ -38,6 +40,35 @@ struct SetGroup {
     pin: u32,
     slot: Slot<kind::BindGroup>,
     offsets: Run,
+}
+
+/// The push constants of a pass.
+struct Constants {
+    bytes: [u8; Limits::PUSH_CONSTANT_BYTES],
+    /// What the command list last had for this pipeline.
+    listed: Run,
+}
+
+impl Default for Constants {
+    fn default() -> Self {
+        Self { bytes: [0; Limits::PUSH_CONSTANT_BYTES], listed: Run::default() }
+    }
+}
+
+impl Constants {
+    /// Their bit in [`Bindings::changed`], above those of the slots.
+    const CHANGED: u16 = 1 << Limits::BIND_GROUPS;
+
+    #[inline(never)]
+    fn flush(&mut self, list: &mut CommandList, layout: &PipelineLayout) {
+        let read = &self.bytes[..layout.push_constant_bytes as usize];
+        if *read != list.push_constants[self.listed.range()] {
+            let start = list.push_constants.len();
+            list.push_constants.extend_from_slice(read);
+            self.listed = Run::since(start, &list.push_constants);
+            list.ops.push(Op::SetPushConstants(self.listed));
+        }
+    }
 }
 
 #[derive(Default)]
@@ -52,14 +83,15 @@ pub(super) struct Bindings {
     groups: [Option<SetGroup>; Limits::BIND_GROUPS],
     /// What the command list last had for each slot.
     listed: [Option<SetGroup>; Limits::BIND_GROUPS],
-    /// A bit for each of the pipeline's slots that has to be listed.
-    changed: u8,
+    /// A bit for each of the pipeline's slots that has to be listed, and one for the constants.
+    changed: u16,
     /// A bit for each that has to be checked against the pipeline.
     unchecked: u8,
     /// Whether any group of this pass has held a texture that cannot be filtered.
     has_unfilterable: bool,
     /// What the command list last had for the pipeline's unfiltered textures.
     unfiltered: Run,
+    constants: Constants,
 }
 
 impl Bindings {
@@ -86,14 +118,26 @@ impl Bindings {
             }
         }
         self.needs.iter_mut().zip(&layout.groups).for_each(|(id, needs)| *id = needs.id);
-        (self.changed, self.unchecked) = (all_slots(layout), all_slots(layout));
-        self.unfiltered = Run::default();
+        let constants = if layout.push_constant_bytes > 0 { Constants::CHANGED } else { 0 };
+        self.unchecked = all_slots(layout);
+        self.changed = u16::from(self.unchecked) | constants;
+        (self.unfiltered, self.constants.listed) = Default::default();
         true
     }
 
     #[inline]
     pub(super) fn has_changed(&self) -> bool {
         self.changed != 0
+    }
+
+    #[inline]
+    pub(super) fn have_groups_changed(&self) -> bool {
+        self.changed & !Constants::CHANGED != 0
+    }
+
+    /// Has the next dispatch gather its uses again.
+    pub(super) fn touch_groups(&mut self, layout: &PipelineLayout) {
+        self.changed |= u16::from(all_slots(layout));
     }
 
     /// The groups in the pipeline's slots.
@@ -139,8 +183,11 @@ impl Bindings {
         if self.has_unfilterable {
             self.list_unfiltered(list, pins, layout, capabilities);
         }
-        for index in slots(changed) {
+        for index in slots(changed as u8) {
             self.list_slot(list, index);
+        }
+        if changed & Constants::CHANGED != 0 {
+            self.constants.flush(list, layout);
         }
     }
 
@@ -218,10 +265,33 @@ fn wrong_layout(index: usize, group: &Object<kind::BindGroup>, needs: &GroupNeed
 }
 
 impl Recorder {
+    /// The scope that a command of both kinds of pass is held to.
+    #[inline]
+    fn either_pass(&self) -> Scope {
+        if self.scope == Scope::Encoder { Scope::RenderPass } else { self.scope }
+    }
+
+    /// Overwrites part of the push constants, in either kind of pass.
+    #[inline]
+    pub fn set_push_constants(&mut self, offset_bytes: u32, data: &[u8]) -> Result {
+        self.command(self.either_pass(), |this| {
+            let limit = this.shared.capabilities.limits.max_push_constant_size;
+            let (offset, size) = (u64::from(offset_bytes), data.len() as u64);
+            require!(offset + size <= limit.into(), {
+                PUSH_CONSTANT_RANGE.error().at_most(limit, offset + size)
+            });
+            buffer::check_alignment("the offset of push constants", offset, 4)?;
+            buffer::check_alignment("the size of push constants", size, 4)?;
+            this.bindings.constants.bytes[offset as usize..][..data.len()].copy_from_slice(data);
+            this.bindings.changed |= Constants::CHANGED;
+            Ok(())
+        })
+    }
+
     /// Sets a bind group, in either kind of pass, for the pipeline that is set.
     #[inline]
     pub fn set_bind_group(&mut self, index: u32, group: BindGroup, offsets: &[u64]) -> Result {
-        let scope = if self.scope == Scope::Encoder { Scope::RenderPass } else { self.scope };
+        let scope = self.either_pass();
         self.command(
             scope,
             #[inline(always)]
@@ -240,7 +310,7 @@ impl Recorder {
                 // A dispatch gathers its own uses.
                 if pin.checked_in != bindings.pass && scope == Scope::RenderPass {
                     let stages = ShaderStages::VERTEX | ShaderStages::FRAGMENT;
-                    uses.add_groups(list, [&*pin.object], stages)?;
+                    uses.step(list, |uses, list| uses.add_groups(list, [&*pin.object], stages))?;
                     pin.checked_in = bindings.pass;
                 }
                 let offsets = Run::since(first_offset, &list.dynamic_offsets);

@@ -1,6 +1,10 @@
 //! Compute passes.
 
-use drp2_core::{ComputePipeline, Result, ShaderStages, list::Op, state::Scope};
+use drp2_core::{
+    Buffer, ComputePipeline, Result, ShaderStages,
+    list::{Access, Op},
+    state::Scope,
+};
 
 use super::Recorder;
 use crate::capability::within;
@@ -41,25 +45,49 @@ impl Recorder {
     /// Runs a grid of workgroups.
     pub fn dispatch(&mut self, workgroups: [u32; 3]) -> Result {
         self.command(Scope::ComputePass, |this| {
-            let Self { list, pins, uses, bindings, shared, .. } = this;
-            let layout = &pins.compute_pipelines[bindings.pipeline()?].object.layout;
-            bindings.check(&mut pins.groups, layout)?;
+            this.check_dispatch()?;
             let [x, y, z] = workgroups;
-            let limits = &shared.capabilities.limits;
+            let limits = &this.shared.capabilities.limits;
             within!(limits, max_compute_workgroups_per_dimension, x.max(y).max(z))?;
-            // With the same groups as the dispatch before, it has the same uses.
-            let has_new_uses = bindings.has_changed() || layout.groups.is_empty();
-            if has_new_uses {
-                uses.begin(list);
-                uses.add_groups(list, bindings.in_use(&pins.groups), ShaderStages::COMPUTE)?;
-                list.dispatch_uses.push(uses.gathered(list));
-                bindings.flush(list, &pins.groups, layout, &shared.capabilities);
-            }
+            let uses = this.prepare_dispatch(None)?;
             if !workgroups.contains(&0) {
-                list.ops
-                    .push(Op::Dispatch { workgroups, uses: list.dispatch_uses.len() as u32 - 1 });
+                this.list.ops.push(Op::Dispatch { workgroups, uses });
             }
             Ok(())
         })
+    }
+
+    #[inline(always)]
+    pub(super) fn check_dispatch(&mut self) -> Result {
+        let Self { pins, bindings, .. } = self;
+        let layout = &pins.compute_pipelines[bindings.pipeline()?].object.layout;
+        bindings.check(&mut pins.groups, layout)
+    }
+
+    /// Lists the state and the uses of a dispatch, and returns the position of the uses.
+    /// `arguments` has been pinned.
+    #[inline(always)]
+    pub(super) fn prepare_dispatch(&mut self, arguments: Option<Buffer>) -> Result<u32> {
+        let Self { list, pins, uses, bindings, shared, .. } = self;
+        let layout = &pins.compute_pipelines[bindings.pipeline()?].object.layout;
+        // With the same groups as the direct dispatch before, it has the same uses.
+        if bindings.have_groups_changed() || layout.groups.is_empty() || arguments.is_some() {
+            uses.begin(list);
+            uses.step(list, |uses, list| {
+                uses.add_groups(list, bindings.in_use(&pins.groups), ShaderStages::COMPUTE)?;
+                arguments.iter().try_for_each(|&buffer| {
+                    let buffer = pins.buffers.object(buffer);
+                    uses.add_buffer(list, buffer, Access::INDIRECT, ShaderStages::empty())
+                })
+            })?;
+            list.dispatch_uses.push(uses.gathered(list));
+        }
+        if bindings.has_changed() {
+            bindings.flush(list, &pins.groups, layout, &shared.capabilities);
+        }
+        if arguments.is_some() {
+            bindings.touch_groups(layout);
+        }
+        Ok(list.dispatch_uses.len() as u32 - 1)
     }
 }

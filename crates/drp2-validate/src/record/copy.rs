@@ -1,4 +1,4 @@
-//! Commands between passes: copies, and DRP2's barrier marker.
+//! Commands between passes: copies, clears, mip generation, and DRP2's barrier marker.
 
 use drp2_core::{
     Buffer, BufferSlice, BufferUsage, Result, TexelLayout, Texture, TextureRegion,
@@ -24,10 +24,37 @@ impl Recorder {
             for &texture in textures {
                 this.pins.textures.pin(&this.shared.textures, texture, this.budget)?;
             }
-            if let Some(transfer) = check(&this.pins)? {
-                this.list.ops.push(Op::Transfer(this.list.transfers.len() as u32));
-                this.list.transfers.push(transfer);
-            }
+            let Self { list, pins, uses, .. } = this;
+            let transfer = check(pins)?;
+            uses.begin(list);
+            buffers.iter().try_for_each(|&each| uses.placed.add(pins.buffers.object(each)))?;
+            textures.iter().try_for_each(|&each| uses.placed.add(pins.textures.object(each)))?;
+            this.list_transfer(transfer);
+            Ok(())
+        })
+    }
+
+    pub(super) fn list_transfer(&mut self, transfer: Option<Transfer>) {
+        if let Some(transfer) = transfer {
+            self.list.ops.push(Op::Transfer(self.list.transfers.len() as u32));
+            self.list.transfers.push(transfer);
+        }
+    }
+
+    /// Writes zeros to all of `slice`.
+    pub fn clear_buffer(&mut self, slice: BufferSlice) -> Result {
+        let BufferSlice { buffer, offset_bytes, size_bytes } = slice;
+        self.transfer(&[buffer], &[], |pins| {
+            transfer::clear_buffer(pins.buffers.object(buffer), offset_bytes, size_bytes)
+        })
+    }
+
+    /// Fills each mip level after the first from the one before it.
+    pub fn generate_mips(&mut self, texture: Texture) -> Result {
+        self.command(Scope::Encoder, |this| {
+            let (_, pin) = this.pins.textures.pin(&this.shared.textures, texture, this.budget)?;
+            let transfer = transfer::generate_mips(&this.shared.capabilities, &pin.object)?;
+            this.list_transfer(transfer);
             Ok(())
         })
     }

@@ -90,6 +90,27 @@ impl VertexInput {
         let end = elements.end().max(instances.end());
         if end > u32::MAX.into() { Err(overflowing(end)) } else { Ok(()) }
     }
+
+    /// The highest ends of elements and of instances that [`check`](Self::check) accepts.
+    pub(super) fn limits(&self, reaches: &[VertexReach], is_indexed: bool) -> Result<[u32; 2]> {
+        let [mut elements, mut instances] = [u64::from(u32::MAX); 2];
+        if is_indexed {
+            let (bound, format) = self.indices.ok_or_else(|| INDEX_BUFFER_MISSING.error())?;
+            elements = elements.min(bound.size_bytes / format.size_bytes());
+        }
+        for (slot, (reach, bound)) in reaches.iter().zip(&self.vertices).enumerate() {
+            let size_bytes = bound.ok_or_else(|| missing(slot))?.size_bytes;
+            let held = size_bytes.checked_sub(reach.element_bytes.into()).map_or(0, |spare| {
+                spare.checked_div(reach.stride_bytes.into()).map_or(u64::MAX, |more| more + 1)
+            });
+            if reach.per_instance {
+                instances = instances.min(held);
+            } else if !is_indexed {
+                elements = elements.min(held);
+            }
+        }
+        Ok([elements as u32, instances as u32])
+    }
 }
 
 // These take their numbers by value. A closure would have every draw store them first.

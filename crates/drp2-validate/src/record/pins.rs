@@ -127,6 +127,10 @@ impl<K: Kind, N: Notes<K>> PinTable<K, N> {
         self.pins.iter().map(|pin| pin.handle)
     }
 
+    pub(super) fn objects(&self) -> impl Iterator<Item = &Object<K>> {
+        self.pins.iter().map(|pin| &*pin.object)
+    }
+
     /// An object that has been pinned.
     #[inline]
     pub(super) fn object(&self, handle: Handle<K>) -> &Object<K> {
@@ -186,7 +190,10 @@ macro_rules! pins {
 pins!(
     buffers: Buffers,
     textures: PinTable<kind::Texture, ()>,
+    views: PinTable<kind::TextureView, ()>,
     groups: Groups,
     render_pipelines: PinTable<kind::RenderPipeline, ()>,
-    compute_pipelines: PinTable<kind::ComputePipeline, ()>
+    compute_pipelines: PinTable<kind::ComputePipeline, ()>,
+    query_sets: PinTable<kind::QuerySet, ()>,
+    recordings: PinTable<kind::Recording, ()>
 );

@@ -16,9 +16,12 @@ pub(crate) struct Shared {
     pub(crate) capabilities: Capabilities,
     pub(super) buffers: Arc<Directory<kind::Buffer>>,
     pub(super) textures: Arc<Directory<kind::Texture>>,
+    pub(super) views: Arc<Directory<kind::TextureView>>,
     pub(super) groups: Arc<Directory<kind::BindGroup>>,
     pub(super) render_pipelines: Arc<Directory<kind::RenderPipeline>>,
     pub(super) compute_pipelines: Arc<Directory<kind::ComputePipeline>>,
+    pub(super) query_sets: Arc<Directory<kind::QuerySet>>,
+    pub(super) recordings: Arc<Directory<kind::Recording>>,
     pool: Mutex<Pool>,
 }
 
@@ -37,9 +40,12 @@ impl Shared {
             capabilities,
             buffers: Arc::clone(tables.buffers.directory()),
             textures: Arc::clone(tables.textures.directory()),
+            views: Arc::clone(tables.views.directory()),
             groups: Arc::clone(tables.groups.directory()),
             render_pipelines: Arc::clone(tables.render_pipelines.directory()),
             compute_pipelines: Arc::clone(tables.compute_pipelines.directory()),
+            query_sets: Arc::clone(tables.query_sets.directory()),
+            recordings: Arc::clone(tables.recordings.directory()),
             pool: Mutex::default(),
         }
     }

@@ -8,7 +8,7 @@ use drp2_core::{
     require,
 };
 
-use super::sparse::Guesses;
+use super::{placed::Placed, sparse::Guesses};
 
 drp2_core::rules! {
     FEEDBACK: Usage, Semantic,
@@ -36,6 +36,7 @@ pub(super) struct UseTracker {
     links: Vec<Link>,
     /// Buffer uses as they were before the current step widened them.
     undo: Vec<(usize, BufferUse)>,
+    pub(super) placed: Placed,
 }
 
 impl UseTracker {
@@ -43,8 +44,9 @@ impl UseTracker {
         self.links.clear();
     }
 
-    /// Starts a render pass or dispatch.
+    /// Starts a render pass, dispatch or copy.
     pub(super) fn begin(&mut self, list: &CommandList) {
+        self.placed.clear();
         (self.first_buffer, self.first_texture) = (list.buffer_uses.len(), list.texture_uses.len());
     }
 
@@ -56,7 +58,19 @@ impl UseTracker {
         }
     }
 
-    /// Adds every resource of `groups`, as seen from the stages of a pass, or none of them.
+    /// Keeps all the uses that `add` adds, or none of them. Steps do not nest.
+    #[inline]
+    pub(super) fn step(
+        &mut self,
+        list: &mut CommandList,
+        add: impl FnOnce(&mut Self, &mut CommandList) -> Result,
+    ) -> Result {
+        let counts = (list.buffer_uses.len(), list.texture_uses.len(), self.placed.len());
+        self.undo.clear();
+        add(self, list).inspect_err(|_| self.roll_back(list, counts))
+    }
+
+    /// Adds every resource of `groups`, as seen from the stages of a pass. It belongs in a step.
     #[inline(never)]
     pub(super) fn add_groups<'a>(
         &mut self,
@@ -64,14 +78,11 @@ impl UseTracker {
         groups: impl IntoIterator<Item = &'a Object<kind::BindGroup>>,
         pass_stages: ShaderStages,
     ) -> Result {
-        let (buffer_count, texture_count) = (list.buffer_uses.len(), list.texture_uses.len());
-        self.undo.clear();
-        let added = groups.into_iter().try_for_each(|group| {
+        groups.into_iter().try_for_each(|group| {
             (group.entries())
                 .try_for_each(|(entry, bound)| self.add_binding(list, entry, bound, pass_stages))
-                .map_err(|error| error.with("through", group))
-        });
-        added.inspect_err(|_| self.roll_back(list, buffer_count, texture_count))
+                .map_err(|e| if e.related.is_none() { e.with("through", group) } else { e })
+        })
     }
 
     #[inline]
@@ -91,13 +102,15 @@ impl UseTracker {
         // As in WebGPU, a binding counts even where this pass cannot see it.
         let visible = entry.stages() & pass_stages;
         let stages = if visible.is_empty() { pass_stages } else { visible };
-        match bound {
-            Bound::Buffer { buffer, .. } => self.add_buffer(list, buffer, access, stages),
-            Bound::Texture { texture, view, .. } => {
-                self.add_texture(list, texture, view.subresources, access, stages)
-            }
-            Bound::Sampler(_) => Ok(()),
+        if let Bound::Buffer { buffer, .. } = bound {
+            return self.add_buffer(list, buffer, access, stages);
         }
+        for element in bound.elements() {
+            if let Bound::Texture { texture, view, .. } = element {
+                self.add_texture(list, texture, view.subresources, access, stages)?;
+            }
+        }
+        Ok(())
     }
 
     #[inline]
@@ -120,6 +133,7 @@ impl UseTracker {
                 }
             }
             _ => {
+                self.placed.add(object)?;
                 self.buffer_at.set(buffer.index(), list.buffer_uses.len());
                 list.buffer_uses.push(BufferUse { buffer, access, stages });
             }
@@ -144,6 +158,9 @@ impl UseTracker {
             return Ok(());
         }
         let previous = latest.map(|_| guess as u32);
+        if previous.is_none() {
+            self.placed.add(object)?;
+        }
         let is_write = access.intersects(Access::WRITES);
         let last_write = |from: Option<u32>| self.links[from? as usize].last_write;
         let rival = |from: Option<u32>| if is_write { from } else { last_write(from) };
@@ -174,7 +191,9 @@ impl UseTracker {
     }
 
     #[cold]
-    fn roll_back(&mut self, list: &mut CommandList, buffer_count: usize, texture_count: usize) {
+    fn roll_back(&mut self, list: &mut CommandList, counts: (usize, usize, usize)) {
+        let (buffer_count, texture_count, placed_count) = counts;
+        self.placed.truncate(placed_count);
         for (position, before) in self.undo.drain(..).rev() {
             list.buffer_uses[position] = before;
         }

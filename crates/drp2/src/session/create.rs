@@ -153,7 +153,7 @@ impl<B: Backend> Session<B> {
         let layout: BindGroupLayout = self.ids.handle(c.bind_group_layout_id)?;
         let declared = self.device.objects().get(layout)?;
         let suits = |given: &GroupEntry, wanted| given.binding_type == wanted;
-        let matched = binding::match_entries(declared, &c.entries, |given| given.binding, suits)
+        let matched = binding::match_entries(declared, &c.entries, |given| (given.binding, 0), suits)
             .map_err(about)?;
         for (given, entry) in matched.into_iter().zip(&declared.entries) {
             require!(given.offset.is_some() || !entry.has_dynamic_offset, {
