@@ -61,6 +61,7 @@ pub(crate) trait Gpu: Sized + 'static {
     type RenderPipeline;
     type ComputePipeline;
     type Encoder;
+    type Recording;
     /// Dropping it ends the pass.
     type RenderPass<'a>: RenderPass<Self>;
 
@@ -104,6 +105,12 @@ pub(crate) trait Gpu: Sized + 'static {
         target: &Self::Texture,
         clear: u8,
     ) -> Result<Self::RenderPass<'a>>;
+
+    /// Records a pass that clears `target` to zero and draws, in the API's best form for reuse.
+    fn keep(&mut self, target: &Self::Texture, script: &impl Script<Self>) -> Result<Self::Recording>;
+
+    /// Submits a kept pass.
+    fn replay(&mut self, recording: &Self::Recording) -> Result<()>;
 
     /// Records a pass that dispatches one workgroup.
     fn compute_pass(
@@ -163,6 +170,18 @@ pub(crate) trait RenderPass<G: Gpu> {
     fn set_vertices(&mut self, buffer: &G::Buffer) -> Result<()>;
     /// Draws one triangle of the vertex buffer.
     fn draw(&mut self, triangle: u32) -> Result<()>;
+}
+
+/// The commands of a pass.
+pub(crate) trait Script<G: Gpu> {
+    fn run(&self, pass: &mut impl RenderPass<G>) -> Result<()>;
+}
+
+/// An encoder with one pass, which clears `target` and runs `script`.
+pub(crate) fn encode<G: Gpu>(gpu: &mut G, target: &G::Texture, clear: u8, script: &impl Script<G>) -> Result<G::Encoder> {
+    let mut encoder = gpu.encoder()?;
+    script.run(&mut gpu.render_pass(&mut encoder, target, clear)?)?;
+    Ok(encoder)
 }
 
 /// The value of a channel that holds `byte`.

@@ -12,7 +12,7 @@ use drp2::{
 };
 
 use super::{
-    At, Binding, Gpu, RenderPass, Resource, Usage,
+    At, Binding, Gpu, RenderPass, Resource, Script, Usage, encode,
     typed::{TEXELS, TEXTURE, buffer_usage, grey, layout_entry, render_state},
 };
 
@@ -43,7 +43,8 @@ impl<B: Backend> Protocol<B> {
         let session = Session::new(Device::new(backend), options);
         let (batch, last_id, sampler, busy) = Default::default();
         let mut client = Self { session, batch, last_id, sampler, busy };
-        let (client_name, requested_features) = Default::default();
+        let recordings = Extension::Recordings.token().to_owned();
+        let (client_name, requested_features) = (String::new(), Features::Names(vec![recordings]));
         send!(client, HelloRenderer { version: Version::CURRENT, client_name, requested_features });
         client.sampler = send!(client, CreateSampler { id, ..Default::default() });
         client.after_batch(Session::wait_reply)?;
@@ -97,6 +98,7 @@ impl<B: Backend + 'static> Gpu for Protocol<B> {
     type RenderPipeline = Id;
     type ComputePipeline = Id;
     type Encoder = Id;
+    type Recording = Id;
     type RenderPass<'a> = Pass<'a>;
 
     fn buffer(&mut self, usage: Usage, size: u64) -> Result<Id> {
@@ -135,7 +137,7 @@ impl<B: Backend + 'static> Gpu for Protocol<B> {
             };
             let (binding, binding_type, offset) =
                 (entry.binding, entry.binding_type, size.and(Some(0)));
-            GroupEntry { binding, binding_type, resource_kind, resource_id, offset, size }
+            GroupEntry { binding, element: 0, binding_type, resource_kind, resource_id, offset, size }
         });
         let entries = entries.collect();
         Ok(send!(self, CreateBindGroup { id, bind_group_layout_id: layout, entries }))
@@ -143,7 +145,7 @@ impl<B: Backend + 'static> Gpu for Protocol<B> {
 
     fn render_pipeline(&mut self, wgsl: &str, &(layout, _): &Self::Layout) -> Result<Id> {
         let vertex_shader_module_id = self.shader(ShaderStage::Vertex, wgsl, "vertex");
-        let fragment_shader_module_id = self.shader(ShaderStage::Fragment, wgsl, "fragment");
+        let fragment_shader_module_id = Some(self.shader(ShaderStage::Fragment, wgsl, "fragment"));
         let state = render_state();
         Ok(send!(
             self,
@@ -162,10 +164,10 @@ impl<B: Backend + 'static> Gpu for Protocol<B> {
 
     fn compute_pipeline(&mut self, wgsl: &str, &(layout, _): &Self::Layout) -> Result<Id> {
         let compute_shader_module_id = self.shader(ShaderStage::Compute, wgsl, "main");
-        let bind_group_layout_ids = vec![layout];
+        let (bind_group_layout_ids, push_constant_ranges) = (vec![layout], Vec::new());
         Ok(send!(
             self,
-            CreateComputePipeline { id, compute_shader_module_id, bind_group_layout_ids }
+            CreateComputePipeline { id, compute_shader_module_id, bind_group_layout_ids, push_constant_ranges }
         ))
     }
 
@@ -207,6 +209,18 @@ impl<B: Backend + 'static> Gpu for Protocol<B> {
             BeginRenderPass { id, encoder_id, color_attachments, ..Default::default() }
         );
         Ok(Pass { batch: &mut self.batch, id })
+    }
+
+    fn keep(&mut self, target: &Id, script: &impl Script<Self>) -> Result<Id> {
+        let encoder = encode(self, target, 0, script)?;
+        let command_buffer_id = self.finish(encoder);
+        Ok(send!(self, CreateRecording { id, command_buffer_id }))
+    }
+
+    fn replay(&mut self, &recording_id: &Id) -> Result<()> {
+        let encoder_id = self.encoder()?;
+        send!(self, ReplayRecording { encoder_id, recording_id });
+        self.submit([encoder_id])
     }
 
     fn compute_pass(&mut self, &mut encoder_id: &mut Id, pipeline: &Id, group: &Id) -> Result<()> {

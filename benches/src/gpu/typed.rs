@@ -4,7 +4,7 @@ use anyhow::Result;
 use drp2::{backend::Backend, *};
 use smallvec::SmallVec;
 
-use super::{At, Binding, Gpu, Resource, SIDE, Usage, unorm};
+use super::{At, Binding, Gpu, Resource, SIDE, Script, Usage, encode, unorm};
 
 pub(crate) struct Typed<B: Backend> {
     device: Device<B>,
@@ -79,6 +79,7 @@ impl<B: Backend + 'static> Gpu for Typed<B> {
     type RenderPipeline = RenderPipeline;
     type ComputePipeline = ComputePipeline;
     type Encoder = Encoder;
+    type Recording = Recording;
     type RenderPass<'a> = RenderPass<'a>;
 
     fn buffer(&mut self, usage: Usage, size_bytes: u64) -> Result<Buffer> {
@@ -107,7 +108,7 @@ impl<B: Backend + 'static> Gpu for Typed<B> {
     fn render_pipeline(&mut self, wgsl: &str, layout: &BindGroupLayout) -> Result<RenderPipeline> {
         let desc = RenderPipelineDesc {
             vertex: self.shader(ShaderStage::Vertex, wgsl, "vertex")?,
-            fragment: self.shader(ShaderStage::Fragment, wgsl, "fragment")?,
+            fragment: Some(self.shader(ShaderStage::Fragment, wgsl, "fragment")?),
             bind_group_layouts: &[*layout],
             state: render_state(),
         };
@@ -148,6 +149,17 @@ impl<B: Backend + 'static> Gpu for Typed<B> {
     ) -> Result<RenderPass<'a>> {
         let attachments = [ColorAttachment::clear(*target, grey(clear))];
         Ok(encoder.render_pass("", &RenderPassDesc::colors(&attachments))?)
+    }
+
+    fn keep(&mut self, target: &Texture, script: &impl Script<Self>) -> Result<Recording> {
+        let work = encode(self, target, 0, script)?.finish()?;
+        Ok(self.device.create_recording("", &work)?)
+    }
+
+    fn replay(&mut self, recording: &Recording) -> Result<()> {
+        let mut encoder = self.encoder()?;
+        encoder.replay(*recording)?;
+        self.submit([encoder])
     }
 
     fn compute_pass(

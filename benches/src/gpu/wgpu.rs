@@ -8,7 +8,7 @@ use wgpu::{
     *,
 };
 
-use super::{At, Binding, Gpu, Resource, SIDE, Usage, unorm};
+use super::{At, Binding, Gpu, Resource, SIDE, Script, Usage, unorm};
 
 const FORMAT: TextureFormat = TextureFormat::Rgba8Unorm;
 const SIZE: Extent3d = Extent3d { width: SIDE, height: SIDE, depth_or_array_layers: 1 };
@@ -95,6 +95,7 @@ impl Gpu for Wgpu {
     type RenderPipeline = RenderPipeline;
     type ComputePipeline = ComputePipeline;
     type Encoder = CommandEncoder;
+    type Recording = (TextureView, RenderBundle);
     type RenderPass<'a> = RenderPass<'a>;
 
     fn buffer(&mut self, usage: Usage, size_bytes: u64) -> Result<Buffer> {
@@ -225,6 +226,20 @@ impl Gpu for Wgpu {
         Ok(encoder.begin_render_pass(&desc))
     }
 
+    fn keep(&mut self, target: &TextureView, script: &impl Script<Self>) -> Result<Self::Recording> {
+        let color_formats = &[Some(FORMAT)];
+        let desc = RenderBundleEncoderDescriptor { color_formats, sample_count: 1, ..Default::default() };
+        let mut bundle = self.device.create_render_bundle_encoder(&desc);
+        script.run(&mut bundle)?;
+        Ok((target.clone(), bundle.finish(&RenderBundleDescriptor::default())))
+    }
+
+    fn replay(&mut self, (target, bundle): &Self::Recording) -> Result<()> {
+        let mut encoder = self.encoder()?;
+        self.render_pass(&mut encoder, target, 0)?.execute_bundles([bundle]);
+        self.submit([encoder])
+    }
+
     fn compute_pass(
         &mut self,
         encoder: &mut CommandEncoder,
@@ -293,28 +308,35 @@ impl Gpu for Wgpu {
     }
 }
 
-impl super::RenderPass<Wgpu> for RenderPass<'_> {
-    #[inline]
-    fn set_pipeline(&mut self, pipeline: &RenderPipeline) -> Result<()> {
-        RenderPass::set_pipeline(self, pipeline);
-        Ok(())
-    }
+macro_rules! draws_with {
+    ($pass:ident) => {
+        impl super::RenderPass<Wgpu> for $pass<'_> {
+            #[inline]
+            fn set_pipeline(&mut self, pipeline: &RenderPipeline) -> Result<()> {
+                $pass::set_pipeline(self, pipeline);
+                Ok(())
+            }
 
-    #[inline]
-    fn set_group(&mut self, group: &BindGroup, dynamic_offset: Option<u32>) -> Result<()> {
-        self.set_bind_group(0, group, dynamic_offset.as_slice());
-        Ok(())
-    }
+            #[inline]
+            fn set_group(&mut self, group: &BindGroup, dynamic_offset: Option<u32>) -> Result<()> {
+                self.set_bind_group(0, group, dynamic_offset.as_slice());
+                Ok(())
+            }
 
-    #[inline]
-    fn set_vertices(&mut self, buffer: &Buffer) -> Result<()> {
-        self.set_vertex_buffer(0, buffer.slice(..));
-        Ok(())
-    }
+            #[inline]
+            fn set_vertices(&mut self, buffer: &Buffer) -> Result<()> {
+                self.set_vertex_buffer(0, buffer.slice(..));
+                Ok(())
+            }
 
-    #[inline]
-    fn draw(&mut self, triangle: u32) -> Result<()> {
-        RenderPass::draw(self, 3 * triangle..3 * triangle + 3, 0..1);
-        Ok(())
-    }
+            #[inline]
+            fn draw(&mut self, triangle: u32) -> Result<()> {
+                $pass::draw(self, 3 * triangle..3 * triangle + 3, 0..1);
+                Ok(())
+            }
+        }
+    };
 }
+
+draws_with!(RenderPass);
+draws_with!(RenderBundleEncoder);

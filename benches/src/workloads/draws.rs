@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::{Workload, picture::*};
 use crate::{
     case::Clock,
-    gpu::{Binding, Gpu, RenderPass, Resource, Usage},
+    gpu::{Binding, Gpu, RenderPass, Resource, Script, Usage, encode},
 };
 
 const DRAWS_PER_PIPELINE: usize = 100;
@@ -20,7 +20,10 @@ pub(crate) struct Draws {
 }
 
 pub(crate) struct Scene<G: Gpu> {
-    target: G::Texture,
+    draws: Draws,
+    pub(super) target: G::Texture,
+    /// The uniform buffer of each group.
+    pub(super) tints: Vec<G::Buffer>,
     pipelines: Vec<G::RenderPipeline>,
     groups: Vec<G::Group>,
     vertices: Vec<G::Buffer>,
@@ -41,42 +44,56 @@ impl Workload for Draws {
         let pipelines = (0..self.pipelines)
             .map(|number| gpu.render_pipeline(&tinting_shaders(alpha(number)), &layout))
             .collect::<Result<_>>()?;
-        let (mut groups, mut vertices) = (Vec::new(), Vec::new());
+        let (mut tints, mut groups, mut vertices) = (Vec::new(), Vec::new(), Vec::new());
         for number in 0..self.objects {
             let tint = gpu.buffer_with(Usage::Uniform, &uniform(tint(number)))?;
             groups.push(gpu.group(&layout, &[Resource::Buffer(&tint, TINT_BYTES)])?);
+            tints.push(tint);
             // With few buffers, each has many triangles, so that no pixel saturates.
             vertices.push(triangles(gpu, (number..DRAWN_PIXELS).step_by(self.objects as usize))?);
         }
         // Prime steps visit every object, in an order that is not that of their creation.
         let order = (0..self.count).map(|draw| [37, 101].map(|step| draw * step % self.objects));
-        Ok(Scene { target: gpu.texture()?, pipelines, groups, vertices, order: order.collect() })
+        let (target, order) = (gpu.texture()?, order.collect());
+        Ok(Scene { draws: self, target, tints, pipelines, groups, vertices, order })
     }
 
     fn frame<G: Gpu>(self, gpu: &mut G, scene: &mut Scene<G>, number: u32) -> Result<()> {
-        let mut encoder = gpu.encoder()?;
-        let mut pass = gpu.render_pass(&mut encoder, &scene.target, background(number))?;
-        let runs = scene.order.chunks(DRAWS_PER_PIPELINE).zip(scene.pipelines.iter().cycle());
-        for (run, (draws, pipeline)) in runs.enumerate() {
-            let triangle = self.triangle(run);
-            pass.set_pipeline(pipeline)?;
-            for &[group, vertices] in draws {
-                pass.set_group(&scene.groups[group as usize], None)?;
-                pass.set_vertices(&scene.vertices[vertices as usize])?;
-                pass.draw(triangle)?;
-            }
-        }
-        drop(pass);
+        let encoder = encode(gpu, &scene.target, background(number), scene)?;
         gpu.submit([encoder])
     }
 
     fn check<G: Gpu>(self, gpu: &mut G, scene: &mut Scene<G>, number: u32) -> Result<()> {
-        let tints = scene.order.iter().enumerate().map(|(draw, &[group, vertices])| {
+        scene.expect(gpu, background(number), tint)
+    }
+}
+
+impl<G: Gpu> Script<G> for Scene<G> {
+    #[inline]
+    fn run(&self, pass: &mut impl RenderPass<G>) -> Result<()> {
+        let runs = self.order.chunks(DRAWS_PER_PIPELINE).zip(self.pipelines.iter().cycle());
+        for (run, (draws, pipeline)) in runs.enumerate() {
+            let triangle = self.draws.triangle(run);
+            pass.set_pipeline(pipeline)?;
+            for &[group, vertices] in draws {
+                pass.set_group(&self.groups[group as usize], None)?;
+                pass.set_vertices(&self.vertices[vertices as usize])?;
+                pass.draw(triangle)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl<G: Gpu> Scene<G> {
+    /// Fails unless the target holds these draws, where each group has the tint given for it.
+    pub(super) fn expect(&self, gpu: &mut G, background: u8, tint: impl Fn(u32) -> Tint) -> Result<()> {
+        let tints = self.order.iter().enumerate().map(|(draw, &[group, vertices])| {
             let (run, [red, green, blue, _]) = (draw / DRAWS_PER_PIPELINE, tint(group));
-            let pixel = vertices + self.triangle(run) * self.objects;
-            (pixel, [red, green, blue, alpha(run as u32 % self.pipelines)])
+            let pixel = vertices + self.draws.triangle(run) * self.draws.objects;
+            (pixel, [red, green, blue, alpha(run as u32 % self.draws.pipelines)])
         });
-        expect_picture(gpu, &scene.target, background(number), tints)
+        expect_picture(gpu, &self.target, background, tints)
     }
 }
 

@@ -9,6 +9,7 @@ mod picture;
 mod readback;
 mod render_chain;
 mod small_writes;
+mod static_replay;
 mod submits;
 mod upload;
 
@@ -18,7 +19,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 pub(crate) use self::{
     churn::Churn, compute_chain::ComputeChain, draws::Draws, dynamic_offsets::DynamicOffsets,
     long_run::LongRun, readback::Readback, render_chain::RenderChain, small_writes::SmallWrites,
-    submits::Submits, upload::Upload,
+    static_replay::StaticReplay, submits::Submits, upload::Upload,
 };
 use crate::{
     case::Clock,

@@ -9,6 +9,8 @@ pub(super) struct Context {
     pub(super) device: ash::Device,
     pub(super) queue: vk::Queue,
     pub(super) pool: vk::CommandPool,
+    /// For command buffers that are never reset.
+    pub(super) kept_pool: vk::CommandPool,
     pub(super) timeline: vk::Semaphore,
     /// Keeps the loader in memory.
     _entry: ash::Entry,
@@ -52,6 +54,7 @@ impl Context {
             Ok(Self {
                 queue: device.get_device_queue(family, 0),
                 pool: device.create_command_pool(&pool, None)?,
+                kept_pool: device.create_command_pool(&pool.flags(Default::default()), None)?,
                 timeline: device.create_semaphore(&timeline, None)?,
                 device,
                 adapter,
@@ -68,6 +71,7 @@ impl Drop for Context {
         unsafe {
             self.device.destroy_semaphore(self.timeline, None);
             self.device.destroy_command_pool(self.pool, None);
+            self.device.destroy_command_pool(self.kept_pool, None);
             self.device.destroy_device(None);
             self.instance.destroy_instance(None);
         }

@@ -22,7 +22,7 @@ use self::{
     pipelines::Pipeline,
     record::Pass,
 };
-use super::{At, Binding, Gpu, Resource, Usage};
+use super::{At, Binding, Gpu, Resource, Script, Usage};
 
 pub(crate) struct Floor {
     /// From the context's pool. The first `used_count` have been begun since its last reset.
@@ -103,6 +103,7 @@ impl Gpu for Floor {
     type RenderPipeline = Pipeline;
     type ComputePipeline = Pipeline;
     type Encoder = vk::CommandBuffer;
+    type Recording = vk::CommandBuffer;
     type RenderPass<'a> = Pass<'a>;
 
     fn buffer(&mut self, usage: Usage, size_bytes: u64) -> Result<Buffer> {
@@ -174,6 +175,23 @@ impl Gpu for Floor {
         clear: u8,
     ) -> Result<Pass<'_>> {
         Ok(Pass::begin(&self.context.device, *encoder, target, clear))
+    }
+
+    fn keep(&mut self, target: &Texture, script: &impl Script<Self>) -> Result<vk::CommandBuffer> {
+        let Context { device, kept_pool, .. } = &self.context;
+        let info = vk::CommandBufferAllocateInfo::default().command_pool(*kept_pool);
+        // SAFETY: the pool is this device's, and the pass ends before the command buffer does.
+        unsafe {
+            let commands = device.allocate_command_buffers(&info.command_buffer_count(1))?[0];
+            device.begin_command_buffer(commands, &Default::default())?;
+            script.run(&mut Pass::begin(device, commands, target, 0))?;
+            device.end_command_buffer(commands)?;
+            Ok(commands)
+        }
+    }
+
+    fn replay(&mut self, &commands: &vk::CommandBuffer) -> Result<()> {
+        self.send(&[commands])
     }
 
     fn compute_pass(

@@ -23,11 +23,10 @@ impl<B: Backend> Device<B> {
 
     /// As [`request_buffer`](Self::request_buffer), for a native-endian `u64` from each query.
     pub fn request_queries(&mut self, set: QuerySet, queries: Range<u32>) -> Result<Readback> {
-        // A range past the set is refused below, and must not ask for a huge buffer first.
-        let count = (queries.len() as u64).min(self.objects.get(set)?.count.into());
+        let size_bytes = query::check_range(self.objects.get(set)?, &queries)?;
         let usage = BufferUsage::QUERY_RESOLVE | BufferUsage::MAP_READ;
         let results =
-            self.create_buffer("query results", count * QuerySetDesc::RESULT_BYTES, usage)?;
+            self.create_buffer("query results", size_bytes, usage)?;
         let request = || {
             let mut encoder = self.encoder("resolve queries")?;
             encoder.resolve_queries(set, queries, results, 0)?;

@@ -3,7 +3,7 @@
 use std::io;
 
 use drp2::{
-    BindingType, BufferUsage, Color, ColorAttachment, Command, Device, LayoutEntry, RenderPassDesc,
+    BindingType, BufferUsage, Color, ColorAttachment, Command, Device, HeapDesc, MemoryClass, LayoutEntry, RenderPassDesc,
     RenderPipelineDesc, Result, Rule, Serial, Session, SessionOptions, ShaderDesc, ShaderSource,
     ShaderStage, ShaderStages, TextureDesc, TextureFormat, TextureUsage,
     backend::{BackendKind, Null, faults},
@@ -26,7 +26,9 @@ pub(crate) const CASES: &[Case] = &[
     ("LOGICAL_SHAPE", supply_depth),
     ("LOGICAL_UNKNOWN", || residency().pin(residency().add_external::<drp2::kind::Buffer>(""))),
     ("NO_ADAPTER", || "glide".parse::<BackendKind>().map(drop)),
+    ("NOT_OFFERED", || heap(256)),
     ("OUT_OF_MEMORY", || backend_fails_with(faults::OUT_OF_MEMORY)),
+    ("PLACEMENT", || heap(0)),
     ("RESIDENCY_BUDGET", || stream(9, &[0; 9])),
     ("SERIAL_UNKNOWN", || device().wait(Serial(1))),
     ("SHADER_FEATURE_SUPPORT", sample_mask_on_a_lesser_device),
@@ -40,6 +42,10 @@ fn device() -> Device<Null> {
 
 fn session() -> Session<Null> {
     Session::new(device(), SessionOptions::default())
+}
+
+fn heap(size_bytes: u64) -> Result {
+    device().create_heap("", &HeapDesc { size_bytes, class: MemoryClass(0) }).map(drop)
 }
 
 fn residency() -> Residency<Null> {

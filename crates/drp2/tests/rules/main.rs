@@ -3,6 +3,9 @@
 mod adoption;
 mod api;
 mod files;
+#[path = "../api/no_window.rs"]
+mod no_window;
+mod surfaces;
 
 use std::{
     collections::BTreeSet,
@@ -16,7 +19,7 @@ use drp2::{Result, Rule};
 type Case = (&'static str, fn() -> Result);
 
 fn cases() -> impl Iterator<Item = &'static Case> {
-    [adoption::CASES, api::CASES, files::CASES].into_iter().flatten()
+    [adoption::CASES, api::CASES, files::CASES, surfaces::CASES].into_iter().flatten()
 }
 
 fn in_repository(path: &str) -> PathBuf {

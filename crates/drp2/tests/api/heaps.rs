@@ -1,0 +1,51 @@
+//! Resources that take turns in one piece of memory.
+
+use drp2::{backend::BackendKind, *};
+
+use crate::support::{TRANSFER, open, record, refusal};
+
+const BUFFER: BufferDesc = BufferDesc { size_bytes: 256, usage: TRANSFER };
+
+fn heap_of_two(device: &mut Device) -> Result<(Heap, MemoryNeeds)> {
+    let needs = device.memory_needs(BUFFER)?.unwrap();
+    let size_bytes = 2 * needs.size_bytes.next_multiple_of(needs.alignment);
+    Ok((device.create_heap("heap", &HeapDesc { size_bytes, class: needs.class })?, needs))
+}
+
+#[test]
+fn using_a_resource_zeroes_only_those_that_it_overlaps() -> Result {
+    let mut device = open(BackendKind::Vulkan);
+    let (heap, needs) = heap_of_two(&mut device)?;
+    let next = needs.size_bytes.next_multiple_of(needs.alignment);
+    let [first, rival, neighbour] =
+        [0, 0, next].map(|offset| device.create_buffer_in("", &BUFFER, heap, offset).unwrap());
+    device.write_buffer(first, 0, &[1; 256])?;
+    device.write_buffer(neighbour, 0, &[2; 256])?;
+    assert_eq!(device.read_buffer(first)?, [1; 256]);
+    assert_eq!(device.read_buffer(rival)?, [0; 256]);
+    device.write_buffer(rival, 0, &[3; 256])?;
+    assert_eq!(device.read_buffer(first)?, [0; 256]);
+    assert_eq!(device.read_buffer(neighbour)?, [2; 256]);
+    assert!(record(&device, |encoder| encoder.copy_buffer_to_buffer(first, rival, 0)).is_err());
+    Ok(())
+}
+
+#[test]
+fn a_heap_is_counted_once_and_outlives_what_lies_in_it() -> Result {
+    let mut device = open(BackendKind::Vulkan);
+    let (heap, needs) = heap_of_two(&mut device)?;
+    let before = device.counters().live.size_bytes;
+    let placed = device.create_buffer_in("tenant", &BUFFER, heap, 0)?;
+    assert_eq!(device.counters().live.size_bytes, before);
+    assert!(device.release(heap).unwrap_err().to_string().contains("tenant"));
+    for offset in [before, u64::MAX - needs.alignment + 1, 1] {
+        assert_eq!(refusal(device.create_buffer_in("", &BUFFER, heap, offset)), "PLACEMENT");
+    }
+    let foreign = HeapDesc { size_bytes: 256, class: MemoryClass(u32::MAX) };
+    assert!(device.create_heap("", &foreign).is_err());
+    device.write_buffer(placed, 0, &[1])?;
+    device.release(placed)?;
+    device.release(heap)?;
+    assert!(device.shutdown().is_clean());
+    Ok(())
+}
