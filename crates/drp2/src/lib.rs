@@ -21,7 +21,7 @@ pub mod session;
 
 #[doc(no_inline)]
 pub use backend::Backend;
-pub use device::{Counters, Device, ShutdownReport, Upload, Waited};
+pub use device::{Bequest, Counters, Device, ShutdownReport, Upload, Waited};
 pub use drp2_core::{
     AdapterInfo, AdapterKind, AddressMode, AnyHandle, Attachment, BindGroup, BindGroupEntry,
     BindGroupLayout, BindingResource, BindingType, BlendComponent, BlendFactor, BlendOperation,

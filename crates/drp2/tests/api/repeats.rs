@@ -14,7 +14,7 @@ fn reader(device: &mut Device, layout: BindGroupLayout, vectors: u32) -> Result<
         vec![VertexBufferLayout::packed(StepMode::Vertex, 0, &[VertexFormat::Float32])];
     let desc = RenderPipelineDesc {
         vertex: shader(device, ShaderStage::Vertex, COVER)?,
-        fragment: shader(device, ShaderStage::Fragment, &fragment)?,
+        fragment: Some(shader(device, ShaderStage::Fragment, &fragment)?),
         bind_group_layouts: &[layout],
         state: RenderState { vertex_buffers, ..Default::default() },
     };

@@ -115,13 +115,13 @@ fn writable_vertex_storage_on_a_lesser_device() -> Result {
     capabilities.supports_writable_vertex_storage = false;
     let mut objects = Objects::new(capabilities.clone());
     let mut module =
-        |desc| objects.insert("", shader::check_desc(&capabilities, &desc)?, |_| Ok(()));
+        |desc| objects.insert("", shader::check_desc(&capabilities, &desc)?, None, |_| Ok(()));
     let source = ShaderSource::Glsl(VERTEX);
     let vertex = module(ShaderDesc { stage: ShaderStage::Vertex, source, entry_point: "main" })?;
     let fragment =
         module(ShaderDesc::wgsl(ShaderStage::Fragment, "@fragment fn main() {}", "main"))?;
     let entry = LayoutEntry::new(0, BindingType::StorageBuffer, ShaderStages::VERTEX);
-    let layout = objects.insert("", binding::check_layout(&capabilities, &[entry])?, |_| Ok(()))?;
+    let layout = objects.insert("", binding::check_layout(&capabilities, &[entry])?, None, |_| Ok(()))?;
     let desc = RenderPipelineDesc {
         bind_group_layouts: &[layout],
         ..RenderPipelineDesc::new(vertex, fragment)

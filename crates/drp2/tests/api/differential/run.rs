@@ -79,7 +79,7 @@ impl Rig {
             let state =
                 RenderState { vertex_buffers: vec![values], depth_stencil, ..Default::default() };
             let desc =
-                RenderPipelineDesc { vertex, fragment, bind_group_layouts: &[layout], state };
+                RenderPipelineDesc { vertex, fragment: Some(fragment), bind_group_layouts: &[layout], state };
             device.create_render_pipeline("", &desc)
         };
         let test = DepthStencilState::depth(TextureFormat::Depth32Float, CompareFunction::Less);
