@@ -1,4 +1,4 @@
-//! Every active DRP2 2.0 command as typed data, with the specification's names.
+//! Every active DRP2 2.0 command, and those of our [extensions](extension), as typed data.
 //!
 //! Offsets and sizes are in bytes unless they are typed as texels. Serde gives each command its
 //! JSON shape; the rules that types cannot express are in [`Command::check_schema`].
@@ -10,7 +10,7 @@ mod recording;
 pub mod schema;
 mod session;
 
-pub use extension::{Extension, Extensions};
+pub use extension::{Extension, Extensions, commands::*};
 pub use objects::*;
 pub use payload::{Bytes, ReplyData, ShaderCode};
 pub use recording::*;
@@ -118,6 +118,21 @@ commands! {
     WaitForSubmission(WaitForSubmission),
     SubmissionStatus(SubmissionStatus),
     DiscardWork(DiscardWork),
+    GenerateMips(GenerateMips),
+    ClearBuffer(ClearBuffer),
+    SetPushConstants(SetPushConstants<'a>),
+    DrawIndirect(Box<DrawIndirect>),
+    DrawIndexedIndirect(Box<DrawIndirect>),
+    DispatchWorkgroupsIndirect(DispatchWorkgroupsIndirect),
+    CreateQuerySet(CreateQuerySet),
+    DestroyQuerySet(DestroyQuerySet),
+    BeginOcclusionQuery(BeginOcclusionQuery),
+    EndOcclusionQuery(EndOcclusionQuery),
+    WriteTimestamp(WriteTimestamp),
+    ResolveQuerySet(ResolveQuerySet),
+    CreateRecording(CreateRecording),
+    ReplayRecording(ReplayRecording),
+    DestroyRecording(DestroyRecording),
 }
 
 const _: () = assert!(size_of::<Command>() <= 56);

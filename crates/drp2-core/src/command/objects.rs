@@ -1,6 +1,6 @@
 //! Commands that create, fill and destroy persistent objects.
 
-use super::{Bytes, Id, ShaderCode};
+use super::{Bytes, Id, PushConstantRange, ShaderCode};
 use crate::{
     AddressMode, BindingType, BufferUsage, ColorTarget, CompareFunction, CullMode,
     DepthStencilState, Extent3d, FilterMode, FrontFace, LayoutEntry, Origin3d, ShaderFormat,
@@ -109,7 +109,12 @@ records! {
         binding_type: BindingType,
         resource_kind: ResourceKind,
         resource_id: Id,
-    } optional { offset: Option<u64>, size: Option<u64> };
+    } optional {
+        offset: Option<u64>,
+        size: Option<u64>,
+        /// The place in an array of textures.
+        element: u32,
+    };
 
     /// Creates a bind group.
     CreateBindGroup { id: Id, bind_group_layout_id: Id, entries: Vec<GroupEntry> } optional {
@@ -146,10 +151,12 @@ records! {
     CreateRenderPipeline {
         id: Id,
         vertex_shader_module_id: Id,
-        fragment_shader_module_id: Id,
         vertex_buffer_slots: u32,
     } optional {
+        /// DRP2 2.0 requires it.
+        fragment_shader_module_id: Option<Id>,
         bind_group_layout_ids: Vec<Id>,
+        push_constant_ranges: Vec<PushConstantRange>,
         /// One for each slot. When absent, the slots must still be bound.
         vertex_buffers: Option<Vec<VertexBufferLayout>>,
         topology: Topology,
@@ -159,7 +166,7 @@ records! {
         sample_count: Option<u32>,
         multisample: Option<Multisample>,
         depth_stencil: Option<DepthStencilState>,
-        /// When absent, one target of any format.
+        /// When absent, one target of any format, or none if there is no fragment shader.
         color_targets: Option<Vec<ColorTarget>>,
         builtin_pipeline: Option<String>,
         builtin_version: Option<u32>,
@@ -172,6 +179,7 @@ records! {
     /// Creates a compute pipeline.
     CreateComputePipeline { id: Id, compute_shader_module_id: Id } optional {
         bind_group_layout_ids: Vec<Id>,
+        push_constant_ranges: Vec<PushConstantRange>,
         label: String,
     };
 

@@ -76,6 +76,7 @@ impl Command<'_> {
             Self::CreateBindGroup(c) => group(c),
             Self::CreateShaderModule(c) => shader_module(c),
             Self::CreateRenderPipeline(c) => render_pipeline(c),
+            Self::CreateComputePipeline(c) => push_constant_ranges(&c.push_constant_ranges),
             Self::BeginRenderPass(c) => render_pass(c),
             Self::SetViewport(c) => {
                 finite("x, y, width, height", &[c.x, c.y, c.width, c.height])?;
@@ -86,6 +87,11 @@ impl Command<'_> {
             Self::SetScissor(c) => positive("width, height", c.width.min(c.height)),
             Self::SetBlendConstant(c) => color("color", c.color),
             Self::DispatchWorkgroups(c) => positive("x, y, z", c.x.min(c.y).min(c.z)),
+            Self::DrawIndirect(c) | Self::DrawIndexedIndirect(c) => {
+                positive("count", c.count.unwrap_or(1))?;
+                let has_buffer = c.count_offset == 0 || c.count_buffer_id.is_some();
+                field(has_buffer, "count_offset", "come with `count_buffer_id`")
+            }
             Self::ResourceBarrier(c) => {
                 let vertex_stage = c.dst_stage == ConsumerStage::VertexInput;
                 let matches = vertex_stage == (c.dst_access == ConsumerAccess::VertexRead);
@@ -123,22 +129,11 @@ impl Command<'_> {
     }
 
     /// Refuses the tokens and fields that only Datoviz's dialect has.
-    pub fn check_standard(&self) -> Result {
-        let format = |format: crate::TextureFormat| (!format.is_standard()).then(|| format.token());
+    pub fn check_standard(&self, granted: Extensions) -> Result {
         let foreign = match self {
-            Self::CreateTexture(c) => format(c.format),
-            Self::CreateTextureView(c) => format(c.format),
-            Self::CreateRenderPipeline(c)
-                if c.vertex_buffers.iter().flatten().any(|buffer| buffer.attributes.is_empty()) =>
-            {
-                Some("\"attributes\": []")
-            }
-            Self::CreateRenderPipeline(c) => {
-                let colors = c.color_targets.iter().flatten().filter_map(|target| target.format);
-                let attributes = c.vertex_buffers.iter().flatten().flat_map(|b| &b.attributes);
-                let mut vertex_formats = attributes.map(|attribute| attribute.format);
-                (colors.chain(c.depth_stencil.map(|depth| depth.format)).find_map(format))
-                    .or_else(|| vertex_formats.find(|f| !f.is_standard()).map(|f| f.token()))
+            Self::CreateRenderPipeline(c) if !granted.contains(Extension::Relaxed) => {
+                let mut buffers = c.vertex_buffers.iter().flatten();
+                buffers.any(|buffer| buffer.attributes.is_empty()).then_some("\"attributes\": []")
             }
             Self::BeginRenderPass(c) if c.render_area_fraction.is_some() => {
                 Some("render_area_fraction")
@@ -202,7 +197,20 @@ fn shader_module(module: &CreateShaderModule) -> Result {
 fn render_pipeline(pipeline: &CreateRenderPipeline) -> Result {
     positive("sample_count", pipeline.sample_count.unwrap_or(1))?;
     positive("multisample.sample_count", pipeline.multisample.map_or(1, |m| m.sample_count))?;
+    if let Some(depth) = &pipeline.depth_stencil {
+        finite("depth_bias_*", &[depth.depth_bias_slope_scale, depth.depth_bias_clamp])?;
+    }
+    push_constant_ranges(&pipeline.push_constant_ranges)?;
     builtin(&[&pipeline.builtin_pipeline], pipeline.builtin_version)
+}
+
+fn push_constant_ranges(ranges: &[PushConstantRange]) -> Result {
+    ranges.iter().try_for_each(|&PushConstantRange { stages, offset, size }| {
+        filled("push_constant_ranges.stages", stages.is_empty())?;
+        positive("push_constant_ranges.size", size)?;
+        let is_aligned = offset.is_multiple_of(4) && size.is_multiple_of(4);
+        field(is_aligned, "push_constant_ranges", "have offsets and sizes that are multiples of 4")
+    })
 }
 
 fn render_pass(pass: &BeginRenderPass) -> Result {

@@ -96,11 +96,13 @@ impl GroupSlot {
             resource_id: self.resource_id,
             offset: is_buffer.then_some(self.offset),
             size: (is_buffer && self.size > 0).then_some(self.size),
+            element: 0,
         })
     }
 
     fn new(entry: &GroupEntry) -> Result<Self> {
-        let &GroupEntry { binding, binding_type, resource_kind, resource_id, offset, size } = entry;
+        let &GroupEntry { binding, binding_type, resource_kind, resource_id, offset, size, .. } =
+            entry;
         fits(size != Some(0), "entries.size")?;
         Ok(Self {
             binding,

@@ -125,7 +125,7 @@ macro_rules! opcodes {
             command: &'a Command<'a>,
             writer: &mut impl Writer,
         ) -> Result<Option<Payload<'a>>> {
-            (command.check_extensions(c::Extensions::default()))
+            (command.check_extensions(c::Extensions::default().with_datoviz_formats()))
                 .map_err(|error| error.hint("write JSON, which has room for it"))?;
             match command {
                 $(Command::$name(command) => {

@@ -92,6 +92,7 @@ impl Body<'_, CreateComputePipeline> for ComputePipeline {
                 &self.bind_group_layout_ids,
                 self.bind_group_layout_count,
             )?,
+            push_constant_ranges: Vec::new(),
             label: String::new(),
         })
     }
@@ -251,7 +252,8 @@ impl Body<'_, CreateRenderPipeline> for RenderPipeline {
         Ok(CreateRenderPipeline {
             id: self.id,
             vertex_shader_module_id: self.vertex_shader_module_id,
-            fragment_shader_module_id: self.fragment_shader_module_id,
+            fragment_shader_module_id: Some(self.fragment_shader_module_id),
+            push_constant_ranges: Vec::new(),
             vertex_buffer_slots: self.vertex_buffer_slots.max(self.vertex_input.binding_count),
             bind_group_layout_ids: layout_ids(
                 &self.bind_group_layout_ids,
@@ -297,7 +299,7 @@ impl Body<'_, CreateRenderPipeline> for RenderPipeline {
         Ok(Self {
             id: pipeline.id,
             vertex_shader_module_id: pipeline.vertex_shader_module_id,
-            fragment_shader_module_id: pipeline.fragment_shader_module_id,
+            fragment_shader_module_id: pipeline.fragment_shader_module_id.unwrap_or_default(),
             vertex_buffer_slots: pipeline.vertex_buffer_slots,
             bind_group_layout_count,
             bind_group_layout_ids,

@@ -1,18 +1,20 @@
 //! Captures of a typed [`Device`](crate::Device): what reaches its backend, as DRP2 commands.
 
 mod objects;
+mod present;
 mod tape;
 mod work;
 
 use std::{io::Write, time::Duration};
 
 use drp2_core::{
-    AdapterInfo, AnyHandle, Backend, Capabilities, Command, Id, Kind, Object, ObjectKind, Reserves,
-    Result, Serial, Slot, Table, TexelLayout, TextureFormat,
+    AdapterInfo, AnyHandle, Backend, Capabilities, Command, Extent3d, Id, Kind, Object, ObjectKind,
+    Reserves, Result, Serial, Slot, SurfaceConfig, SurfaceSupport, Table, TexelLayout, TextureDesc,
     command::{Features, HelloRenderer, Version},
     kind,
     list::{CommandList, TextureBox},
 };
+use drp2_wire::Target;
 use foldhash::HashMap;
 pub(crate) use tape::Tape;
 
@@ -31,6 +33,9 @@ drp2_core::rules! {
 /// as a reply. Each submission ends a frame, which is flushed before the GPU sees it, so a crash
 /// leaves the work that caused it. If writing fails, one submit returns the failure, and its work
 /// goes with the next.
+///
+/// A surface's image is an ordinary texture in the capture, and presenting copies it to the target.
+/// It offers no heaps, so each resource has memory of its own.
 ///
 /// ```no_run
 /// use drp2::{Device, backend::{AnyBackend, Capture}};
@@ -70,8 +75,10 @@ struct Scribe {
     last_id: Id,
     /// By slot.
     ids: HashMap<(ObjectKind, usize), Id>,
-    formats: Table<kind::Texture, TextureFormat>,
-    /// The views that were made for each bind group.
+    textures: Table<kind::Texture, TextureDesc>,
+    /// What the last presented frame was copied to.
+    target: Option<Target>,
+    /// The views that were made for each bind group, recording and command list.
     views: HashMap<Id, Vec<Id>>,
 }
 
@@ -107,6 +114,15 @@ macro_rules! written_once_done {
     )*};
 }
 
+macro_rules! passed_on {
+    ($($name:ident($($argument:ident: $type:ty),*) -> $output:ty;)*) => {$(
+        unsafe fn $name(&mut self, $($argument: $type),*) -> $output {
+            // SAFETY: the caller's guarantees are about the backend that is inside.
+            unsafe { self.inner.$name($($argument),*) }
+        }
+    )*};
+}
+
 impl<B: Backend> Backend for Capture<B> {
     written_once_done! {
         create_buffer(buffer: &Object<kind::Buffer>);
@@ -117,11 +133,23 @@ impl<B: Backend> Backend for Capture<B> {
         create_bind_group(group: &Object<kind::BindGroup>);
         create_render_pipeline(pipeline: &Object<kind::RenderPipeline>);
         create_compute_pipeline(pipeline: &Object<kind::ComputePipeline>);
+        create_query_set(set: &Object<kind::QuerySet>);
+        create_recording(recording: &Object<kind::Recording>);
+        create_surface_texture(surface: Slot<kind::Surface>, image: &Object<kind::Texture>);
+        present(surface: Slot<kind::Surface>, image: Slot<kind::Texture>);
         write_buffer(buffer: Slot<kind::Buffer>, offset_bytes: u64, data: &[u8]);
         write_texture(region: TextureBox, layout: TexelLayout, data: &[u8]);
         run(list: &CommandList);
         read_buffer(readback: &Object<kind::Readback>, buffer: Slot<kind::Buffer>, offset: u64);
         read_texture(readback: &Object<kind::Readback>, region: TextureBox);
+    }
+
+    passed_on! {
+        create_surface(surface: &Object<kind::Surface>) -> Result<SurfaceSupport>;
+        acquire(surface: Slot<kind::Surface>, config: &SurfaceConfig) -> Result<Option<Extent3d>>;
+        load_pipelines(data: &[u8]) -> Result<bool>;
+        readback_bytes(readback: Slot<kind::Readback>) -> Result<&[u8]>;
+        wait(serial: Serial, timeout: Duration) -> Result<Serial>;
     }
 
     fn adapter(&self) -> &AdapterInfo {
@@ -136,6 +164,14 @@ impl<B: Backend> Backend for Capture<B> {
         self.inner.reserves()
     }
 
+    fn timestamp_period_ns(&self) -> f32 {
+        self.inner.timestamp_period_ns()
+    }
+
+    fn save_pipelines(&mut self) -> Result<Vec<u8>> {
+        self.inner.save_pipelines()
+    }
+
     /// The capture goes on. In a replay, the objects of the lost device live on unused.
     fn reopen(&mut self) -> Result<Self> {
         Ok(Self { inner: self.inner.reopen()?, scribe: std::mem::take(&mut self.scribe) })
@@ -145,11 +181,6 @@ impl<B: Backend> Backend for Capture<B> {
         self.scribe.destroy(object);
         // SAFETY: the caller's guarantees are about the backend that is inside.
         unsafe { self.inner.destroy(object) }
-    }
-
-    unsafe fn readback_bytes(&mut self, readback: Slot<kind::Readback>) -> Result<&[u8]> {
-        // SAFETY: the caller's guarantees are about the backend that is inside.
-        unsafe { self.inner.readback_bytes(readback) }
     }
 
     unsafe fn is_exact(&self, readback: Slot<kind::Readback>) -> bool {
@@ -165,10 +196,5 @@ impl<B: Backend> Backend for Capture<B> {
 
     fn poll(&mut self) -> Result<Serial> {
         self.inner.poll()
-    }
-
-    unsafe fn wait(&mut self, serial: Serial, timeout: Duration) -> Result<Serial> {
-        // SAFETY: the caller's guarantees are about the backend that is inside.
-        unsafe { self.inner.wait(serial, timeout) }
     }
 }

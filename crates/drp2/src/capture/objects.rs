@@ -1,8 +1,8 @@
 //! The commands that create, fill and destroy objects.
 
 use drp2_core::{
-    AnyHandle, Command, Extent3d, Id, Object, SamplerDesc, Slot, Span, TexelLayout, TextureDesc,
-    TextureUsage,
+    AnyHandle, Command, Extent3d, Id, Object, SamplerDesc, ShaderStages, Slot, Span, TexelLayout,
+    TextureDesc, TextureUsage,
     command::*,
     info::{Bound, PipelineLayout, View},
     kind,
@@ -22,7 +22,7 @@ impl Scribe {
         let TextureDesc { dimension, size, format, usage, mip_level_count, sample_count } =
             **texture;
         let Extent3d { width, height, depth } = size;
-        self.formats.insert(texture.slot(), format);
+        self.textures.insert(texture.slot(), **texture);
         self.write(Command::CreateTexture(Box::new(CreateTexture {
             id,
             dimension,
@@ -84,30 +84,39 @@ impl Scribe {
 
     pub(super) fn create_bind_group(&mut self, group: &Object<kind::BindGroup>) {
         let (id, label) = self.name(group);
-        let entries = group.entries().map(|(entry, bound)| {
+        let elements = group.entries().flat_map(|(entry, bound)| {
+            (0..).zip(bound.elements()).map(move |(element, bound)| (entry, element, bound))
+        });
+        let entries = elements.map(|(entry, element, bound)| {
             let (resource_kind, resource_id, range) = match bound {
                 Bound::Buffer { buffer, offset_bytes, size_bytes } => {
                     let range = Some((*offset_bytes, *size_bytes));
                     (ResourceKind::Buffer, self.id(buffer.slot()), range)
                 }
-                Bound::Array(_) => (ResourceKind::TextureView, 0, None),
                 Bound::Sampler(sampler) => (ResourceKind::Sampler, self.id(sampler.slot()), None),
                 Bound::Texture { texture, view, .. } => {
                     (ResourceKind::TextureView, self.create_view(id, texture.slot(), *view), None)
                 }
+                Bound::Array(_) => unreachable!("arrays do not nest"),
             };
             let (binding, binding_type) = (entry.binding, entry.binding_type);
             let (offset, size) = range.unzip();
-            GroupEntry { binding, binding_type, resource_kind, resource_id, offset, size }
+            GroupEntry { binding, binding_type, resource_kind, resource_id, offset, size, element }
         });
         let (entries, bind_group_layout_id) = (entries.collect(), self.id(group.layout.slot()));
         let command = CreateBindGroup { id, bind_group_layout_id, entries, label };
         self.write(Command::CreateBindGroup(Box::new(command)));
     }
 
-    fn create_view(&mut self, group: Id, texture: Slot<kind::Texture>, view: View) -> Id {
+    /// A view that lives until the views of `owner` are destroyed.
+    pub(super) fn create_view(
+        &mut self,
+        owner: Id,
+        texture: Slot<kind::Texture>,
+        view: View,
+    ) -> Id {
         let (id, View { format, dimension, aspect, subresources: part }) = (self.fresh_id(), view);
-        self.views.entry(group).or_default().push(id);
+        self.views.entry(owner).or_default().push(id);
         self.write(Command::CreateTextureView(Box::new(CreateTextureView {
             id,
             texture_id: self.id(texture),
@@ -130,11 +139,9 @@ impl Scribe {
         self.write(Command::CreateRenderPipeline(Box::new(CreateRenderPipeline {
             id,
             vertex_shader_module_id: self.id(pipeline.vertex.slot()),
-            fragment_shader_module_id: pipeline
-                .fragment
-                .as_ref()
-                .map_or(0, |it| self.id(it.slot())),
+            fragment_shader_module_id: pipeline.fragment.as_ref().map(|it| self.id(it.slot())),
             bind_group_layout_ids: self.layout_ids(&pipeline.layout),
+            push_constant_ranges: push_constant_ranges(&pipeline.layout),
             vertex_buffer_slots: state.vertex_buffers.len() as u32,
             vertex_buffers: Some(state.vertex_buffers),
             topology: state.topology,
@@ -157,8 +164,14 @@ impl Scribe {
             id,
             compute_shader_module_id: self.id(pipeline.shader.slot()),
             bind_group_layout_ids: self.layout_ids(&pipeline.layout),
+            push_constant_ranges: push_constant_ranges(&pipeline.layout),
             label,
         })));
+    }
+
+    pub(super) fn create_query_set(&mut self, set: &Object<kind::QuerySet>) {
+        let ((id, label), r#type, count) = (self.name(set), set.query_type, set.count);
+        self.write(Command::CreateQuerySet(CreateQuerySet { id, r#type, count, label }));
     }
 
     pub(super) fn destroy(&mut self, object: AnyHandle) {
@@ -179,9 +192,16 @@ impl Scribe {
             BindGroup => DestroyBindGroup.bind_group_id,
             RenderPipeline => DestroyRenderPipeline.render_pipeline_id,
             ComputePipeline => DestroyComputePipeline.compute_pipeline_id,
+            QuerySet => DestroyQuerySet.query_set_id,
+            Recording => DestroyRecording.recording_id,
         }
-        let group = object.downcast::<kind::BindGroup>().map(|group| self.id(group.slot()));
-        for id in group.and_then(|group| self.views.remove(&group)).unwrap_or_default() {
+        let group = object.downcast::<kind::BindGroup>().map(|it| self.id(it.slot()));
+        let recording = object.downcast::<kind::Recording>().map(|it| self.id(it.slot()));
+        group.or(recording).into_iter().for_each(|owner| self.destroy_views(owner));
+    }
+
+    pub(super) fn destroy_views(&mut self, owner: Id) {
+        for id in self.views.remove(&owner).unwrap_or_default() {
             self.write(Command::DestroyTextureView(DestroyTextureView { id }));
         }
     }
@@ -198,7 +218,7 @@ impl Scribe {
 
     pub(super) fn write_texture(&mut self, region: TextureBox, layout: TexelLayout, data: &[u8]) {
         let TextureBox { texture, mip_level, origin, size } = region;
-        let length = layout.footprint_bytes(self.formats[texture], size) as usize;
+        let length = layout.footprint_bytes(self.textures[texture].format, size) as usize;
         self.write(Command::WriteTexture(Box::new(WriteTexture {
             texture_id: self.id(texture),
             mip_level,
@@ -209,4 +229,9 @@ impl Scribe {
             data: data[layout.offset_bytes as usize..][..length].into(),
         })));
     }
+}
+
+fn push_constant_ranges(layout: &PipelineLayout) -> Vec<PushConstantRange> {
+    let (stages, size) = (ShaderStages::all(), layout.push_constant_bytes);
+    Vec::from_iter((size > 0).then_some(PushConstantRange { stages, offset: 0, size }))
 }

@@ -1,27 +1,59 @@
 //! The commands that record and submit work.
 
 use drp2_core::{
-    BufferUsage, Color, Command, Id, Load, Object, Rect, Slot, TexelLayout, Viewport,
+    BufferUsage, Color, Command, Id, Load, Object, Rect, Slot, Subresources, TexelLayout,
+    TextureAspect, ViewDimension, Viewport,
     command::*,
+    info::View,
     kind,
-    list::{CommandList, Op, PassColor, PassDepthStencil, RenderPass, TextureBox, Transfer},
+    list::{
+        Attached, CommandList, IndirectDraw, Op, PassColor, PassDepthStencil, RenderPass,
+        TextureBox, Transfer,
+    },
 };
 
 use super::Scribe;
 
+/// The ids that an operation's command takes from where it stands.
+#[derive(Clone, Copy)]
+struct Place {
+    encoder_id: Id,
+    pass_id: Id,
+    /// The set of the pass's occlusion queries.
+    query_set_id: Id,
+    /// Whose views the attachments are.
+    owner: Id,
+}
+
 impl Scribe {
     pub(super) fn run(&mut self, list: &CommandList) {
-        self.submit(None, |scribe, encoder_id| {
-            let mut pass_id = 0;
-            for &op in &list.ops {
-                if matches!(op, Op::BeginRenderPass(_) | Op::BeginComputePass { .. }) {
-                    pass_id = scribe.fresh_id();
-                }
-                if let Some(command) = scribe.command(list, op, encoder_id, pass_id) {
-                    scribe.write(command);
-                }
+        let owner = self.fresh_id();
+        self.submit(None, |scribe, encoder_id| scribe.write_list(list, encoder_id, owner));
+        self.destroy_views(owner);
+    }
+
+    pub(super) fn create_recording(&mut self, recording: &Object<kind::Recording>) {
+        let (id, label) = self.name(recording);
+        let command_buffer_id =
+            self.encode(|scribe, encoder_id| scribe.write_list(&recording.list, encoder_id, id));
+        self.write(Command::CreateRecording(CreateRecording { id, command_buffer_id, label }));
+    }
+
+    /// The views that its passes attach are made for `owner`.
+    fn write_list(&mut self, list: &CommandList, encoder_id: Id, owner: Id) {
+        let mut place = Place { encoder_id, pass_id: 0, query_set_id: 0, owner };
+        for &op in &list.ops {
+            if matches!(op, Op::BeginRenderPass(_) | Op::BeginComputePass { .. }) {
+                place.pass_id = self.fresh_id();
             }
-        });
+            if let Op::BeginRenderPass(index) = op {
+                let set = list.render_passes[index as usize].occlusion_queries;
+                place.query_set_id = set.map_or(0, |set| self.id(set));
+            }
+            if let Some(command) = self.command(list, op, place) {
+                self.write(command);
+            }
+        }
     }
 
     pub(super) fn read_buffer(
@@ -38,7 +70,7 @@ impl Scribe {
     pub(super) fn read_texture(&mut self, readback: &Object<kind::Readback>, source: TextureBox) {
         let (id, size) = (self.fresh_id(), readback.size_bytes);
         let (usage, label) = (BufferUsage::COPY_DST | BufferUsage::MAP_READ, "texels".to_owned());
-        let layout = TexelLayout::tight(self.formats[source.texture], source.size);
+        let layout = TexelLayout::tight(self.textures[source.texture].format, source.size);
         self.write(Command::CreateBuffer(CreateBuffer { id, size, usage, label }));
         let request = ReadbackRequest { buffer_id: id, offset: 0, size };
         self.submit(Some(request), |scribe, encoder_id| {
@@ -47,12 +79,22 @@ impl Scribe {
         self.write(Command::DestroyBuffer(DestroyBuffer { buffer_id: id }));
     }
 
-    fn submit(&mut self, readback: Option<ReadbackRequest>, record: impl FnOnce(&mut Self, Id)) {
+    /// Returns the id of the command buffer.
+    fn encode(&mut self, record: impl FnOnce(&mut Self, Id)) -> Id {
         let (id, command_buffer_id) = (self.fresh_id(), self.fresh_id());
         self.write(Command::BeginCommandEncoder(BeginCommandEncoder { id, label: String::new() }));
         record(self, id);
         let finish = FinishCommandEncoder { encoder_id: id, command_buffer_id };
         self.write(Command::FinishCommandEncoder(finish));
+        command_buffer_id
+    }
+
+    pub(super) fn submit(
+        &mut self,
+        readback: Option<ReadbackRequest>,
+        record: impl FnOnce(&mut Self, Id),
+    ) {
+        let command_buffer_id = self.encode(record);
         self.write(Command::QueueSubmit(Box::new(QueueSubmit {
             command_buffer_ids: vec![command_buffer_id],
             submission_id: readback.and(Some(command_buffer_id)),
@@ -60,19 +102,14 @@ impl Scribe {
         })));
     }
 
-    fn command(
-        &self,
-        list: &CommandList,
-        op: Op,
-        encoder_id: Id,
-        pass_id: Id,
-    ) -> Option<Command<'static>> {
+    fn command<'a>(&mut self, list: &'a CommandList, op: Op, place: Place) -> Option<Command<'a>> {
+        let Place { encoder_id, pass_id, query_set_id, owner } = place;
         let pipeline = |pipeline_id| Command::SetPipeline(SetPipeline { pass_id, pipeline_id });
         Some(match op {
             // A replay derives it again.
             Op::SetUnfiltered(_) => return None,
             Op::BeginRenderPass(index) => {
-                let pass = self.render_pass(list, &list.render_passes[index as usize]);
+                let pass = self.render_pass(list, &list.render_passes[index as usize], owner);
                 let pass = BeginRenderPass { id: pass_id, encoder_id, ..pass };
                 Command::BeginRenderPass(Box::new(pass))
             }
@@ -144,28 +181,81 @@ impl Scribe {
             Op::Dispatch { workgroups: [x, y, z], .. } => {
                 Command::DispatchWorkgroups(DispatchWorkgroups { pass_id, x, y, z })
             }
-            Op::Transfer(index) => self.transfer(encoder_id, list.transfers[index as usize])?,
-            _ => return None,
+            Op::SetPushConstants(bytes) => {
+                let data = list.push_constants[bytes.range()].into();
+                Command::SetPushConstants(SetPushConstants { pass_id, offset: 0, data })
+            }
+            Op::BeginOcclusionQuery(query_index) => {
+                Command::BeginOcclusionQuery(BeginOcclusionQuery {
+                    pass_id,
+                    query_set_id,
+                    query_index,
+                })
+            }
+            Op::EndOcclusionQuery => Command::EndOcclusionQuery(EndOcclusionQuery { pass_id }),
+            Op::DrawIndirect(index) => {
+                self.draw_indirect(pass_id, list.indirect_draws[index as usize])
+            }
+            Op::DispatchIndirect { buffer, offset_bytes: offset, .. } => {
+                let dispatch =
+                    DispatchWorkgroupsIndirect { pass_id, buffer_id: self.id(buffer), offset };
+                Command::DispatchWorkgroupsIndirect(dispatch)
+            }
+            Op::Transfer(index) => self.transfer(encoder_id, list.transfers[index as usize]),
+            Op::WriteTimestamp { set, index: query_index } => {
+                let query_set_id = self.id(set);
+                Command::WriteTimestamp(WriteTimestamp { encoder_id, query_set_id, query_index })
+            }
+            Op::Replay(recording) => {
+                let recording_id = self.id(recording);
+                Command::ReplayRecording(ReplayRecording { encoder_id, recording_id })
+            }
         })
     }
 
-    fn render_pass(&self, list: &CommandList, pass: &RenderPass) -> BeginRenderPass {
+    fn draw_indirect(&self, pass_id: Id, draws: IndirectDraw) -> Command<'static> {
+        let command =
+            if draws.is_indexed { Command::DrawIndexedIndirect } else { Command::DrawIndirect };
+        command(Box::new(DrawIndirect {
+            pass_id,
+            buffer_id: self.id(draws.buffer),
+            offset: draws.offset_bytes,
+            count: Some(draws.count),
+            count_buffer_id: draws.counter.map(|(buffer, _)| self.id(buffer)),
+            count_offset: draws.counter.map_or(0, |(_, offset_bytes)| offset_bytes),
+        }))
+    }
+
+    /// The id of the texture where that means the same, and otherwise of a new view.
+    fn attachment_id(&mut self, attached: Attached, owner: Id) -> Id {
+        let (Attached { texture, format, .. }, subresources) = (attached, attached.subresources());
+        if subresources == Subresources::FIRST && format == self.textures[texture].format {
+            return self.id(texture);
+        }
+        let (dimension, aspect) = (ViewDimension::D2, TextureAspect::All);
+        self.create_view(owner, texture, View { format, dimension, aspect, subresources })
+    }
+
+    fn render_pass(&mut self, list: &CommandList, pass: &RenderPass, owner: Id) -> BeginRenderPass {
         let color = |color: &PassColor| {
             let (load_op, clear_value) = load(color.load);
             PassColorAttachment {
-                texture_id: self.id(color.target.texture),
-                resolve_target_texture_id: color.resolve_target.map(|to| self.id(to.texture)),
+                texture_id: self.attachment_id(color.target, owner),
+                resolve_target_texture_id: color
+                    .resolve_target
+                    .map(|to| self.attachment_id(to, owner)),
                 load_op,
                 clear_value,
                 store_op: store(color.store),
                 access: None,
             }
         };
+        let color_attachments = list.pass_colors[pass.colors.range()].iter().map(color).collect();
         let depth_stencil = |depth: PassDepthStencil| {
             let (depth_load_op, depth_clear_value) = load(depth.depth_load);
             let (stencil_load_op, stencil_clear_value) = load(depth.stencil_load);
             PassDepthStencilAttachment {
-                texture_id: self.id(depth.target.texture),
+                texture_id: self.attachment_id(depth.target, owner),
                 access: depth.read_only.then_some(AttachmentAccess::Read),
                 depth_load_op: Some(depth_load_op),
                 depth_clear_value,
@@ -176,7 +266,7 @@ impl Scribe {
             }
         };
         BeginRenderPass {
-            color_attachments: list.pass_colors[pass.colors.range()].iter().map(color).collect(),
+            color_attachments,
             depth_stencil_attachment: pass.depth_stencil.map(depth_stencil),
             render_area: (!pass.covers_attachments()).then_some(pass.render_area),
             label: list.labels[pass.label.range()].to_owned(),
@@ -184,8 +274,8 @@ impl Scribe {
         }
     }
 
-    fn transfer(&self, encoder_id: Id, transfer: Transfer) -> Option<Command<'static>> {
-        Some(match transfer {
+    fn transfer(&self, encoder_id: Id, transfer: Transfer) -> Command<'static> {
+        match transfer {
             Transfer::BufferToBuffer {
                 source,
                 source_offset_bytes,
@@ -228,8 +318,24 @@ impl Scribe {
                     size: source.size,
                 }))
             }
-            _ => return None,
-        })
+            Transfer::ClearBuffer { buffer, offset_bytes: offset, size_bytes } => {
+                let (buffer_id, size) = (self.id(buffer), Some(size_bytes));
+                Command::ClearBuffer(ClearBuffer { encoder_id, buffer_id, offset, size })
+            }
+            Transfer::GenerateMips(texture) => {
+                Command::GenerateMips(GenerateMips { encoder_id, texture_id: self.id(texture) })
+            }
+            Transfer::ResolveQueries { set, queries, destination, offset_bytes } => {
+                Command::ResolveQuerySet(ResolveQuerySet {
+                    encoder_id,
+                    query_set_id: self.id(set),
+                    first_query: queries.range().start as u32,
+                    query_count: queries.range().len() as u32,
+                    dst_buffer_id: self.id(destination),
+                    dst_offset: offset_bytes,
+                })
+            }
+        }
     }
 
     fn texture_to_buffer(

@@ -11,8 +11,8 @@ use drp2_core::{
     require,
 };
 
-use super::{NEEDS_TRACKING, Profile, Reply, Session, ids::Named, submit::Outgoing};
-use crate::{Waited, device::SERIAL_UNKNOWN};
+use super::{GuestSession, NEEDS_TRACKING, Profile, Reply, ids::Named, submit::Outgoing};
+use crate::{Device, Waited, device::SERIAL_UNKNOWN};
 
 /// The submissions that have an id.
 #[derive(Default)]
@@ -45,16 +45,20 @@ impl Question {
     }
 }
 
-impl<B: Backend> Session<B> {
+impl GuestSession {
     /// Runs a command if it is one that the tracked profile adds.
-    pub(super) fn track(&mut self, command: &Command) -> Option<Result> {
+    pub(super) fn track(
+        &mut self,
+        device: &mut Device<impl Backend>,
+        command: &Command,
+    ) -> Option<Result> {
         let is_granted = || {
             require!(self.profile >= Profile::Tracked, NEEDS_TRACKING.error());
             Ok(())
         };
         Some(match command {
             Command::WaitForSubmission(c) => is_granted().and_then(|()| self.ask(c)),
-            Command::DiscardWork(c) => is_granted().and_then(|()| self.discard(c)),
+            Command::DiscardWork(c) => is_granted().and_then(|()| self.discard(device, c)),
             // A transcript's answer was that of another GPU at another time.
             Command::SubmissionStatus(_) => is_granted(),
             _ => return None,
@@ -80,9 +84,14 @@ impl<B: Backend> Session<B> {
     }
 
     /// The answer, or `None` if it is too early for one and the caller may not block.
-    pub(super) fn answer(&mut self, question: Question, may_block: bool) -> Result<Option<Reply>> {
+    pub(super) fn answer(
+        &mut self,
+        device: &mut Device<impl Backend>,
+        question: Question,
+        may_block: bool,
+    ) -> Result<Option<Reply>> {
         let Question { submission_id, serial, .. } = question;
-        let (time_left, device) = (question.time_left(), &mut self.device);
+        let time_left = question.time_left();
         let timeout = if may_block { time_left } else { Duration::ZERO };
         let state = match device.send_and_wait(serial, timeout) {
             Ok(Waited::Done) => SubmissionState::Done,
@@ -96,13 +105,15 @@ impl<B: Backend> Session<B> {
         Ok(Some(Reply { command, is_exact: Vec::new() }))
     }
 
-    fn discard(&mut self, &DiscardWork { id }: &DiscardWork) -> Result {
+    fn discard(
+        &mut self,
+        device: &mut Device<impl Backend>,
+        &DiscardWork { id }: &DiscardWork,
+    ) -> Result {
         let (Some(Named::Encoder(key)) | Some(Named::CommandBuffer(key))) = self.ids.get(id) else {
             return Err(self.ids.not_a(ObjectKind::CommandBuffer, id));
         };
-        let orphans = self.orphans_in(&[key]);
-        self.encoders.discard(key).into_iter().chain([id]).for_each(|id| self.ids.remove(id));
-        self.release_orphans(orphans);
+        self.drop_work(device, key);
         Ok(())
     }
 }

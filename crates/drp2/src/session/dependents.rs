@@ -1,18 +1,21 @@
-//! Which views and bind groups name which ids, and how to build them again.
+//! Which views, bind groups and recordings name which ids, and how to build them again.
 
 use std::collections::BTreeSet;
 
 use drp2_core::{
-    Command, Id,
+    Command, Id, ObjectKind,
     command::{CreateBindGroup, CreateTextureView, ResourceKind},
 };
 use foldhash::HashMap;
 
-/// The command that made a view or bind group.
+use super::target::Drawn;
+
+/// The command that made a view or bind group, or what is known of a recording.
 #[derive(Clone)]
 pub(super) enum Recipe {
     View(Box<CreateTextureView>),
     Group(Box<CreateBindGroup>),
+    Recording { needs: Box<[(Id, ObjectKind)]>, drawn: Drawn },
 }
 
 impl Recipe {
@@ -35,26 +38,33 @@ impl Recipe {
         }
     }
 
-    pub(super) fn command(&self) -> Command<'static> {
-        match self.clone() {
-            Self::View(view) => Command::CreateTextureView(view),
-            Self::Group(group) => Command::CreateBindGroup(group),
+    /// `None` for a recording, which cannot be built again.
+    pub(super) fn command(&self) -> Option<Command<'static>> {
+        match self {
+            Self::View(view) => Some(Command::CreateTextureView(view.clone())),
+            Self::Group(group) => Some(Command::CreateBindGroup(group.clone())),
+            Self::Recording { .. } => None,
         }
     }
 
     /// Each id that it names, and whether that must outlive it, as all but buffers and textures must.
     fn needs(&self) -> impl Iterator<Item = (Id, bool)> {
-        let (first, entries) = match self {
-            Self::View(view) => ((view.texture_id, false), &[][..]),
-            Self::Group(group) => ((group.bind_group_layout_id, true), &group.entries[..]),
+        let (first, entries, named) = match self {
+            Self::View(view) => (Some((view.texture_id, false)), &[][..], &[][..]),
+            Self::Group(c) => (Some((c.bind_group_layout_id, true)), &c.entries[..], &[][..]),
+            Self::Recording { needs, .. } => (None, &[][..], &needs[..]),
         };
-        let outlives = |kind| !matches!(kind, ResourceKind::Buffer | ResourceKind::Texture);
-        let resources = entries.iter().map(move |e| (e.resource_id, outlives(e.resource_kind)));
-        std::iter::once(first).chain(resources)
+        let resources = entries.iter().map(|entry| {
+            let kind = entry.resource_kind;
+            (entry.resource_id, !matches!(kind, ResourceKind::Buffer | ResourceKind::Texture))
+        });
+        let named = (named.iter())
+            .map(|&(id, kind)| (id, !matches!(kind, ObjectKind::Buffer | ObjectKind::Texture)));
+        first.into_iter().chain(resources).chain(named)
     }
 }
 
-/// Pairs of an id, and the id of a view or bind group that names it.
+/// Pairs of an id, and the id of a dependent that names it.
 type Edges = BTreeSet<(Id, Id)>;
 
 fn dependents(edges: &Edges, id: Id) -> impl Iterator<Item = Id> {

@@ -2,130 +2,149 @@
 //!
 //! DRP2 lets a buffer or texture go while views and bind groups still name it; the device does not.
 //! So those are released first and left dormant. At their next use they are built again from their
-//! commands, which finds the replacement or reports the destroyed resource.
+//! commands, which finds the replacement or reports the destroyed resource. A recording is released
+//! in the same way, but cannot be built again.
 
 use drp2_core::{
     AnyHandle, Backend, Command, Handle, Id, ObjectKind, Result, Subject, command::TARGET_ID, kind,
     require,
 };
-use drp2_validate::{Stored, lifetime::OBJECT_HELD};
+use drp2_validate::{
+    Stored,
+    lifetime::{OBJECT_HELD, release_order},
+};
+use smallvec::{SmallVec, smallvec};
 
 use super::{
-    PINNED_BY_SUBMISSION, Profile, RESERVED_ID, Session, dependents::Recipe, ids::Named,
-    record::EncoderKey, submit::Outgoing,
+    GuestSession, PINNED_BY_SUBMISSION, Profile, RESERVED_ID, dependents::Recipe, ids::Named,
+    record::EncoderKey,
 };
 use crate::Device;
 
-impl<B: Backend> Session<B> {
+type Handles = SmallVec<[AnyHandle; 8]>;
+
+impl GuestSession {
     /// Runs a command if it is one that destroys.
-    pub(super) fn destroy(&mut self, command: &Command) -> Option<Result> {
+    pub(super) fn destroy(
+        &mut self,
+        device: &mut Device<impl Backend>,
+        command: &Command,
+    ) -> Option<Result> {
         Some(match command {
-            Command::DestroyBuffer(c) => self.destroy_object::<kind::Buffer>(c.buffer_id),
+            Command::DestroyBuffer(c) => self.destroy_object::<kind::Buffer>(device, c.buffer_id),
             Command::DestroyTexture(c) if c.texture_id == TARGET_ID => {
                 Err(RESERVED_ID.error().detail("only the host can replace it"))
             }
             Command::DestroyTexture(c) => {
-                self.destroy_object::<kind::Texture>(self.texture_id(c.texture_id))
+                self.destroy_object::<kind::Texture>(device, self.texture_id(c.texture_id))
             }
-            Command::DestroySampler(c) => self.destroy_object::<kind::Sampler>(c.id),
-            Command::DestroyTextureView(c) => self.destroy_object::<kind::TextureView>(c.id),
+            Command::DestroySampler(c) => self.destroy_object::<kind::Sampler>(device, c.id),
+            Command::DestroyTextureView(c) => {
+                self.destroy_object::<kind::TextureView>(device, c.id)
+            }
             Command::DestroyBindGroupLayout(c) => {
-                self.destroy_object::<kind::BindGroupLayout>(c.bind_group_layout_id)
+                self.destroy_object::<kind::BindGroupLayout>(device, c.bind_group_layout_id)
             }
-            Command::DestroyBindGroup(c) => self.destroy_object::<kind::BindGroup>(c.bind_group_id),
+            Command::DestroyBindGroup(c) => {
+                self.destroy_object::<kind::BindGroup>(device, c.bind_group_id)
+            }
             Command::DestroyShaderModule(c) => {
-                self.destroy_object::<kind::ShaderModule>(c.shader_module_id)
+                self.destroy_object::<kind::ShaderModule>(device, c.shader_module_id)
             }
             Command::DestroyRenderPipeline(c) => {
-                self.destroy_object::<kind::RenderPipeline>(c.render_pipeline_id)
+                self.destroy_object::<kind::RenderPipeline>(device, c.render_pipeline_id)
             }
             Command::DestroyComputePipeline(c) => {
-                self.destroy_object::<kind::ComputePipeline>(c.compute_pipeline_id)
+                self.destroy_object::<kind::ComputePipeline>(device, c.compute_pipeline_id)
+            }
+            Command::DestroyQuerySet(c) => {
+                self.destroy_object::<kind::QuerySet>(device, c.query_set_id)
+            }
+            Command::DestroyRecording(c) => {
+                self.destroy_object::<kind::Recording>(device, c.recording_id)
             }
             _ => return None,
         })
     }
 
-    fn destroy_object<K: Stored>(&mut self, id: Id) -> Result {
+    fn destroy_object<K: Stored>(&mut self, device: &mut Device<impl Backend>, id: Id) -> Result {
         let is_dormant = self.ids.get(id) == Some(Named::Dormant(K::KIND));
         let handle = if is_dormant { None } else { Some(self.ids.handle::<K>(id)?) };
-        let subject = |session: &Self| {
-            let label = handle.and_then(|handle| session.device.label(handle).ok());
+        let subject = || {
+            let label = handle.and_then(|handle| device.label(handle).ok());
             Subject { id: Some(id), ..Subject::labelled(K::KIND, label.unwrap_or_default()) }
         };
+        require!(!self.lent.contains_key(&id), {
+            OBJECT_HELD
+                .on(subject())
+                .detail("by the host, which lent it")
+                .hint("leave it to the host")
+        });
         if let Some(holder) = self.dependents.keeper_of(id) {
             let kind = self.ids.get(holder).map_or(ObjectKind::BindGroup, Named::kind);
-            return Err(OBJECT_HELD
-                .on(subject(self))
-                .with("held by", Subject::numbered(kind, holder)));
+            return Err(OBJECT_HELD.on(subject()).with("held by", Subject::numbered(kind, holder)));
         }
         if let Some(handle) = handle {
             let mut going = self.built_dependents(id);
             going.push((id, handle.erase()));
-            if let Some(holder) = self.unsubmitted_holder(handle, &going) {
-                return Err(OBJECT_HELD.on(subject(self)).with("held by unsubmitted", holder));
+            if let Some(holder) = self.unsubmitted_holder(device, &going) {
+                return Err(OBJECT_HELD.on(subject()).with("held by unsubmitted", holder));
             }
             let is_pinned = going.iter().any(|(_, object)| self.pinned.contains(object));
-            require!(
-                !is_pinned,
-                PINNED_BY_SUBMISSION.on(subject(self)).hint(Profile::Tracked.hint())
-            );
-            if let Some(pipeline) = self.pipeline_holding(handle) {
-                return Err(OBJECT_HELD.on(subject(self)).with("held by", pipeline));
+            require!(!is_pinned, PINNED_BY_SUBMISSION.on(subject()).hint(Profile::Tracked.hint()));
+            if let Some(pipeline) = pipeline_holding(device, handle) {
+                return Err(OBJECT_HELD.on(subject()).with("held by", pipeline));
             }
-            self.vacate(id);
+            self.vacate(device, id);
         }
         self.dependents.remove(id);
         self.ids.remove(id);
         Ok(())
     }
 
-    fn is_claimed<K: Stored>(&self, handle: Handle<K>) -> bool {
-        self.device.objects().claims(handle).is_ok_and(|claims| claims > 0)
-    }
-
-    fn pipeline_holding<K: Stored>(&self, handle: Handle<K>) -> Option<Subject> {
-        let is_part = matches!(K::KIND, ObjectKind::ShaderModule | ObjectKind::BindGroupLayout);
-        (is_part && self.is_claimed(handle))
-            .then(|| self.device.objects().pipeline_holding(handle.erase()))?
-    }
-
-    /// The views and groups that are built on an object, each after its own dependents.
+    /// All that is built on an object, each after its own dependents.
     fn built_dependents(&self, id: Id) -> Vec<(Id, AnyHandle)> {
-        let direct = || self.dependents.built_on(id);
-        let indirect = direct().flat_map(|view| self.dependents.built_on(view));
-        let mut built: Vec<_> = (indirect.chain(direct()))
-            .filter_map(|id| match self.ids.get(id)? {
+        let direct = |id| {
+            self.dependents.built_on(id).filter_map(|id| match self.ids.get(id)? {
                 Named::Object(handle) => Some((id, handle)),
                 _ => None,
             })
-            .collect();
-        built.sort_unstable_by_key(|&(id, handle)| (handle.kind() == ObjectKind::TextureView, id));
+        };
+        // The longest chain is a view, a group that binds it, and a recording that sets the group.
+        let (mut built, mut next): (Vec<_>, _) = (direct(id).collect(), 0);
+        while let Some(&(id, _)) = built.get(next) {
+            built.extend(direct(id));
+            next += 1;
+        }
+        built.sort_unstable_by_key(|&(id, handle)| (release_order(handle.kind()), id));
         built.dedup();
         built
     }
 
     /// The encoder or command buffer, if any, that names one of `going`. It searches only when
     /// they have a claim that is not from each other.
-    fn unsubmitted_holder<K: Stored>(
+    fn unsubmitted_holder(
         &self,
-        handle: Handle<K>,
+        device: &Device<impl Backend>,
         going: &[(Id, AnyHandle)],
     ) -> Option<Subject> {
-        let (objects, going) = (self.device.objects(), going.iter().map(|&(_, object)| object));
-        let held = going.clone().flat_map(|object| objects.dependencies(object));
-        let own_claims = held.filter(|&object| object == handle.erase()).count();
-        let has_more = objects.claims(handle).is_ok_and(|claims| claims > own_claims);
-        let mut groups = going.filter_map(|object| object.downcast::<kind::BindGroup>());
-        let group = groups.find(|&group| self.is_claimed(group)).map(Handle::erase);
-        let named = group.or(has_more.then(|| handle.erase()))?;
-        self.encoders.find(|work| work.names(named))
+        let going = going.iter().map(|&(_, object)| object);
+        if self.encoders.work.is_empty() || device.can_release_all(&going.clone().collect()) {
+            return None;
+        }
+        self.encoders.find(|work| going.clone().any(|object| work.names(object)))
     }
 
     /// Gives `id` to a new object, in place of any that had it.
-    pub(super) fn name_object(&mut self, id: Id, object: AnyHandle, recipe: Option<Recipe>) {
+    pub(super) fn name_object(
+        &mut self,
+        device: &mut Device<impl Backend>,
+        id: Id,
+        object: AnyHandle,
+        recipe: Option<Recipe>,
+    ) {
         if self.ids.get(id).is_some() {
-            self.vacate(id);
+            self.vacate(device, id);
             self.dependents.remove(id);
         }
         self.ids.set(id, Named::Object(object));
@@ -134,53 +153,70 @@ impl<B: Backend> Session<B> {
         }
     }
 
-    /// Lets go of the object that has `id`, and leaves its dependents dormant.
-    fn vacate(&mut self, id: Id) {
+    /// Lets go of the object that has `id`, and of its dependents.
+    fn vacate(&mut self, device: &mut Device<impl Backend>, id: Id) {
+        self.let_dependents_go(device, id);
+        if let Some(Named::Object(object)) = self.ids.get(id) {
+            self.let_go(device, object);
+        }
+    }
+
+    /// Leaves all that is built on `id` dormant.
+    pub(super) fn let_dependents_go(&mut self, device: &mut Device<impl Backend>, id: Id) {
         for (dependent, object) in self.built_dependents(id) {
             self.ids.set(dependent, Named::Dormant(object.kind()));
             self.dependents.mark_dormant(dependent);
-            self.let_go(object);
-        }
-        if let Some(Named::Object(object)) = self.ids.get(id) {
-            self.let_go(object);
+            self.let_go(device, object);
         }
     }
 
-    /// Releases an object now, or else once the work that holds it has been submitted.
-    pub(super) fn let_go(&mut self, object: AnyHandle) {
-        self.pinned.remove(&object);
-        if self.device.try_release_any(object).is_none() {
-            self.orphans.insert(object);
-        }
+    /// Releases an object now, or else once what holds it has been submitted or released.
+    pub(super) fn let_go(&mut self, device: &mut Device<impl Backend>, object: AnyHandle) {
+        self.orphans.insert(object);
+        self.release_orphans(device, smallvec![object]);
     }
 
-    /// Ends the connection, and releases all that it created. The device is ready for another
-    /// session, once it has been [recovered](Device::recover) if it was lost.
-    pub fn close(mut self) -> Device<B> {
-        self.encoders.work.clear();
-        let tickets = self.outgoing.iter().flat_map(Outgoing::tickets).map(Handle::erase);
-        let unnamed = self.surfaces.depths().map(Handle::erase).chain(self.orphans);
-        self.device.release_all(self.ids.handles().chain(tickets).chain(unnamed).collect());
-        self.device
+    /// Drops an encoder, with its open pass, or a command buffer.
+    pub(super) fn drop_work(&mut self, device: &mut Device<impl Backend>, key: EncoderKey) {
+        let orphans = self.orphans_in(&[key]);
+        self.encoders.discard(key).for_each(|id| self.ids.remove(id));
+        self.release_orphans(device, orphans);
     }
 
     /// The orphans that this work holds, to be released when it is gone.
-    pub(super) fn orphans_in(&self, work: &[EncoderKey]) -> Vec<AnyHandle> {
+    pub(super) fn orphans_in(&self, work: &[EncoderKey]) -> Handles {
         if self.orphans.is_empty() {
-            return Vec::new();
+            return Handles::new();
         }
-        let named = work.iter().flat_map(|&key| self.encoders.work[key].recorder.pinned());
+        let named = work.iter().flat_map(|&key| self.encoders.work[key].recorded.0.pinned());
         named.filter(|object| self.orphans.contains(object)).collect()
     }
 
     /// Releases those that nothing holds any more, and then the orphans that they held.
-    pub(super) fn release_orphans(&mut self, mut candidates: Vec<AnyHandle>) {
+    pub(super) fn release_orphans(
+        &mut self,
+        device: &mut Device<impl Backend>,
+        mut candidates: Handles,
+    ) {
         while let Some(object) = candidates.pop() {
-            let held = self.device.objects().dependencies(object);
-            if self.orphans.contains(&object) && self.device.try_release_any(object).is_some() {
+            if !self.orphans.contains(&object) {
+                continue;
+            }
+            self.pinned.remove(&object);
+            let held = device.objects().dependencies(object);
+            if device.try_release_any(object).is_some() {
                 self.orphans.remove(&object);
                 candidates.extend(held);
             }
         }
     }
+}
+
+fn pipeline_holding<K: Stored>(
+    device: &Device<impl Backend>,
+    handle: Handle<K>,
+) -> Option<Subject> {
+    let is_part = matches!(K::KIND, ObjectKind::ShaderModule | ObjectKind::BindGroupLayout);
+    let is_claimed = || device.objects().claims(handle).is_ok_and(|claims| claims > 0);
+    (is_part && is_claimed()).then(|| device.objects().pipeline_holding(handle.erase()))?
 }

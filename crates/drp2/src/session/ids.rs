@@ -16,7 +16,8 @@ use super::{
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Named {
     Object(AnyHandle),
-    /// A view or bind group that lost a resource, and is built again when it is next used.
+    /// A view or bind group that lost a resource, and is built again when it is next used. A
+    /// recording that lost one stays so.
     Dormant(ObjectKind),
     Encoder(EncoderKey),
     Pass(EncoderKey),

@@ -6,33 +6,27 @@ mod completion;
 mod create;
 mod dependents;
 mod destroy;
+mod guest;
 mod ids;
+mod lent;
+mod pipeline;
 mod profile;
 mod record;
-#[cfg(feature = "wire")]
-mod recording;
+mod recordings;
 mod rects;
 mod render_pass;
 mod submit;
 mod target;
+#[cfg(feature = "wire")]
+mod transcribe;
+mod transfer;
 
-use std::collections::VecDeque;
-
-use drp2_core::{
-    AnyHandle, Backend, Command, Error, Result,
-    command::{Extension, Extensions, HelloRenderer},
-    require,
-    state::{AwaitedReplies, Handshake, PASS_STILL_OPEN},
-};
-use foldhash::HashSet;
+use drp2_core::{Backend, Command, Result, Texture, TextureDesc, TextureFormat};
+pub use guest::GuestSession;
 pub use profile::Profile;
 pub use submit::Reply;
 
-use self::{
-    completion::Submissions, dependents::Dependents, ids::Ids, record::Encoders, submit::Outgoing,
-    target::Surfaces,
-};
-use crate::{Device, backend::AnyBackend};
+use crate::{Device, Picture, backend::AnyBackend};
 
 drp2_core::rules! {
     UNKNOWN_ID: InvalidId, Semantic, "no object has this id", "create the object first";
@@ -59,6 +53,14 @@ drp2_core::rules! {
         "put drp2rs.tracked.v1 in the handshake's requested_features, or choose that profile";
     FIELDS_DISAGREE: InvalidArgument, Semantic, "two fields of the command disagree",
         "make them agree";
+    PUSH_CONSTANT_RANGES: PipelineMismatch, Semantic,
+        "the pipeline's push constant ranges do not cover what a shader reads",
+        "give that stage a range from offset 0 to the end of its structure";
+    RECORDING_STALE: InvalidState, Semantic,
+        "something that the recording uses has been destroyed or replaced",
+        "record the work again, into a new recording";
+    SESSION_DEVICE: InvalidHandle, Semantic, "the session began on another device",
+        "pass the device that it began on, and after a recovery begin a new session";
 }
 
 /// Who is at the other end of a session.
@@ -80,29 +82,12 @@ pub struct SessionOptions {
     pub peer: Peer,
 }
 
-/// One DRP2 connection.
+/// One DRP2 connection, on a device of its own. [`GuestSession`] shares one.
 ///
 /// A refused command changes nothing, and the session goes on. Its error carries the command's
 /// index, counted over all the commands that the session has been given.
 pub struct Session<B: Backend = AnyBackend> {
-    options: SessionOptions,
-    profile: Profile,
-    extensions: Extensions,
-    handshake: Handshake,
-    command_count: usize,
-    ids: Ids,
-    encoders: Encoders,
-    dependents: Dependents,
-    /// Objects with no id, which unsubmitted work still holds.
-    orphans: HashSet<AnyHandle>,
-    /// What submitted work has named, in the strict profile.
-    pinned: HashSet<AnyHandle>,
-    surfaces: Surfaces,
-    awaited: AwaitedReplies,
-    submissions: Submissions,
-    outgoing: VecDeque<Outgoing>,
-    /// Whether a `QueueSubmit` of this batch has yet to be sent to the GPU.
-    has_unsent_work: bool,
+    guest: GuestSession,
     #[cfg(feature = "wire")]
     tape: Option<crate::capture::Tape>,
     device: Device<B>,
@@ -112,21 +97,7 @@ impl<B: Backend> Session<B> {
     /// A connection that has not begun its handshake.
     pub fn new(device: Device<B>, options: SessionOptions) -> Self {
         Self {
-            options,
-            profile: options.profile.unwrap_or_default(),
-            extensions: Extensions::default(),
-            handshake: Handshake::default(),
-            command_count: 0,
-            ids: Ids::default(),
-            encoders: Encoders::default(),
-            dependents: Dependents::default(),
-            orphans: HashSet::default(),
-            pinned: HashSet::default(),
-            surfaces: Surfaces::default(),
-            awaited: AwaitedReplies::default(),
-            submissions: Submissions::default(),
-            outgoing: VecDeque::new(),
-            has_unsent_work: false,
+            guest: GuestSession::new(&device, options),
             #[cfg(feature = "wire")]
             tape: None,
             device,
@@ -138,14 +109,20 @@ impl<B: Backend> Session<B> {
         &self.device
     }
 
+    /// The device, for work of the host's own, such as showing the [`output`](Self::output) in a
+    /// window. Recovering it ends the connection.
+    pub fn device_mut(&mut self) -> &mut Device<B> {
+        &mut self.device
+    }
+
     /// The profile in force.
     pub fn profile(&self) -> Profile {
-        self.profile
+        self.guest.profile()
     }
 
     /// How many commands it has been given, refused ones included.
     pub fn command_count(&self) -> usize {
-        self.command_count
+        self.guest.command_count()
     }
 
     /// Runs one command.
@@ -159,22 +136,26 @@ impl<B: Backend> Session<B> {
         &mut self,
         commands: impl IntoIterator<Item = &'a Command<'b>>,
     ) -> Result {
-        profiling::scope!("Session::execute_batch");
         #[cfg(feature = "wire")]
         if self.tape.is_some() {
             let outcome = self.run_and_record(&mut commands.into_iter());
-            return outcome.and(self.send());
+            return outcome.and(self.guest.send(&mut self.device));
         }
-        let outcome = commands.into_iter().try_for_each(|command| self.step(command));
-        outcome.and(self.send())
+        self.guest.execute_batch(&mut self.device, commands)
     }
 
-    #[inline]
-    fn send(&mut self) -> Result {
-        if std::mem::take(&mut self.has_unsent_work) {
-            self.device.flush()?;
-        }
-        Ok(())
+    /// The next reply, if the GPU has finished the work that it reports. It never blocks.
+    ///
+    /// Replies come in order. Each keeps its memory until it is taken.
+    pub fn poll_reply(&mut self) -> Result<Option<Reply>> {
+        self.guest.poll_reply(&mut self.device)
+    }
+
+    /// Blocks until the next reply is ready. `None` if no reply is owed.
+    ///
+    /// If the device is lost, each `QueueSubmitReply` that is owed gives that error, once.
+    pub fn wait_reply(&mut self) -> Result<Option<Reply>> {
+        self.guest.wait_reply(&mut self.device)
     }
 
     /// Blocks until all submitted work has completed, so that any failure of it is known.
@@ -182,96 +163,45 @@ impl<B: Backend> Session<B> {
         self.device.wait_idle()
     }
 
-    #[inline]
-    fn step(&mut self, command: &Command) -> Result {
-        self.command_count += 1;
-        // Most of any stream is these. Their schemas ask nothing that their types do not, and an
-        // open pass proves the handshake.
-        let outcome = match command {
-            Command::SetBindGroup(c) => self.set_bind_group(c),
-            Command::SetVertexBuffer(c) => self.set_vertex_buffer(c),
-            Command::SetIndexBuffer(c) => self.set_index_buffer(c),
-            Command::Draw(c) => self.draw(c),
-            Command::DrawIndexed(c) => self.draw_indexed(c),
-            _ => self.step_rare(command),
-        };
-        outcome.map_err(|error| self.locate(error, command))
-    }
-
-    #[inline(never)]
-    fn step_rare(&mut self, command: &Command) -> Result {
-        command.check_schema()?;
-        command.check_extensions(self.extensions)?;
-        if self.profile != Profile::Datoviz && !self.extensions.contains(Extension::Relaxed) {
-            command.check_standard()?;
-        }
-        match command {
-            Command::HelloRenderer(hello) => self.hello(hello),
-            Command::RendererHelloReply(c) => self.handshake.reply(c.version, c.status),
-            Command::Error(_) => self.handshake.diagnostic(),
-            _ => self.work(command).map(|()| self.handshake = Handshake::Ready),
-        }
-    }
-
-    /// Runs a command that is no part of the handshake.
-    fn work(&mut self, command: &Command) -> Result {
-        self.require_ready()?;
-        if let Some(outcome) = self.record(command).or_else(|| self.track(command)) {
-            return outcome;
-        }
-        match command {
-            Command::QueueSubmit(submit) => self.submit(submit),
-            Command::QueueSubmitReply(reply) => self.awaited.replied(reply),
-            _ => {
-                require!(self.encoders.open_passes == 0, self.pass_still_open());
-                self.destroy(command).unwrap_or_else(|| self.create(command))
-            }
-        }
-    }
-
-    fn hello(&mut self, hello: &HelloRenderer) -> Result {
-        self.handshake.hello(hello.version)?;
-        let requested = Profile::requested_by(&hello.requested_features);
-        self.profile = self.options.profile.unwrap_or(requested);
-        self.ids.forgets = self.profile != Profile::Strict;
-        self.extensions = Extensions::named_in(&hello.requested_features);
-        if self.options.peer == Peer::Live {
-            self.outgoing.push_back(Outgoing::Hello(self.profile.answer(hello)));
-        }
+    /// Gives the stream a new, blank presentation target. Call it again to resize.
+    ///
+    /// Encoders and command buffers keep the old one, views and bind groups follow to the new, and
+    /// recordings become stale.
+    pub fn set_target(&mut self, width: u32, height: u32, format: TextureFormat) -> Result {
+        self.guest.set_target(&mut self.device, width, height, format)?;
+        #[cfg(feature = "wire")]
+        self.record_target();
         Ok(())
     }
 
-    /// A live client need not send a `RendererHelloReply`, but a transcript piped in its place may.
-    fn require_ready(&self) -> Result {
-        match (self.options.peer, self.handshake) {
-            (Peer::Live, Handshake::Pending) => Ok(()),
-            (_, handshake) => handshake.require_ready(),
-        }
+    /// The presentation target, whether the host or a Datoviz recording created it.
+    pub fn target(&self) -> Option<TextureDesc> {
+        self.guest.target(&self.device)
     }
 
-    fn pass_still_open(&self) -> Error {
-        let open = self.encoders.any_open_pass();
-        open.into_iter().fold(PASS_STILL_OPEN.error(), Error::about)
+    /// What the stream drew: the target, or for a stream that never drew or copied there, the first
+    /// colour attachment of its last render pass. The next command may destroy or replace it.
+    ///
+    /// `None` if it has drawn nothing, has destroyed what it drew, or left it multisampled.
+    pub fn output(&self) -> Option<Texture> {
+        self.guest.output(&self.device)
     }
 
-    /// Gives an error its place in the stream, and its objects the client's ids.
-    #[cold]
-    #[inline(never)]
-    fn locate(&self, mut error: Error, command: &Command) -> Error {
-        let details = &mut *error;
-        let related = details.related.iter_mut().map(|(_, subject)| subject);
-        for subject in details.object.iter_mut().chain(related) {
-            subject.id = subject.id.or_else(|| match subject.handle {
-                Some(handle) => self.ids.id_of(handle),
-                None => create::new_object(command).map(|(_, id)| id),
-            });
-        }
-        error.at_command(self.command_count - 1, Some(command.name()))
+    /// Blocks until submitted work is done, and reads the [`output`](Self::output).
+    pub fn read_output(&mut self) -> Result<Option<Picture>> {
+        self.output().map(|texture| self.device.read_texture(texture)).transpose()
+    }
+
+    /// Ends the connection, and releases all that it created. The device is ready for another
+    /// session, once it has been [recovered](Device::recover) if it was lost.
+    pub fn close(mut self) -> Device<B> {
+        self.guest.close(&mut self.device);
+        self.device
     }
 }
 
 impl<B: Backend> std::fmt::Debug for Session<B> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_tuple("Session").field(&self.profile).field(&self.device).finish()
+        f.debug_tuple("Session").field(&self.profile()).field(&self.device).finish()
     }
 }

@@ -1,8 +1,7 @@
-//! Commands that record: encoders, passes, draws, dispatches and copies.
+//! Commands that record: encoders, passes, draws and dispatches.
 
 use drp2_core::{
-    Backend, BufferSlice, BufferUsage, Command, Extent3d, Id, ObjectKind, Origin3d, Result,
-    Subject, TexelLayout, TextureRegion, Viewport,
+    Backend, BufferSlice, Command, Id, IndirectDraws, ObjectKind, Result, Subject, Viewport,
     command::*,
     kind,
     state::{PASS_KIND, Scope},
@@ -10,7 +9,8 @@ use drp2_core::{
 use drp2_validate::record::Recorder;
 use slotmap::SlotMap;
 
-use super::{Session, ids::Named, rects::Canvas};
+use super::{GuestSession, ids::Named, rects::Canvas, target::Drawn};
+use crate::{CommandBuffer, Device};
 
 slotmap::new_key_type! {
     pub(super) struct EncoderKey;
@@ -18,14 +18,13 @@ slotmap::new_key_type! {
 
 /// An encoder, or the command buffer that it became.
 pub(super) struct Work {
-    pub(super) recorder: Box<Recorder>,
+    pub(super) recorded: CommandBuffer,
     /// What the client calls it now.
     name: (ObjectKind, Id),
     open_pass: Option<Id>,
     /// The attachments of the latest render pass.
     pub(super) canvas: Canvas,
-    /// The texture that it would be shown by.
-    pub(super) drawn: Option<Id>,
+    pub(super) drawn: Drawn,
 }
 
 #[derive(Default)]
@@ -39,16 +38,19 @@ pub(super) struct Encoders {
 impl Encoders {
     /// The first unsubmitted work that `matches`.
     pub(super) fn find(&self, matches: impl Fn(&Recorder) -> bool) -> Option<Subject> {
-        let Work { recorder, name: (kind, id), .. } =
-            self.work.values().find(|work| matches(&work.recorder))?;
-        Some(Subject { id: Some(*id), ..Subject::labelled(*kind, &recorder.label()) })
+        let Work { recorded, name: (kind, id), .. } =
+            self.work.values().find(|work| matches(&work.recorded.0))?;
+        Some(Subject { id: Some(*id), ..Subject::labelled(*kind, &recorded.0.label()) })
     }
 
-    /// Drops some work, and returns the id of the pass that it had open.
-    pub(super) fn discard(&mut self, key: EncoderKey) -> Option<Id> {
-        let pass = self.work.remove(key)?.open_pass?;
-        (self.open_passes, self.latest_pass) = (self.open_passes - 1, None);
-        Some(pass)
+    /// Drops some work, and returns its id and that of the pass that it had open.
+    pub(super) fn discard(&mut self, key: EncoderKey) -> impl Iterator<Item = Id> + use<> {
+        let work = self.work.remove(key);
+        let pass = work.as_ref().and_then(|work| work.open_pass);
+        if pass.is_some() {
+            (self.open_passes, self.latest_pass) = (self.open_passes - 1, None);
+        }
+        work.map(|work| work.name.1).into_iter().chain(pass)
     }
 
     pub(super) fn any_open_pass(&self) -> Option<Subject> {
@@ -58,39 +60,64 @@ impl Encoders {
 
     #[inline]
     pub(super) fn recorder(&mut self, key: EncoderKey) -> &mut Recorder {
-        &mut self.work[key].recorder
+        &mut self.work[key].recorded.0
     }
 }
 
-impl<B: Backend> Session<B> {
+impl GuestSession {
     /// Runs a command if it is one that records.
-    pub(super) fn record(&mut self, command: &Command) -> Option<Result> {
+    pub(super) fn record(
+        &mut self,
+        device: &mut Device<impl Backend>,
+        command: &Command,
+    ) -> Option<Result> {
         Some(match command {
-            Command::BeginCommandEncoder(c) => self.begin_encoder(c),
+            Command::BeginCommandEncoder(c) => self.begin_encoder(device, c),
             Command::FinishCommandEncoder(c) => self.finish_encoder(c),
-            Command::BeginRenderPass(c) => self.begin_render_pass(c),
+            Command::BeginRenderPass(c) => self.begin_render_pass(device, c),
             Command::BeginComputePass(c) => self.begin_compute_pass(c),
             Command::EndRenderPass(c) => self.end_pass(c.pass_id, Recorder::end_render_pass),
             Command::EndComputePass(c) => self.end_pass(c.pass_id, Recorder::end_compute_pass),
-            Command::SetPipeline(c) => self.set_pipeline(c),
             Command::SetViewport(c) => self.set_viewport(c),
             Command::SetScissor(c) => self.in_pass(c.pass_id, |work| {
-                work.recorder.set_scissor(work.canvas.whole_pixel_scissor(c))
+                work.recorded.0.set_scissor(work.canvas.whole_pixel_scissor(c))
             }),
             Command::SetBlendConstant(c) => {
-                self.in_pass(c.pass_id, |work| work.recorder.set_blend_constant(c.color))
+                self.in_pass(c.pass_id, |work| work.recorded.0.set_blend_constant(c.color))
             }
             Command::SetStencilReference(c) => {
-                self.in_pass(c.pass_id, |work| work.recorder.set_stencil_reference(c.reference))
+                self.in_pass(c.pass_id, |work| work.recorded.0.set_stencil_reference(c.reference))
             }
             Command::DispatchWorkgroups(c) => {
-                self.in_pass(c.pass_id, |work| work.recorder.dispatch([c.x, c.y, c.z]))
+                self.in_pass(c.pass_id, |work| work.recorded.0.dispatch([c.x, c.y, c.z]))
             }
             Command::ResourceBarrier(c) => self.mark_barrier(c),
             Command::CopyBufferToBuffer(c) => self.copy_buffer_to_buffer(c),
             Command::CopyBufferToTexture(c) => self.copy_buffer_to_texture(c),
             Command::CopyTextureToBuffer(c) => self.copy_texture_to_buffer(c),
             Command::CopyTextureToTexture(c) => self.copy_texture_to_texture(c),
+            Command::GenerateMips(c) => self.generate_mips(c),
+            Command::ClearBuffer(c) => self.clear_buffer(c),
+            Command::DrawIndirect(c) => self.draw_indirect(c, Recorder::draw_indirect),
+            Command::DrawIndexedIndirect(c) => {
+                self.draw_indirect(c, Recorder::draw_indexed_indirect)
+            }
+            Command::DispatchWorkgroupsIndirect(c) => {
+                let buffer = self.ids.handle(c.buffer_id);
+                self.in_pass(c.pass_id, |work| work.recorded.0.dispatch_indirect(buffer?, c.offset))
+            }
+            Command::BeginOcclusionQuery(c) => {
+                let set = self.ids.handle(c.query_set_id);
+                self.in_pass(c.pass_id, |work| {
+                    work.recorded.0.begin_occlusion_query(set?, c.query_index)
+                })
+            }
+            Command::EndOcclusionQuery(c) => {
+                self.in_pass(c.pass_id, |work| work.recorded.0.end_occlusion_query())
+            }
+            Command::WriteTimestamp(c) => self.write_timestamp(c),
+            Command::ResolveQuerySet(c) => self.resolve_queries(c),
+            Command::ReplayRecording(c) => self.replay(device, c),
             _ => return None,
         })
     }
@@ -130,14 +157,14 @@ impl<B: Backend> Session<B> {
         record(&mut self.encoders.work[key]).map_err(|error| about_pass(error, id))
     }
 
-    fn begin_encoder(&mut self, c: &BeginCommandEncoder) -> Result {
+    fn begin_encoder(&mut self, device: &Device<impl Backend>, c: &BeginCommandEncoder) -> Result {
         self.require_fresh(ObjectKind::Encoder, c.id)?;
         let key = self.encoders.work.insert(Work {
-            recorder: self.device.encoder(&c.label)?.0,
+            recorded: CommandBuffer(device.encoder(&c.label)?.0),
             name: (ObjectKind::Encoder, c.id),
             open_pass: None,
             canvas: Canvas::default(),
-            drawn: None,
+            drawn: Drawn::default(),
         });
         self.ids.set(c.id, Named::Encoder(key));
         Ok(())
@@ -168,14 +195,14 @@ impl<B: Backend> Session<B> {
     }
 
     fn end_pass(&mut self, id: Id, end: fn(&mut Recorder) -> Result) -> Result {
-        self.in_pass(id, |work| end(&mut work.recorder).map(|()| work.open_pass = None))?;
+        self.in_pass(id, |work| end(&mut work.recorded.0).map(|()| work.open_pass = None))?;
         self.ids.remove(id);
         self.encoders.latest_pass = None;
         self.encoders.open_passes -= 1;
         Ok(())
     }
 
-    fn set_pipeline(&mut self, c: &SetPipeline) -> Result {
+    pub(super) fn set_pipeline(&mut self, c: &SetPipeline) -> Result {
         let key = self.pass(c.pass_id)?;
         let recorder = self.encoders.recorder(key);
         let outcome = if let Some(pipeline) = self.ids.find::<kind::ComputePipeline>(c.pipeline_id)
@@ -194,13 +221,17 @@ impl<B: Backend> Session<B> {
     fn set_viewport(&mut self, c: &SetViewport) -> Result {
         let SetViewport { x, y, width, height, min_depth, max_depth, .. } = *c;
         let viewport = Viewport { x, y, width, height, min_depth, max_depth };
-        self.in_pass(c.pass_id, |work| work.recorder.set_viewport(work.canvas.viewport(viewport)))
+        self.in_pass(c.pass_id, |work| work.recorded.0.set_viewport(work.canvas.viewport(viewport)))
     }
 
     #[inline]
-    pub(super) fn set_bind_group(&mut self, c: &SetBindGroup) -> Result {
+    pub(super) fn set_bind_group(
+        &mut self,
+        device: &mut Device<impl Backend>,
+        c: &SetBindGroup,
+    ) -> Result {
         let key = self.pass(c.pass_id)?;
-        let group = self.object(c.bind_group_id)?;
+        let group = self.object(device, c.bind_group_id)?;
         (self.encoders.recorder(key).set_bind_group(c.slot, group, &c.dynamic_offsets))
             .map_err(|error| about_pass(error, c.pass_id))
     }
@@ -240,15 +271,15 @@ impl<B: Backend> Session<B> {
     #[inline]
     pub(super) fn draw(&mut self, c: &Draw) -> Result {
         self.in_pass(c.pass_id, |work| {
-            work.recorder.draw(c.vertex_count, c.instance_count, c.first_vertex, c.first_instance)
+            work.recorded.0.draw(c.vertex_count, c.instance_count, c.first_vertex, c.first_instance)
         })
     }
 
     #[inline]
     pub(super) fn draw_indexed(&mut self, c: &DrawIndexed) -> Result {
         let DrawIndexed { index_count, instance_count, first_index, base_vertex, .. } = *c;
-        self.in_pass(c.pass_id, |Work { recorder, .. }| {
-            recorder.draw_indexed(
+        self.in_pass(c.pass_id, |work| {
+            work.recorded.0.draw_indexed(
                 index_count,
                 instance_count,
                 first_index,
@@ -258,59 +289,23 @@ impl<B: Backend> Session<B> {
         })
     }
 
-    fn mark_barrier(&mut self, c: &ResourceBarrier) -> Result {
-        let key = self.encoder(c.encoder_id)?;
-        let (buffer, size_bytes) = (self.ids.handle(c.buffer_id)?, (c.size > 0).then_some(c.size));
-        let consumer = match c.dst_stage {
-            ConsumerStage::VertexInput => BufferUsage::VERTEX,
-            ConsumerStage::Copy => BufferUsage::COPY_SRC,
-        };
-        let slice = BufferSlice { buffer, offset_bytes: c.offset, size_bytes };
-        self.encoders.recorder(key).mark_barrier(slice, consumer)
+    #[inline]
+    pub(super) fn set_push_constants(&mut self, c: &SetPushConstants) -> Result {
+        self.in_pass(c.pass_id, |work| work.recorded.0.set_push_constants(c.offset, &c.data))
     }
 
-    fn copy_buffer_to_buffer(&mut self, c: &CopyBufferToBuffer) -> Result {
-        let key = self.encoder(c.encoder_id)?;
-        let source = self.ids.handle::<kind::Buffer>(c.src_buffer_id)?.slice(c.src_offset, c.size);
-        let destination = self.ids.handle(c.dst_buffer_id)?;
-        self.encoders.recorder(key).copy_buffer_to_buffer(source, destination, c.dst_offset)
-    }
-
-    fn region(
-        &self,
-        id: Id,
-        mip_level: u32,
-        origin: Origin3d,
-        size: Extent3d,
-    ) -> Result<TextureRegion> {
-        Ok(TextureRegion { texture: self.texture(id)?, mip_level, origin, size: Some(size) })
-    }
-
-    fn copy_buffer_to_texture(&mut self, c: &CopyBufferToTexture) -> Result {
-        let key = self.encoder(c.encoder_id)?;
-        let CopyBufferToTexture { src_offset: offset_bytes, bytes_per_row, rows_per_image, .. } =
-            *c;
-        let source = self.ids.handle(c.src_buffer_id)?;
-        let destination = self.region(c.dst_texture_id, c.dst_mip_level, c.dst_origin, c.size)?;
-        let layout = TexelLayout { offset_bytes, bytes_per_row, rows_per_image };
-        self.encoders.recorder(key).copy_buffer_to_texture(source, layout, destination)
-    }
-
-    fn copy_texture_to_buffer(&mut self, c: &CopyTextureToBuffer) -> Result {
-        let key = self.encoder(c.encoder_id)?;
-        let CopyTextureToBuffer { dst_offset: offset_bytes, bytes_per_row, rows_per_image, .. } =
-            *c;
-        let source = self.region(c.src_texture_id, c.src_mip_level, c.src_origin, c.size)?;
-        let destination = self.ids.handle(c.dst_buffer_id)?;
-        let layout = TexelLayout { offset_bytes, bytes_per_row, rows_per_image };
-        self.encoders.recorder(key).copy_texture_to_buffer(source, destination, layout)
-    }
-
-    fn copy_texture_to_texture(&mut self, c: &CopyTextureToTexture) -> Result {
-        let key = self.encoder(c.encoder_id)?;
-        let source = self.region(c.src_texture_id, c.src_mip_level, c.src_origin, c.size)?;
-        let destination = self.region(c.dst_texture_id, c.dst_mip_level, c.dst_origin, c.size)?;
-        self.encoders.recorder(key).copy_texture_to_texture(source, destination)
+    fn draw_indirect(
+        &mut self,
+        c: &DrawIndirect,
+        draw: fn(&mut Recorder, IndirectDraws) -> Result,
+    ) -> Result {
+        let buffer = self.ids.handle(c.buffer_id);
+        let counter = c.count_buffer_id.map(|id| self.ids.handle(id)).transpose();
+        self.in_pass(c.pass_id, |work| {
+            let draws = IndirectDraws::new(buffer?, c.count.unwrap_or(1)).at(c.offset);
+            let counter = counter?.map(|buffer| (buffer, c.count_offset));
+            draw(&mut work.recorded.0, IndirectDraws { counter, ..draws })
+        })
     }
 }
 

@@ -14,9 +14,12 @@ use foldhash::HashSet;
 use smallvec::SmallVec;
 
 use super::{
-    Peer, Profile, SUBMITTED_TWICE, Session, completion::Question, ids::Named, record::EncoderKey,
+    GuestSession, Peer, Profile, SUBMITTED_TWICE,
+    completion::Question,
+    ids::Named,
+    record::{EncoderKey, Work},
 };
-use crate::{CommandBuffer, Waited};
+use crate::{Device, Waited};
 
 /// What a session sends to its client.
 #[derive(Clone, Debug, PartialEq)]
@@ -41,10 +44,10 @@ impl Outgoing {
     }
 }
 
-impl<B: Backend> Session<B> {
-    pub(super) fn submit(&mut self, c: &QueueSubmit) -> Result {
+impl GuestSession {
+    pub(super) fn submit(&mut self, device: &mut Device<impl Backend>, c: &QueueSubmit) -> Result {
         let keys = self.command_buffers(&c.command_buffer_ids)?;
-        let slices = c.readbacks.iter().map(|request| self.readable(request));
+        let slices = c.readbacks.iter().map(|request| self.readable(device, request));
         let slices = slices.collect::<Result<Vec<_>>>()?;
         let submission_id = c.submission_id.filter(|_| !slices.is_empty());
         // Neither a live client nor a recording sends replies, so no id is known to be answered.
@@ -54,32 +57,29 @@ impl<B: Backend> Session<B> {
         }
         // Once the work is in the queue, it is too late to refuse.
         let read_bytes = c.readbacks.iter().fold(0, |sum, read| read.size.saturating_add(sum));
-        self.device.objects().check_room(slices.len(), read_bytes)?;
+        device.objects().check_room(slices.len(), read_bytes)?;
 
         let orphans = self.orphans_in(&keys);
-        let work = keys.into_iter().filter_map(|key| self.encoders.work.remove(key)).map(|work| {
+        let work = keys.into_iter().filter_map(|key| self.encoders.work.remove(key));
+        let work: SmallVec<[_; 4]> = work.collect();
+        for Work { recorded, drawn, .. } in &work {
             if self.profile == Profile::Strict {
-                self.pinned.extend(work.recorder.pinned());
+                recorded.0.pinned().for_each(|object| self.pin(device, object));
             }
-            self.surfaces.submitted(work.drawn);
-            CommandBuffer(work.recorder)
-        });
-        let enqueued = self.device.enqueue(work);
+            self.surfaces.shown.follow_with(*drawn);
+        }
+        let enqueued = device.enqueue(work.into_iter().map(|work| work.recorded));
         c.command_buffer_ids.iter().for_each(|&id| self.ids.remove(id));
-        self.release_orphans(orphans);
+        self.release_orphans(device, orphans);
         self.has_unsent_work = true;
         enqueued?;
 
         if let Some(id) = c.submission_id {
-            self.submissions.add(id, self.device.latest(), self.device.completed());
+            self.submissions.add(id, device.latest(), device.completed());
         }
         if let Some(id) = submission_id {
-            let tickets = c.readbacks.iter().copied().zip(self.request_all(&slices)?);
-            self.outgoing.push_back(Outgoing::Readbacks(
-                id,
-                self.device.latest(),
-                tickets.collect(),
-            ));
+            let tickets = c.readbacks.iter().copied().zip(self.request_all(device, &slices)?);
+            self.outgoing.push_back(Outgoing::Readbacks(id, device.latest(), tickets.collect()));
             self.awaited.submitted(id, &c.readbacks);
         }
         Ok(())
@@ -93,28 +93,40 @@ impl<B: Backend> Session<B> {
                 is_first,
                 SUBMITTED_TWICE.on(Subject::numbered(ObjectKind::CommandBuffer, id))
             );
-            match self.ids.get(id) {
-                Some(Named::CommandBuffer(key)) => Ok(key),
-                _ => Err(self.ids.not_a(ObjectKind::CommandBuffer, id)),
-            }
+            self.command_buffer(id)
         };
         ids.iter().map(key).collect()
     }
 
-    fn readable(&self, request: &ReadbackRequest) -> Result<BufferSlice> {
+    pub(super) fn command_buffer(&self, id: Id) -> Result<EncoderKey> {
+        match self.ids.get(id) {
+            Some(Named::CommandBuffer(key)) => Ok(key),
+            _ => Err(self.ids.not_a(ObjectKind::CommandBuffer, id)),
+        }
+    }
+
+    fn readable(
+        &self,
+        device: &Device<impl Backend>,
+        request: &ReadbackRequest,
+    ) -> Result<BufferSlice> {
         let buffer = self.ids.handle::<kind::Buffer>(request.buffer_id)?;
         let slice = buffer.slice(request.offset, request.size);
-        self.device.check_buffer_read(slice).map(|_| slice)
+        device.check_buffer_read(slice).map(|_| slice)
     }
 
     /// Requests every slice, or none.
-    fn request_all(&mut self, slices: &[BufferSlice]) -> Result<Vec<Readback>> {
+    fn request_all(
+        &mut self,
+        device: &mut Device<impl Backend>,
+        slices: &[BufferSlice],
+    ) -> Result<Vec<Readback>> {
         let mut tickets = Vec::with_capacity(slices.len());
         for &slice in slices {
-            match self.device.request_buffer(slice) {
+            match device.request_buffer(slice) {
                 Ok(ticket) => tickets.push(ticket),
                 Err(error) => {
-                    tickets.into_iter().for_each(|ticket| self.let_go(ticket.erase()));
+                    tickets.into_iter().for_each(|ticket| self.let_go(device, ticket.erase()));
                     return Err(error);
                 }
             }
@@ -122,35 +134,36 @@ impl<B: Backend> Session<B> {
         Ok(tickets)
     }
 
-    /// The next reply, if the GPU has finished the work that it reports. It never blocks.
-    ///
-    /// Replies come in order. Each keeps its memory until it is taken.
-    pub fn poll_reply(&mut self) -> Result<Option<Reply>> {
-        self.next_reply(false)
+    /// As [`Session::poll_reply`](super::Session::poll_reply).
+    pub fn poll_reply(&mut self, device: &mut Device<impl Backend>) -> Result<Option<Reply>> {
+        self.next_reply(device, false)
     }
 
-    /// Blocks until the next reply is ready. `None` if no reply is owed.
-    ///
-    /// If the device is lost, each `QueueSubmitReply` that is owed gives that error, once.
-    pub fn wait_reply(&mut self) -> Result<Option<Reply>> {
-        self.next_reply(true)
+    /// As [`Session::wait_reply`](super::Session::wait_reply).
+    pub fn wait_reply(&mut self, device: &mut Device<impl Backend>) -> Result<Option<Reply>> {
+        self.next_reply(device, true)
     }
 
-    fn next_reply(&mut self, may_block: bool) -> Result<Option<Reply>> {
+    fn next_reply(
+        &mut self,
+        device: &mut Device<impl Backend>,
+        may_block: bool,
+    ) -> Result<Option<Reply>> {
+        self.require_home(device)?;
         let Some(outgoing) = self.outgoing.pop_front() else { return Ok(None) };
         let reply = match &outgoing {
             Outgoing::Hello(hello) => {
                 let command = Command::RendererHelloReply(Box::new(hello.clone()));
                 Some(Reply { command, is_exact: Vec::new() })
             }
-            Outgoing::Status(question) => self.answer(*question, may_block)?,
+            Outgoing::Status(question) => self.answer(device, *question, may_block)?,
             Outgoing::Readbacks(id, serial, tickets) => {
                 let is_early = !may_block
                     && matches!(
-                        self.device.send_and_wait(*serial, Duration::ZERO),
+                        device.send_and_wait(*serial, Duration::ZERO),
                         Ok(Waited::TimedOut)
                     );
-                (!is_early).then(|| self.read_back(*id, tickets)).transpose()?
+                (!is_early).then(|| self.read_back(device, *id, tickets)).transpose()?
             }
         };
         if reply.is_none() {
@@ -161,13 +174,14 @@ impl<B: Backend> Session<B> {
 
     fn read_back(
         &mut self,
+        device: &mut Device<impl Backend>,
         submission_id: Id,
         tickets: &[(ReadbackRequest, Readback)],
     ) -> Result<Reply> {
         // Every ticket is taken before any failure is looked at, so that none is left behind.
         let taken: Vec<_> = (tickets.iter())
             .map(|&(ReadbackRequest { buffer_id, offset, size }, ticket)| {
-                let (bytes, is_exact) = self.device.take_readback(ticket)?;
+                let (bytes, is_exact) = device.take_readback(ticket)?;
                 let data = ReplyData::Read(bytes.into());
                 Ok((ReadbackResult { buffer_id, offset, size, data }, is_exact))
             })

@@ -1,19 +1,30 @@
 //! The textures that the runtime supplies: the presentation target, and depth for id 0.
 
 use drp2_core::{
-    Backend, Id, Result, Texture, TextureDesc, TextureFormat, TextureUsage,
+    Backend, Extent3d, Id, Result, Texture, TextureDesc, TextureFormat, TextureUsage,
     command::{DATOVIZ_TARGET_ID, TARGET_ID},
 };
 
-use super::{Profile, Session};
-use crate::Picture;
+use super::{GuestSession, Profile};
+use crate::Device;
+
+/// The texture that some work is shown by: the target once it has drawn there, and until then the
+/// last texture that it drew to.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Drawn(pub(super) Option<Id>);
+
+impl Drawn {
+    pub(super) fn follow_with(&mut self, later: Self) {
+        self.0 = self.0.filter(|&id| id == TARGET_ID).or(later.0).or(self.0);
+    }
+}
 
 #[derive(Default)]
 pub(super) struct Surfaces {
     /// One for each size and sample count, the most recently used last.
     depths: Vec<(TextureDesc, Texture)>,
-    /// The target once submitted work has drawn to it, and until then the last texture drawn to.
-    shown: Option<Id>,
+    /// What submitted work has drawn to.
+    pub(super) shown: Drawn,
 }
 
 impl Surfaces {
@@ -22,40 +33,35 @@ impl Surfaces {
     pub(super) fn depths(&self) -> impl Iterator<Item = Texture> {
         self.depths.iter().map(|&(_, texture)| texture)
     }
-
-    pub(super) fn submitted(&mut self, drawn: Option<Id>) {
-        self.shown = self.shown.filter(|&id| id == TARGET_ID).or(drawn).or(self.shown);
-    }
 }
 
-impl<B: Backend> Session<B> {
-    /// Gives the stream a new, blank presentation target. Call it again to resize.
-    ///
-    /// Work that is already recorded keeps the old one. Views and bind groups follow to the new.
-    pub fn set_target(&mut self, width: u32, height: u32, format: TextureFormat) -> Result {
+impl GuestSession {
+    /// As [`Session::set_target`](super::Session::set_target). It detaches one of the host's.
+    pub fn set_target(
+        &mut self,
+        device: &mut Device<impl Backend>,
+        width: u32,
+        height: u32,
+        format: TextureFormat,
+    ) -> Result {
+        self.require_home(device)?;
         let usage = TextureUsage::all() - TextureUsage::STORAGE_BINDING;
         let desc = TextureDesc::d2(width, height, format, usage);
-        let target = self.device.create_texture("target", &desc)?;
-        self.name_object(TARGET_ID, target.erase(), None);
-        #[cfg(feature = "wire")]
-        self.record_target();
+        let target = device.create_texture("target", &desc)?;
+        self.give_back(device, TARGET_ID);
+        self.name_object(device, TARGET_ID, target.erase(), None);
         Ok(())
     }
 
-    /// The presentation target, whether the host or a Datoviz recording created it.
-    pub fn target(&self) -> Option<TextureDesc> {
-        self.device.texture_desc(self.ids.find(TARGET_ID)?).ok()
+    /// The presentation target, whoever created it.
+    pub fn target(&self, device: &Device<impl Backend>) -> Option<TextureDesc> {
+        device.texture_desc(self.ids.find(TARGET_ID)?).ok()
     }
 
-    /// Blocks until submitted work is done, and reads what the stream drew: the target, or for a
-    /// stream that never drew there, the first colour attachment of its last render pass.
-    ///
-    /// `None` if it has drawn nothing, has destroyed what it drew, or left it multisampled.
-    pub fn read_output(&mut self) -> Result<Option<Picture>> {
-        let texture: Option<Texture> = self.surfaces.shown.and_then(|id| self.ids.find(id));
-        let is_resolved = |desc: TextureDesc| desc.sample_count == 1;
-        let texture = texture.filter(|&it| self.device.texture_desc(it).is_ok_and(is_resolved));
-        texture.map(|texture| self.device.read_texture(texture)).transpose()
+    /// As [`Session::output`](super::Session::output).
+    pub fn output(&self, device: &Device<impl Backend>) -> Option<Texture> {
+        let texture = self.ids.find(self.surfaces.shown.0?)?;
+        device.texture_desc(texture).is_ok_and(|desc| desc.sample_count == 1).then_some(texture)
     }
 
     /// The id that a texture is kept under. Datoviz has a second one for the target.
@@ -64,20 +70,30 @@ impl<B: Backend> Session<B> {
         if id == DATOVIZ_TARGET_ID && self.profile == Profile::Datoviz { TARGET_ID } else { id }
     }
 
-    /// The depth texture that goes with a colour attachment like `color`.
-    pub(super) fn runtime_depth(&mut self, color: &TextureDesc) -> Result<(TextureDesc, Texture)> {
+    /// The depth texture that goes with colour attachments of this size and sample count.
+    pub(super) fn runtime_depth(
+        &mut self,
+        device: &mut Device<impl Backend>,
+        size: Extent3d,
+        sample_count: u32,
+    ) -> Result<(TextureDesc, Texture)> {
         let (format, usage) = (TextureFormat::Depth32Float, TextureUsage::RENDER_ATTACHMENT);
-        let desc = TextureDesc::d2(color.size.width, color.size.height, format, usage);
-        let desc = TextureDesc { sample_count: color.sample_count, ..desc };
+        let desc = TextureDesc::d2(size.width, size.height, format, usage);
+        let desc = TextureDesc { sample_count, ..desc };
         let known = self.surfaces.depths.iter().find(|&&(known, _)| known == desc).copied();
         match known {
             Some(known) => Ok(known),
-            None => Ok((desc, self.device.create_texture("runtime depth", &desc)?)),
+            None => Ok((desc, device.create_texture("runtime depth", &desc)?)),
         }
     }
 
     /// Keeps a runtime depth that a pass has attached. One that a refused pass made is released.
-    pub(super) fn settle_depth(&mut self, depth: (TextureDesc, Texture), is_attached: bool) {
+    pub(super) fn settle_depth(
+        &mut self,
+        device: &mut Device<impl Backend>,
+        depth: (TextureDesc, Texture),
+        is_attached: bool,
+    ) {
         let depths = &mut self.surfaces.depths;
         let unwanted = if is_attached {
             depths.retain(|known| *known != depth);
@@ -87,7 +103,7 @@ impl<B: Backend> Session<B> {
             Some(depth).filter(|depth| !depths.contains(depth))
         };
         if let Some((_, texture)) = unwanted {
-            self.let_go(texture.erase());
+            self.let_go(device, texture.erase());
         }
     }
 }

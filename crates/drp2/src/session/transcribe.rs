@@ -19,8 +19,8 @@ impl<B: Backend> Session<B> {
     /// Each batch that submits work ends a frame, which is flushed before the GPU sees it. If
     /// writing fails, that batch still runs, and then returns the failure; recording has ended.
     pub fn record_to(&mut self, output: impl Write + Send + 'static) -> Result {
-        require!(self.command_count == 0, CAPTURE_LATE.error());
-        self.tape = Some(Tape::new(output, self.options.profile)?);
+        require!(self.command_count() == 0, CAPTURE_LATE.error());
+        self.tape = Some(Tape::new(output, self.guest.options.profile)?);
         self.record_target();
         Ok(())
     }
@@ -44,8 +44,9 @@ impl<B: Backend> Session<B> {
         commands: &mut dyn Iterator<Item = &Command>,
     ) -> Result {
         let mut run_all = || {
+            self.guest.require_home(&self.device)?;
             for command in &mut *commands {
-                self.step(command)?;
+                self.guest.step(&mut self.device, command)?;
                 self.transcribe(command);
             }
             Ok(())
@@ -53,7 +54,7 @@ impl<B: Backend> Session<B> {
         let outcome = run_all();
         match &mut self.tape {
             // A refusal goes first, and a failure to write keeps until it can be reported.
-            Some(tape) if self.has_unsent_work && outcome.is_ok() => tape.end_frame(),
+            Some(tape) if self.guest.has_unsent_work && outcome.is_ok() => tape.end_frame(),
             _ => outcome,
         }
     }
@@ -61,11 +62,11 @@ impl<B: Backend> Session<B> {
     /// A capture holds both sides of the conversation, and a live client sends only its own.
     fn transcribe(&mut self, command: &Command) {
         let Some(tape) = &mut self.tape else { return };
-        let is_live = self.options.peer == Peer::Live;
+        let is_live = self.guest.options.peer == Peer::Live;
         let answer = match command {
             Command::RendererHelloReply(_) | Command::QueueSubmitReply(_) if is_live => return,
             Command::HelloRenderer(hello) if is_live => {
-                Some(Command::RendererHelloReply(Box::new(self.profile.answer(hello))))
+                Some(Command::RendererHelloReply(Box::new(self.guest.profile.answer(hello))))
             }
             Command::QueueSubmit(submit) if is_live && !submit.readbacks.is_empty() => {
                 submit.submission_id.map(|submission_id| {
