@@ -31,11 +31,15 @@ pub(crate) fn conformance(arguments: &Conformance) -> Result<Status> {
     for (index, path) in fixtures.iter().enumerate() {
         let (progress, start) = (whole.part(index, fixtures.len()), Instant::now());
         progress.name(path);
-        let (verdict, failure) = check(path, source, playback, &progress)?;
-        let case = Case { name: shown(path), duration: start.elapsed(), failure };
+        let Checked { verdict, failure, lacks } = check(path, source, playback, &progress)?;
+        let name = match &lacks {
+            Some(lacks) => format!("{} (the adapter lacks {lacks})", shown(path)),
+            None => shown(path),
+        };
+        let case = Case { name, duration: start.elapsed(), failure };
         progress.aside(|| match &case.failure {
             failure if *json => {
-                let more = json!({"passed": failure.is_none(), "failure": failure});
+                let more = json!({"passed": failure.is_none(), "failure": failure, "lacks": lacks});
                 terminal::say_json(&Line {
                     verdict: &verdict,
                     input: &path.to_string_lossy(),
@@ -43,6 +47,9 @@ pub(crate) fn conformance(arguments: &Conformance) -> Result<Status> {
                 })
             }
             Some(failure) => terminal::say(format_args!("FAIL {}: {failure}\n", case.name)),
+            None if lacks.is_some() => {
+                terminal::say(format_args!("NOT RUN {}: rightly refused with {verdict}", case.name))
+            }
             None => Ok(()),
         })?;
         cases.push(case);
@@ -89,19 +96,26 @@ fn open(path: &Path) -> Result<(Option<Expected>, Document)> {
     Ok((document.expected()?, document))
 }
 
-/// A fixture's verdict, and why it fails if it does.
-fn check(
-    path: &Path,
-    source: Source,
-    playback: &Playback,
-    progress: &Progress,
-) -> Result<(Verdict, Option<String>)> {
-    let mut replies = Vec::new();
+struct Checked {
+    verdict: Verdict,
+    /// Why the fixture fails, if it does.
+    failure: Option<String>,
+    /// What it needs and the adapter lacks, so that only its refusal was checked.
+    lacks: Option<String>,
+}
+
+fn check(path: &Path, source: Source, playback: &Playback, progress: &Progress) -> Result<Checked> {
+    let (mut replies, mut lacks) = (Vec::new(), Ok(None));
     let (expected, result) = match open(path) {
-        Ok((expected, document)) => {
+        Ok((mut expected, document)) => {
             let input = Input::from_document(document, &playback.session.overrides());
             let player = Player::new(input, source, playback);
-            let result = player.and_then(|mut player| player.play_into(progress, &mut replies));
+            let result = player.and_then(|mut player| {
+                if let Some(expected) = &mut expected {
+                    lacks = expected.adapt_to(player.session.device().capabilities());
+                }
+                player.play_into(progress, &mut replies)
+            });
             (expected.ok_or("it has no `expected`"), result)
         }
         Err(stop) => (Err("it is not a fixture"), Err(stop)),
@@ -114,5 +128,6 @@ fn check(
         expected.map_or_else(|why| Some(why.to_owned()), |e| e.mismatch(&verdict, &replies));
     let diagnostic =
         result.err().map_or_else(String::new, |stop| format!("\n{}", stop.diagnostic()));
-    Ok((verdict, mismatch.map(|mismatch| mismatch + &diagnostic)))
+    let failure = lacks.clone().err().or(mismatch).map(|mismatch| mismatch + &diagnostic);
+    Ok(Checked { verdict, failure, lacks: lacks.unwrap_or_default() })
 }

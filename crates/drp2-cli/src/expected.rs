@@ -1,6 +1,6 @@
 //! What a fixture says must happen.
 
-use drp2::Reply;
+use drp2::{Capabilities, Phase, Reply, TextureFormat};
 use serde::{Deserialize, Deserializer, de};
 
 use crate::{
@@ -18,6 +18,32 @@ pub(crate) struct Expected {
     command_index: Option<usize>,
     rule: Option<String>,
     replies: Option<Vec<Pattern>>,
+    unless: Option<Unless>,
+}
+
+/// The refusal that takes the place of all else on an adapter that lacks something.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Unless {
+    lacks: String,
+    rule: String,
+    command_index: usize,
+}
+
+/// Whether a format, or a capability that not every adapter has, is offered. `None` if it is neither.
+fn offers(capabilities: &Capabilities, name: &str) -> Option<bool> {
+    Some(match name {
+        "max_binding_array_textures_per_stage" => {
+            capabilities.limits.max_binding_array_textures_per_stage > 0
+        }
+        "supports_depth_bias_clamp" => capabilities.supports_depth_bias_clamp,
+        "supports_indirect_draws" => capabilities.supports_indirect_draws,
+        "supports_timestamp_queries" => capabilities.supports_timestamp_queries,
+        _ => {
+            let format = TextureFormat::ALL.iter().find(|format| format.token() == name)?;
+            !capabilities.format(*format).features.is_empty()
+        }
+    })
 }
 
 /// The bytes of one readback.
@@ -58,6 +84,31 @@ impl Pattern {
 }
 
 impl Expected {
+    /// Becomes what must happen on a device with these capabilities. Returns what the fixture needs
+    /// and the device lacks, if anything.
+    pub(crate) fn adapt_to(
+        &mut self,
+        capabilities: &Capabilities,
+    ) -> Result<Option<String>, String> {
+        let Some(Unless { lacks, rule, command_index }) = self.unless.take() else {
+            return Ok(None);
+        };
+        let unknown = || format!("`lacks` names no format or capability: {}", printable(&lacks));
+        if offers(capabilities, &lacks).ok_or_else(unknown)? {
+            return Ok(None);
+        }
+        *self = Self {
+            outcome: "error".to_owned(),
+            phase: Some(Phase::Capability.token().to_owned()),
+            code: None,
+            command_index: Some(command_index),
+            rule: Some(rule),
+            replies: None,
+            unless: None,
+        };
+        Ok(Some(lacks))
+    }
+
     /// The first way in which a run was not as expected.
     pub(crate) fn mismatch(&self, verdict: &Verdict, replies: &[Reply]) -> Option<String> {
         self.verdict_mismatch(verdict).or_else(|| self.reply_mismatch(replies))
