@@ -5,16 +5,30 @@ use std::{
     sync::{Mutex, OnceLock},
 };
 
-use ash::{ext, vk};
+use ash::{ext, khr, vk};
 use drp2_core::{AdapterInfo, AdapterKind, Capabilities, Result, faults};
 
 use crate::{capabilities, conv::Formats, fault, features::Features};
 
+/// The instance extensions that are enabled where they are offered. None is needed.
+const EXTENSIONS: [&CStr; 8] = [
+    ext::debug_utils::NAME,
+    khr::surface::NAME,
+    ext::metal_surface::NAME,
+    khr::android_surface::NAME,
+    khr::wayland_surface::NAME,
+    khr::win32_surface::NAME,
+    khr::xcb_surface::NAME,
+    khr::xlib_surface::NAME,
+];
+
 pub(crate) struct Instance {
     pub raw: ash::Instance,
-    pub has_debug_utils: bool,
+    /// To be called only if the instance has surfaces.
+    pub surfaces: khr::surface::Instance,
+    extensions: Vec<&'static CStr>,
     /// Keeps the loader in memory.
-    _entry: ash::Entry,
+    pub entry: ash::Entry,
 }
 
 /// A physical device that has all that the backend needs.
@@ -25,6 +39,7 @@ pub(crate) struct Adapter {
     pub features: Features,
     pub formats: Formats,
     pub queue_family: u32,
+    pub properties: Box<vk::PhysicalDeviceProperties>,
     pub memory: vk::PhysicalDeviceMemoryProperties,
     pub max_allocation_bytes: u64,
 }
@@ -64,17 +79,23 @@ impl Instance {
         // SAFETY: no layer is named.
         let offered = unsafe { entry.enumerate_instance_extension_properties(None) }
             .map_err(fault::from("vkEnumerateInstanceExtensionProperties"))?;
-        let has_debug_utils = lists(&offered, ext::debug_utils::NAME);
-        let extensions = has_debug_utils.then_some(ext::debug_utils::NAME.as_ptr());
+        let extensions: Vec<_> =
+            EXTENSIONS.into_iter().filter(|name| lists(&offered, name)).collect();
+        let names: Vec<_> = extensions.iter().map(|name| name.as_ptr()).collect();
         let application =
             vk::ApplicationInfo::default().engine_name(c"drp2").api_version(vk::API_VERSION_1_3);
         let info = vk::InstanceCreateInfo::default()
             .application_info(&application)
-            .enabled_extension_names(extensions.as_slice());
-        // SAFETY: the only extension is one that the loader offered.
+            .enabled_extension_names(&names);
+        // SAFETY: the loader offered each extension.
         let raw = unsafe { entry.create_instance(&info, None) }
             .map_err(fault::from("vkCreateInstance"))?;
-        Ok(Self { raw, has_debug_utils, _entry: entry })
+        Ok(Self { surfaces: khr::surface::Instance::new(&entry, &raw), raw, extensions, entry })
+    }
+
+    /// Whether an instance extension is enabled.
+    pub(crate) fn has(&self, extension: &CStr) -> bool {
+        self.extensions.contains(&extension)
     }
 
     /// The usable adapters, best first, and for each other one its name and what it lacks.
@@ -125,7 +146,7 @@ impl Instance {
         let general = vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE;
         let queue_family = families.iter().position(|family| family.queue_flags.contains(general));
         let queue_family = queue_family.ok_or_else(|| lacks("a graphics queue"))? as u32;
-        let features = Features::of(&self.raw, raw).map_err(lacks)?;
+        let features = Features::of(self, raw).map_err(lacks)?;
 
         let mut v11 = vk::PhysicalDeviceVulkan11Properties::default();
         let mut v12 = vk::PhysicalDeviceVulkan12Properties::default();
@@ -145,6 +166,12 @@ impl Instance {
             capabilities::support(&self.raw, raw, format, formats.raw(format), integer_samples)
         });
         capabilities.supports_fp64 = features.core.shader_float64 == vk::TRUE;
+        capabilities.supports_depth_bias_clamp = features.core.depth_bias_clamp == vk::TRUE;
+        // Without it, a first instance other than 0 in a buffer is undefined behaviour.
+        capabilities.supports_indirect_draws =
+            features.core.draw_indirect_first_instance == vk::TRUE;
+        capabilities.supports_timestamp_queries =
+            families[queue_family as usize].timestamp_valid_bits > 0;
         let kind = match basics.device_type {
             vk::PhysicalDeviceType::DISCRETE_GPU => AdapterKind::Discrete,
             vk::PhysicalDeviceType::INTEGRATED_GPU => AdapterKind::Integrated,
@@ -160,6 +187,7 @@ impl Instance {
             features,
             formats,
             queue_family,
+            properties: Box::new(basics),
             memory,
             max_allocation_bytes,
         })

@@ -3,12 +3,15 @@
 use std::time::Duration;
 
 use drp2_core::{
-    AdapterInfo, AnyHandle, Backend, Capabilities, Mapping, Object, Reserves, Result, Serial, Slot,
-    TexelLayout, kind,
+    AdapterInfo, AnyHandle, Backend, Capabilities, Extent3d, Mapping, MemoryNeeds, Object,
+    Reserves, ResourceDesc, Result, Serial, Slot, SurfaceConfig, SurfaceSupport, TexelLayout, kind,
     list::{CommandList, TextureBox},
 };
 
-use crate::{Vulkan, buffer::Buffer, memory::Purpose, transfer::Readback};
+use crate::{
+    Vulkan, buffer::Buffer, memory::Purpose, query::QuerySet, resource::Resource, surface::Surface,
+    transfer::Readback,
+};
 
 /// A spare object is destroyed after lying unused for between one and two times this many submits.
 pub(crate) const SUBMITS_PER_SWEEP: u64 = 256;
@@ -26,7 +29,7 @@ impl Backend for Vulkan {
         Reserves {
             pooled: self.store.pooled(),
             staging_bytes: self.ring.busy_bytes(self.queue.completed()),
-            allocated_bytes: Some(self.store.memory.allocator.capacity()),
+            allocated_bytes: Some(self.store.memory.allocator.capacity() + self.heaps.size_bytes),
         }
     }
 
@@ -45,15 +48,24 @@ impl Backend for Vulkan {
 
     unsafe fn create_buffer(&mut self, buffer: &Object<kind::Buffer>) -> Result {
         self.queue.check()?;
-        let block = self.store.block(&self.gpu, Purpose::Buffer, buffer.size_bytes)?;
-        self.gpu.name(block.raw, buffer.label());
-        self.buffers.insert(buffer.slot(), Buffer::new(block, buffer.size_bytes));
+        let size_bytes = buffer.size_bytes;
+        let native = match buffer.placement() {
+            Some(placement) => self.place_buffer(buffer, placement)?,
+            None => {
+                Buffer::new(self.store.block(&self.gpu, Purpose::Buffer, size_bytes)?, size_bytes)
+            }
+        };
+        self.gpu.name(native.block.raw, buffer.label());
+        self.buffers.insert(buffer.slot(), native);
         Ok(())
     }
 
     unsafe fn create_texture(&mut self, texture: &Object<kind::Texture>) -> Result {
         self.queue.check()?;
-        let native = self.store.texture(&self.gpu, texture)?;
+        let native = match texture.placement() {
+            Some(placement) => self.place_texture(texture, placement)?,
+            None => self.store.texture(&self.gpu, texture)?,
+        };
         self.gpu.name(native.raw, texture.label());
         self.textures.insert(texture.slot(), native);
         Ok(())
@@ -94,16 +106,98 @@ impl Backend for Vulkan {
         self.pipelines.create_compute(&self.gpu, &self.bindings, pipeline)
     }
 
+    unsafe fn create_query_set(&mut self, set: &Object<kind::QuerySet>) -> Result {
+        self.queue.check()?;
+        self.queries.sets.insert(set.slot(), QuerySet::new(&self.gpu, &mut self.store, set)?);
+        Ok(())
+    }
+
+    unsafe fn create_recording(&mut self, recording: &Object<kind::Recording>) -> Result {
+        self.queue.check()?;
+        self.create_replayable(recording)
+    }
+
+    fn timestamp_period_ns(&self) -> f32 {
+        self.gpu.adapter.properties.limits.timestamp_period
+    }
+
+    fn save_pipelines(&mut self) -> Result<Vec<u8>> {
+        self.queue.check()?;
+        self.pipelines.cache.save(&self.gpu)
+    }
+
+    unsafe fn load_pipelines(&mut self, data: &[u8]) -> Result<bool> {
+        self.queue.check()?;
+        // SAFETY: the device has checked that the data is what was saved.
+        unsafe { self.pipelines.cache.load(&self.gpu, data) }
+    }
+
+    unsafe fn memory_needs(&mut self, resource: &ResourceDesc) -> Result<Option<MemoryNeeds>> {
+        self.queue.check()?;
+        Ok(self.heaps.needs(&self.gpu, resource))
+    }
+
+    unsafe fn create_heap(&mut self, heap: &Object<kind::Heap>) -> Result {
+        self.queue.check()?;
+        self.allocate_heap(heap)
+    }
+
+    unsafe fn create_surface(&mut self, surface: &Object<kind::Surface>) -> Result<SurfaceSupport> {
+        self.queue.check()?;
+        let (native, support) = Surface::new(&self.gpu, surface.label(), surface.window.clone())?;
+        self.surfaces.insert(surface.slot(), native);
+        Ok(support)
+    }
+
+    unsafe fn acquire(
+        &mut self,
+        surface: Slot<kind::Surface>,
+        config: &SurfaceConfig,
+    ) -> Result<Option<Extent3d>> {
+        self.acquire_image(surface, config)
+    }
+
+    unsafe fn create_surface_texture(
+        &mut self,
+        surface: Slot<kind::Surface>,
+        texture: &Object<kind::Texture>,
+    ) -> Result {
+        self.queue.check()?;
+        let native = self.borrow_acquired(surface, texture)?;
+        self.gpu.name(native.raw, texture.label());
+        self.textures.insert(texture.slot(), native);
+        Ok(())
+    }
+
+    unsafe fn present(
+        &mut self,
+        surface: Slot<kind::Surface>,
+        texture: Slot<kind::Texture>,
+    ) -> Result {
+        self.queue_presentation(surface, texture)
+    }
+
     unsafe fn destroy(&mut self, object: AnyHandle) {
+        let resource = Resource::named(object).inspect(|&resource| self.heaps.remove(resource));
+        if let (Some(Resource::Texture(texture)), Some(mips)) = (resource, &mut self.mips) {
+            mips.forget(texture);
+        }
         if let Some(buffer) = self.buffers.remove_any(object) {
             self.store.recycle_block(&self.gpu, buffer.block);
         } else if let Some(readback) = self.readbacks.remove_any(object) {
             self.store.recycle_block(&self.gpu, readback.block);
         } else if let Some(texture) = self.textures.remove_any(object) {
             self.store.recycle_texture(&self.gpu, texture);
+        } else if let Some(set) = self.queries.sets.remove_any(object) {
+            set.destroy(&self.gpu, &mut self.store);
+        } else if let Some(recording) = self.recordings.remove_any(object) {
+            self.destroy_recording(recording);
+        } else if let Some(surface) = object.downcast() {
+            self.destroy_surface(surface.slot());
         } else {
             self.bindings.destroy(&self.gpu, object);
             self.pipelines.destroy(&self.gpu, object);
+            self.heaps.destroy(&self.gpu, object);
         }
     }
 
@@ -127,7 +221,10 @@ impl Backend for Vulkan {
     }
 
     unsafe fn run(&mut self, list: &CommandList) -> Result {
-        self.record(list)
+        self.prepare(list)?;
+        let commands = self.queue.commands(&self.gpu)?;
+        self.record(commands, list);
+        Ok(())
     }
 
     unsafe fn read_buffer(
@@ -156,10 +253,13 @@ impl Backend for Vulkan {
 
     unsafe fn submit(&mut self, serial: Serial) -> Result {
         self.send()?;
+        self.show_frames()?;
         self.queue.close_serial(serial);
         self.release_ring();
+        self.indirect.release(&self.gpu, &mut self.store, self.queue.completed());
         if serial.0.is_multiple_of(SUBMITS_PER_SWEEP) {
             self.store.sweep(&self.gpu);
+            self.indirect.shed_scratch();
         }
         Ok(())
     }

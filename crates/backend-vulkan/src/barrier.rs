@@ -16,6 +16,8 @@ pub(crate) enum Domain {
     #[default]
     Transfer,
     Compute,
+    /// A dispatch that reads its arguments from a buffer, which other dispatches need not wait for.
+    IndirectCompute,
     Graphics,
 }
 
@@ -30,6 +32,9 @@ impl Domain {
         let (stages, writes) = match self {
             Self::Transfer => (Stage::ALL_TRANSFER, Access::TRANSFER_WRITE),
             Self::Compute => (Stage::COMPUTE_SHADER, Access::SHADER_WRITE),
+            Self::IndirectCompute => {
+                (Stage::DRAW_INDIRECT | Stage::COMPUTE_SHADER, Access::SHADER_WRITE)
+            }
             Self::Graphics => (
                 Stage::ALL_GRAPHICS,
                 Access::SHADER_WRITE
@@ -44,8 +49,9 @@ impl Domain {
         match self {
             Self::Transfer => Access::TRANSFER_READ,
             Self::Compute => Access::UNIFORM_READ | Access::SHADER_READ,
+            Self::IndirectCompute => Self::Compute.reads() | Access::INDIRECT_COMMAND_READ,
             Self::Graphics => {
-                Self::Compute.reads()
+                Self::IndirectCompute.reads()
                     | Access::INDEX_READ
                     | Access::VERTEX_ATTRIBUTE_READ
                     | Access::COLOR_ATTACHMENT_READ
@@ -62,6 +68,13 @@ pub(crate) struct History {
     pub written: Step,
 }
 
+impl History {
+    /// Of memory that anything up to `step` may have written.
+    pub(crate) fn written_by(step: Step) -> Self {
+        Self { used: step, written: step }
+    }
+}
+
 /// What one domain has yet to wait for.
 #[derive(Clone, Copy, Default)]
 struct Horizon {
@@ -75,7 +88,7 @@ struct Horizon {
 pub(crate) struct Barriers {
     step: Step,
     domain: Domain,
-    horizons: [Horizon; 3],
+    horizons: [Horizon; 4],
     hazard: bool,
     transitions: Vec<vk::ImageMemoryBarrier2<'static>>,
     /// Makes barriers wait for nothing and only change layouts, for the layer to catch.
@@ -98,6 +111,19 @@ impl Barriers {
         self.domain = domain;
         self.hazard = false;
         self.transitions.clear();
+    }
+
+    /// Counts a step for work that is not tracked, such as a wait for a semaphore. Every later
+    /// change of layout comes after it.
+    pub(crate) fn follow_outside_work(&mut self) {
+        self.step += 1;
+        self.horizons.iter_mut().for_each(|horizon| horizon.unseen.stages |= Stage::ALL_COMMANDS);
+    }
+
+    /// Counts a step for work that ends with [`separate`], and so leaves no hazard behind.
+    pub(crate) fn follow_separated_work(&mut self) {
+        self.horizons.fill(Horizon { seen: self.step + 1, unseen: Scope::default() });
+        self.follow_outside_work();
     }
 
     /// Declares an access. A step that reads and writes one resource declares the write first.
@@ -191,11 +217,21 @@ impl Barriers {
 
 /// Lets the host read what copies have written.
 pub(crate) fn show_to_host(device: &ash::Device, commands: vk::CommandBuffer) {
+    show(device, commands, Domain::Transfer.scope(), Stage::HOST, Access::HOST_READ);
+}
+
+/// Makes all later work wait for all earlier work.
+pub(crate) fn separate(device: &ash::Device, commands: vk::CommandBuffer) {
+    let all = Scope { stages: Stage::ALL_COMMANDS, writes: Access::MEMORY_WRITE };
+    show(device, commands, all, all.stages, Access::MEMORY_READ | all.writes);
+}
+
+fn show(device: &ash::Device, commands: vk::CommandBuffer, work: Scope, to: Stage, access: Access) {
     let memory = [vk::MemoryBarrier2::default()
-        .src_stage_mask(Stage::ALL_TRANSFER)
-        .src_access_mask(Access::TRANSFER_WRITE)
-        .dst_stage_mask(Stage::HOST)
-        .dst_access_mask(Access::HOST_READ)];
+        .src_stage_mask(work.stages)
+        .src_access_mask(work.writes)
+        .dst_stage_mask(to)
+        .dst_access_mask(access)];
     let info = vk::DependencyInfo::default().memory_barriers(&memory);
     // SAFETY: the command buffer is recording outside a pass.
     unsafe { device.cmd_pipeline_barrier2(commands, &info) };

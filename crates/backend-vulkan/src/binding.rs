@@ -6,6 +6,8 @@
 //! Each sampler has a second binding, for a *twin* with nearest filters. Shaders sample through it
 //! those textures that cannot be filtered.
 
+use std::iter::repeat;
+
 use ash::vk;
 use drp2_core::{
     BindingType, FilterMode, LayoutEntry, Object, Result, SamplerDesc, Slot, Table,
@@ -18,13 +20,21 @@ use crate::{buffer::Buffer, conv, fault, gpu::Gpu, texture::Texture};
 /// One entry of the data that a layout's update template reads.
 #[derive(Clone, Copy)]
 #[repr(C)]
-union Descriptor {
+pub(crate) union Descriptor {
     buffer: vk::DescriptorBufferInfo,
     image: vk::DescriptorImageInfo,
 }
 
 impl Descriptor {
-    fn sampler(sampler: vk::Sampler) -> Self {
+    pub(crate) fn buffer(buffer: vk::Buffer, offset: u64, range: u64) -> Self {
+        Self { buffer: vk::DescriptorBufferInfo { buffer, offset, range } }
+    }
+
+    pub(crate) fn image(view: vk::ImageView, layout: vk::ImageLayout) -> Self {
+        Self { image: vk::DescriptorImageInfo::default().image_view(view).image_layout(layout) }
+    }
+
+    pub(crate) fn sampler(sampler: vk::Sampler) -> Self {
         Self { image: vk::DescriptorImageInfo::default().sampler(sampler) }
     }
 }
@@ -36,13 +46,14 @@ struct Sampler {
 }
 
 #[derive(Default)]
-struct Layout {
-    raw: vk::DescriptorSetLayout,
+pub(crate) struct Layout {
+    pub raw: vk::DescriptorSetLayout,
     /// Absent when there are no entries.
     template: Option<vk::DescriptorUpdateTemplate>,
-    types: Vec<vk::DescriptorType>,
+    /// What one set takes from a pool.
+    sizes: Vec<vk::DescriptorPoolSize>,
     pools: Vec<vk::DescriptorPool>,
-    spare_sets: Vec<vk::DescriptorSet>,
+    pub spare_sets: Vec<vk::DescriptorSet>,
 }
 
 struct Group {
@@ -75,8 +86,7 @@ impl Bindings {
         gpu: &Gpu,
         info: &Object<kind::BindGroupLayout>,
     ) -> Result {
-        let mut layout = Layout::default();
-        layout.create(gpu, info).inspect_err(|_| layout.destroy(gpu))?;
+        let layout = Layout::new(gpu, info)?;
         gpu.name(layout.raw, info.label());
         self.layouts.insert(info.slot(), layout);
         Ok(())
@@ -90,11 +100,12 @@ impl Bindings {
         info: &Object<kind::BindGroup>,
     ) -> Result {
         self.scratch.clear();
-        for (entry, bound) in info.entries() {
+        let elements =
+            info.entries().flat_map(|(entry, bound)| repeat(entry).zip(bound.elements()));
+        for (entry, bound) in elements {
             let descriptor = match *bound {
-                Bound::Buffer { ref buffer, offset_bytes: offset, size_bytes: range } => {
-                    let buffer = buffers[buffer.slot()].block.raw;
-                    Descriptor { buffer: vk::DescriptorBufferInfo { buffer, offset, range } }
+                Bound::Buffer { ref buffer, offset_bytes, size_bytes } => {
+                    Descriptor::buffer(buffers[buffer.slot()].block.raw, offset_bytes, size_bytes)
                 }
                 Bound::Texture { ref texture, view, .. } => {
                     let usage = match entry.binding_type {
@@ -102,12 +113,9 @@ impl Bindings {
                         _ => vk::ImageUsageFlags::SAMPLED,
                     };
                     let texture = &mut textures[texture.slot()];
-                    let image = vk::DescriptorImageInfo::default()
-                        .image_view(texture.view(gpu, view, usage)?)
-                        .image_layout(texture.shader_layout);
-                    Descriptor { image }
+                    Descriptor::image(texture.view(gpu, view, usage)?, texture.shader_layout)
                 }
-                Bound::Array(_) => return Err(drp2_core::faults::NOT_OFFERED.error()),
+                Bound::Array(_) => unreachable!("arrays do not nest"),
                 Bound::Sampler(ref sampler) => {
                     let Sampler { raw, nearest } = self.samplers[sampler.slot()];
                     self.scratch.push(Descriptor::sampler(raw));
@@ -117,7 +125,8 @@ impl Bindings {
             self.scratch.push(descriptor);
         }
         let layout = info.layout.slot();
-        let set = self.layouts[layout].write_set(gpu, &self.scratch)?;
+        self.layouts[layout].reserve(gpu, 1)?;
+        let set = self.layouts[layout].write_set(gpu, &self.scratch);
         gpu.name(set, info.label());
         self.groups.insert(info.slot(), Group { set, layout });
         Ok(())
@@ -163,30 +172,38 @@ pub(crate) fn twin_distance(layout: &LayoutInfo) -> u32 {
 }
 
 impl Layout {
+    pub(crate) fn new(gpu: &Gpu, info: &LayoutInfo) -> Result<Self> {
+        let mut layout = Self::default();
+        layout.create(gpu, info).inspect_err(|_| layout.destroy(gpu))?;
+        Ok(layout)
+    }
+
     fn create(&mut self, gpu: &Gpu, info: &LayoutInfo) -> Result {
         let with_twin = |entry: &LayoutEntry| {
             let twin = LayoutEntry { binding: entry.binding + twin_distance(info), ..*entry };
             [*entry].into_iter().chain((entry.binding_type == BindingType::Sampler).then_some(twin))
         };
-        let entries: Vec<_> = info.entries.iter().flat_map(with_twin).collect();
-        self.types = entries.iter().map(conv::descriptor_type).collect();
-        let (bindings, updates): (Vec<_>, Vec<_>) = (entries.iter().zip(&self.types))
-            .enumerate()
-            .map(|(position, (entry, &descriptor_type))| {
-                let binding = vk::DescriptorSetLayoutBinding::default()
+        let (mut bindings, mut updates, mut position) = (Vec::new(), Vec::new(), 0);
+        for entry in info.entries.iter().flat_map(with_twin) {
+            let (ty, descriptor_count) = (conv::descriptor_type(&entry), entry.count.unwrap_or(1));
+            self.sizes.push(vk::DescriptorPoolSize { ty, descriptor_count });
+            bindings.push(
+                vk::DescriptorSetLayoutBinding::default()
                     .binding(entry.binding)
-                    .descriptor_type(descriptor_type)
-                    .descriptor_count(1)
-                    .stage_flags(conv::shader_stages(entry.stages()));
-                let update = vk::DescriptorUpdateTemplateEntry::default()
+                    .descriptor_type(ty)
+                    .descriptor_count(descriptor_count)
+                    .stage_flags(conv::shader_stages(entry.stages())),
+            );
+            updates.push(
+                vk::DescriptorUpdateTemplateEntry::default()
                     .dst_binding(entry.binding)
-                    .descriptor_type(descriptor_type)
-                    .descriptor_count(1)
+                    .descriptor_type(ty)
+                    .descriptor_count(descriptor_count)
                     .offset(position * size_of::<Descriptor>())
-                    .stride(size_of::<Descriptor>());
-                (binding, update)
-            })
-            .unzip();
+                    .stride(size_of::<Descriptor>()),
+            );
+            position += descriptor_count as usize;
+        }
         let layout = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
         // SAFETY: the validator has found the binding numbers distinct.
         self.raw = unsafe { gpu.device.create_descriptor_set_layout(&layout, None) }
@@ -203,28 +220,36 @@ impl Layout {
         Ok(())
     }
 
-    /// A set that holds `descriptors`, one for each entry and twin.
-    fn write_set(&mut self, gpu: &Gpu, descriptors: &[Descriptor]) -> Result<vk::DescriptorSet> {
-        let set = loop {
-            match self.spare_sets.pop() {
-                Some(set) => break set,
-                None => self.add_pool(gpu)?,
-            }
-        };
+    /// Makes sure of `count` spare sets.
+    #[inline]
+    pub(crate) fn reserve(&mut self, gpu: &Gpu, count: usize) -> Result {
+        while self.spare_sets.len() < count {
+            self.add_pool(gpu)?;
+        }
+        Ok(())
+    }
+
+    /// A [reserved](Self::reserve) set that holds `descriptors`, one for each element and twin.
+    pub(crate) fn write_set(&mut self, gpu: &Gpu, descriptors: &[Descriptor]) -> vk::DescriptorSet {
+        let set = self.spare_sets.pop().expect("a set has been reserved");
         if let Some(template) = self.template {
             let data = descriptors.as_ptr().cast();
             // SAFETY: no work uses a spare set, and the validator has matched resources to entries.
             unsafe { gpu.device.update_descriptor_set_with_template(set, template, data) };
         }
-        Ok(set)
+        set
     }
 
-    /// Pools grow from 4 sets to 1024.
+    /// Pools grow from 4 sets to 1024, or fewer if the sets are large.
     #[cold]
     fn add_pool(&mut self, gpu: &Gpu) -> Result {
-        let set_count = 4 << (2 * self.pools.len().min(4));
-        let size = |&ty| vk::DescriptorPoolSize { ty, descriptor_count: set_count };
-        let sizes: Vec<_> = self.types.iter().map(size).collect();
+        const DESCRIPTORS_PER_POOL: u32 = 1 << 14;
+        let per_set: u32 = self.sizes.iter().map(|size| size.descriptor_count).sum();
+        let set_count = 4_u32 << (2 * self.pools.len().min(4));
+        let set_count = set_count.min(DESCRIPTORS_PER_POOL.div_ceil(per_set.max(1)));
+        let for_all =
+            |one: &vk::DescriptorPoolSize| one.descriptor_count(one.descriptor_count * set_count);
+        let sizes: Vec<_> = self.sizes.iter().map(for_all).collect();
         let info = vk::DescriptorPoolCreateInfo::default().max_sets(set_count).pool_sizes(&sizes);
         // SAFETY: every count is above zero.
         let pool = unsafe { gpu.device.create_descriptor_pool(&info, None) }
@@ -242,7 +267,7 @@ impl Layout {
         Ok(())
     }
 
-    fn destroy(&self, gpu: &Gpu) {
+    pub(crate) fn destroy(&self, gpu: &Gpu) {
         // SAFETY: the layout's groups and pipelines have gone before it, and their work is complete.
         unsafe {
             self.pools.iter().for_each(|&pool| gpu.device.destroy_descriptor_pool(pool, None));
@@ -261,7 +286,7 @@ impl Sampler {
     }
 }
 
-fn create_sampler(gpu: &Gpu, desc: &SamplerDesc) -> Result<vk::Sampler> {
+pub(crate) fn create_sampler(gpu: &Gpu, desc: &SamplerDesc) -> Result<vk::Sampler> {
     let [u, v, w] = desc.address_modes.map(conv::address_mode);
     let info = vk::SamplerCreateInfo::default()
         .mag_filter(conv::filter(desc.mag_filter))

@@ -9,14 +9,14 @@ use crate::{
     barrier::{History, Step},
     fault,
     gpu::Gpu,
-    memory::{Lease, Memory, Purpose},
+    memory::{Address, Lease, Memory, Purpose},
 };
 
 /// Capacities are multiples of this, which is also the most that robust access may overshoot by.
 pub(crate) const GRAIN_BYTES: u64 = 256;
 
 /// The GPU fills whole words only.
-const WORD_BYTES: u64 = 4;
+pub(crate) const WORD_BYTES: u64 = 4;
 
 /// More zeros than this are quicker for the GPU to write.
 const HOST_ZEROING_BYTES: u64 = 64 << 10;
@@ -33,12 +33,30 @@ pub(crate) struct Block {
     pub raw: vk::Buffer,
     pub capacity_bytes: u64,
     mapped: Option<NonNull<u8>>,
-    /// Boxed to keep the table that draws walk small.
-    lease: Box<Lease>,
+    /// Absent in a heap. Boxed to keep the table that draws walk small.
+    lease: Option<Box<Lease>>,
 }
 
 // SAFETY: the pointer is to memory that only this block's lease covers.
 unsafe impl Send for Block {}
+
+pub(crate) fn describe(purpose: Purpose, capacity_bytes: u64) -> vk::BufferCreateInfo<'static> {
+    use vk::BufferUsageFlags as Usage;
+    let usage = match purpose {
+        Purpose::Upload => Usage::TRANSFER_SRC,
+        Purpose::Host => Usage::TRANSFER_SRC | Usage::TRANSFER_DST,
+        _ => {
+            Usage::TRANSFER_SRC
+                | Usage::TRANSFER_DST
+                | Usage::VERTEX_BUFFER
+                | Usage::INDEX_BUFFER
+                | Usage::UNIFORM_BUFFER
+                | Usage::STORAGE_BUFFER
+                | Usage::INDIRECT_BUFFER
+        }
+    };
+    vk::BufferCreateInfo::default().size(capacity_bytes).usage(usage)
+}
 
 impl Block {
     pub(crate) fn new(
@@ -47,42 +65,40 @@ impl Block {
         purpose: Purpose,
         capacity_bytes: u64,
     ) -> Result<Self> {
-        use vk::BufferUsageFlags as Usage;
         memory.check_size(capacity_bytes)?;
-        let usage = match purpose {
-            Purpose::Upload => Usage::TRANSFER_SRC,
-            Purpose::Host => Usage::TRANSFER_SRC | Usage::TRANSFER_DST,
-            _ => {
-                Usage::TRANSFER_SRC
-                    | Usage::TRANSFER_DST
-                    | Usage::VERTEX_BUFFER
-                    | Usage::INDEX_BUFFER
-                    | Usage::UNIFORM_BUFFER
-                    | Usage::STORAGE_BUFFER
-            }
-        };
-        let info = vk::BufferCreateInfo::default().size(capacity_bytes).usage(usage);
-        let device = &gpu.device;
-        // SAFETY: the size is above zero and within the device's limit.
-        let raw =
-            unsafe { device.create_buffer(&info, None) }.map_err(fault::from("vkCreateBuffer"))?;
-        // SAFETY: the buffer is new and unused, and the memory meets its requirements.
-        let lease = unsafe {
-            let bind = |memory, offset| {
-                let bound = device.bind_buffer_memory(raw, memory, offset);
-                bound.map_err(fault::from("vkBindBufferMemory"))
-            };
-            memory
-                .allocate(purpose, device.get_buffer_memory_requirements(raw), bind)
-                .inspect_err(|_| device.destroy_buffer(raw, None))?
-        };
+        let block = Self::unbound(gpu, purpose, capacity_bytes)?;
+        // SAFETY: the buffer is of this device.
+        let needs = unsafe { gpu.device.get_buffer_memory_requirements(block.raw) };
+        let lease = (memory.allocate(purpose, needs, |address| block.bind(gpu, address)))
+            .inspect_err(|_| block.destroy_raw(gpu))?;
         let mapped =
             lease.allocation.mapped_ptr().filter(|_| purpose != Purpose::Buffer || lease.direct);
-        Ok(Self { raw, capacity_bytes, mapped: mapped.map(NonNull::cast), lease: Box::new(lease) })
+        Ok(Self { mapped: mapped.map(NonNull::cast), lease: Some(Box::new(lease)), ..block })
     }
 
-    pub(crate) fn purpose(&self) -> Purpose {
-        self.lease.purpose
+    /// A block in a heap. It is not mapped, since others may be using those bytes.
+    pub(crate) fn placed(gpu: &Gpu, capacity_bytes: u64, address: Address) -> Result<Self> {
+        let block = Self::unbound(gpu, Purpose::Buffer, capacity_bytes)?;
+        block.bind(gpu, address).inspect_err(|_| block.destroy_raw(gpu))?;
+        Ok(block)
+    }
+
+    fn unbound(gpu: &Gpu, purpose: Purpose, capacity_bytes: u64) -> Result<Self> {
+        // SAFETY: the size is above zero and within the device's limit.
+        let raw = unsafe { gpu.device.create_buffer(&describe(purpose, capacity_bytes), None) }
+            .map_err(fault::from("vkCreateBuffer"))?;
+        Ok(Self { raw, capacity_bytes, mapped: None, lease: None })
+    }
+
+    fn bind(&self, gpu: &Gpu, Address { memory, offset_bytes }: Address) -> Result {
+        // SAFETY: the buffer is new, and the allocator or the device has met its requirements.
+        unsafe { gpu.device.bind_buffer_memory(self.raw, memory, offset_bytes) }
+            .map_err(fault::from("vkBindBufferMemory"))
+    }
+
+    /// What its memory was allocated for, if it has any of its own.
+    pub(crate) fn purpose(&self) -> Option<Purpose> {
+        self.lease.as_ref().map(|lease| lease.purpose)
     }
 
     /// Part of a mapped block.
@@ -100,9 +116,20 @@ impl Block {
     }
 
     pub(crate) fn destroy(self, gpu: &Gpu, memory: &mut Memory) {
+        self.destroy_raw(gpu);
+        self.lease.into_iter().for_each(|lease| memory.free(*lease));
+    }
+
+    fn destroy_raw(&self, gpu: &Gpu) {
         // SAFETY: a block is given up only when all work that uses it has completed.
         unsafe { gpu.device.destroy_buffer(self.raw, None) };
-        memory.free(*self.lease);
+    }
+
+    /// A mapped block that no work uses, filled with zeros.
+    pub(crate) fn zeroed(mut self) -> Self {
+        // SAFETY: the store hands out only blocks whose work has completed.
+        unsafe { self.bytes(0..self.capacity_bytes) }.fill(MaybeUninit::new(0));
+        self
     }
 }
 
@@ -121,11 +148,41 @@ pub(crate) struct Buffer {
     defined_bytes: u64,
     /// Whether a write or fill of it is waiting to be recorded.
     pub queued: bool,
+    /// Whether a recording that uses it has been replayed. Replays leave no mark in `history`.
+    pub is_replayed: bool,
+    /// Whether it lies in a heap, and must be activated before its next use.
+    pub is_dormant: bool,
 }
+
+/// What is known of a buffer's bytes.
+pub(crate) struct Contents(History, u64);
 
 impl Buffer {
     pub(crate) fn new(block: Block, size_bytes: u64) -> Self {
-        Self { block, size_bytes, history: History::default(), defined_bytes: 0, queued: false }
+        Self {
+            block,
+            size_bytes,
+            history: History::default(),
+            defined_bytes: 0,
+            queued: false,
+            is_replayed: false,
+            is_dormant: false,
+        }
+    }
+
+    /// Makes it unwritten, in memory that steps up to `last_step` have used.
+    pub(crate) fn forget(&mut self, last_step: Step) {
+        (self.history, self.defined_bytes) = (History::written_by(last_step), 0);
+    }
+
+    /// Takes it to be wholly written and idle, as a recording finds it. Returns the truth.
+    pub(crate) fn inherit(&mut self) -> Contents {
+        let defined_bytes = std::mem::replace(&mut self.defined_bytes, self.block.capacity_bytes);
+        Contents(std::mem::take(&mut self.history), defined_bytes)
+    }
+
+    pub(crate) fn restore(&mut self, Contents(history, defined_bytes): Contents) {
+        (self.history, self.defined_bytes) = (history, defined_bytes);
     }
 
     /// A buffer whose every byte the application writes through the mapping.
@@ -145,8 +202,8 @@ impl Buffer {
     }
 
     #[inline]
-    pub(crate) fn last_use(&self) -> Step {
-        self.history.used
+    pub(crate) fn last_use(&self, last_replay: Step) -> Step {
+        if self.is_replayed { self.history.used.max(last_replay) } else { self.history.used }
     }
 
     #[inline]
@@ -170,6 +227,12 @@ impl Buffer {
         unsafe { self.block.bytes(offset_bytes..end_bytes) }.fill(MaybeUninit::new(0));
         self.defined_bytes = end_bytes;
         None
+    }
+
+    /// Readies it for shaders and draws, whose robust access may reach past its size.
+    #[inline]
+    pub(crate) fn define_all(&mut self) -> Option<Fill> {
+        self.define_to(self.block.capacity_bytes)
     }
 
     /// Readies `range` for being overwritten, by zeroing what the write would skip.

@@ -1,7 +1,9 @@
 //! A physical device's limits and formats in drp2's terms.
 
 use ash::vk::{self, FormatFeatureFlags as Has};
-use drp2_core::{FormatFeatures, FormatSupport, Limits, ScalarKind, TextureFormat, TextureUsage};
+use drp2_core::{
+    Channel, FormatFeatures, FormatSupport, Limits, ScalarKind, TextureFormat, TextureUsage,
+};
 
 use crate::{
     conv::{self, Formats},
@@ -31,6 +33,8 @@ pub(crate) fn limits(
     const STAGES: u32 = 3;
     /// Each sampler may come with a twin whose filters are nearest.
     const WITH_TWIN: u32 = 2;
+    /// For making mip levels.
+    const OUR_SAMPLERS: u32 = 1;
     const BUILT_IN_VARYINGS: u32 = 4;
     let anisotropy = match features.core.sampler_anisotropy {
         vk::FALSE => 1,
@@ -50,8 +54,6 @@ pub(crate) fn limits(
             device.max_descriptor_set_uniform_buffers / STAGES;
         max_storage_buffers_per_stage <= device.max_per_stage_descriptor_storage_buffers,
             device.max_descriptor_set_storage_buffers / STAGES;
-        max_sampled_textures_per_stage <= device.max_per_stage_descriptor_sampled_images,
-            device.max_descriptor_set_sampled_images / STAGES;
         max_storage_textures_per_stage <= device.max_per_stage_descriptor_storage_images,
             device.max_descriptor_set_storage_images / STAGES;
         max_samplers_per_stage <= device.max_per_stage_descriptor_samplers / WITH_TWIN,
@@ -70,14 +72,24 @@ pub(crate) fn limits(
         max_compute_invocations_per_workgroup <= device.max_compute_work_group_invocations;
         max_compute_workgroup_storage_size <= device.max_compute_shared_memory_size;
         max_sampler_anisotropy <= anisotropy;
-        max_samplers <= device.max_sampler_allocation_count / WITH_TWIN;
+        max_samplers <= (device.max_sampler_allocation_count - OUR_SAMPLERS) / WITH_TWIN;
+        max_indirect_draws <= device.max_draw_indirect_count;
     }
     let other_resources = limits.max_uniform_buffers_per_stage
         + limits.max_storage_buffers_per_stage
         + limits.max_storage_textures_per_stage
         + limits.max_color_attachments;
+    // Vulkan counts single textures and arrays together.
+    let textures = (device.max_per_stage_resources.saturating_sub(other_resources))
+        .min(device.max_per_stage_descriptor_sampled_images)
+        .min(device.max_descriptor_set_sampled_images / STAGES);
+    let left_for_arrays = match features.indexes_textures() {
+        true => textures.saturating_sub(limits.max_sampled_textures_per_stage),
+        false => 0,
+    };
     lower! {
-        max_sampled_textures_per_stage <= device.max_per_stage_resources.saturating_sub(other_resources);
+        max_sampled_textures_per_stage <= textures;
+        max_binding_array_textures_per_stage <= left_for_arrays;
     }
     limits.max_memory_size = memory.memory_heaps_as_slice().iter().map(|heap| heap.size).sum();
     limits
@@ -113,10 +125,15 @@ pub(crate) fn support(
         return FormatSupport::default();
     }
     let attachment = has.intersects(Has::COLOR_ATTACHMENT | Has::DEPTH_STENCIL_ATTACHMENT);
-    // SPIR-V has no name for a storage format with blue first, or with depth.
-    let storage = has.contains(Has::STORAGE_IMAGE) && !format.is_bgra() && !format.has_depth();
+    // SPIR-V has no name for a storage format with blue first, a curve, a shared exponent or depth.
+    let is_named = format.is_color()
+        && !format.is_compressed()
+        && !format.is_bgra()
+        && format.channel() != Channel::Srgb
+        && format != TextureFormat::Rgb9e5Ufloat;
+    let storage = has.contains(Has::STORAGE_IMAGE) && is_named;
     // Only some devices filter depth and wgpu never does, so doing it would give two pictures.
-    let filters = has.contains(Has::SAMPLED_IMAGE_FILTER_LINEAR) && !format.has_depth();
+    let filters = has.contains(Has::SAMPLED_IMAGE_FILTER_LINEAR) && format.is_color();
     let mut features = FormatFeatures::TEXTURE;
     features.set(FormatFeatures::FILTER, filters);
     features.set(FormatFeatures::ATTACHMENT, attachment);
@@ -139,7 +156,7 @@ pub(crate) fn support(
         )
     };
     let mut sample_counts = image.unwrap_or_default().sample_counts;
-    if format.scalar_kind() != ScalarKind::Float {
+    if format.is_color() && format.scalar_kind() != ScalarKind::Float {
         sample_counts &= integer_sample_counts;
     }
     FormatSupport { features, sample_counts: sample_counts.as_raw() | 1 }

@@ -2,8 +2,8 @@
 
 use ash::vk;
 use drp2_core::{
-    AddressMode, BindingType, Color, Extent3d, FilterMode, IndexFormat, LayoutEntry, Load, Rect,
-    ScalarKind, ShaderStages, StoreOp, Subresources, TextureAspect, TextureDimension,
+    AddressMode, BindingType, Color, Extent3d, FilterMode, IndexFormat, LayoutEntry, PresentMode,
+    Rect, ScalarKind, ShaderStages, StoreOp, Subresources, TextureAspect, TextureDimension,
     TextureFormat, TextureUsage, ViewDimension, Viewport,
 };
 
@@ -31,7 +31,7 @@ fn flags<F: Default + std::ops::BitOr<Output = F>, const N: usize>(all: [(bool, 
 
 pub(crate) fn aspects(format: TextureFormat, aspect: TextureAspect) -> vk::ImageAspectFlags {
     flags([
-        (!format.has_depth(), vk::ImageAspectFlags::COLOR),
+        (format.is_color(), vk::ImageAspectFlags::COLOR),
         (format.has_depth() && aspect != TextureAspect::StencilOnly, vk::ImageAspectFlags::DEPTH),
         (format.has_stencil() && aspect != TextureAspect::DepthOnly, vk::ImageAspectFlags::STENCIL),
     ])
@@ -45,8 +45,8 @@ pub(crate) fn image_usage(usage: TextureUsage, format: TextureFormat) -> vk::Ima
         (true, Raw::TRANSFER_SRC | Raw::TRANSFER_DST),
         (usage.contains(TextureUsage::TEXTURE_BINDING), Raw::SAMPLED),
         (usage.contains(TextureUsage::STORAGE_BINDING), Raw::STORAGE),
-        (attachment && !format.has_depth(), Raw::COLOR_ATTACHMENT),
-        (attachment && format.has_depth(), Raw::DEPTH_STENCIL_ATTACHMENT),
+        (attachment && format.is_color(), Raw::COLOR_ATTACHMENT),
+        (attachment && !format.is_color(), Raw::DEPTH_STENCIL_ATTACHMENT),
     ])
 }
 
@@ -56,6 +56,15 @@ pub(crate) fn shader_stages(stages: ShaderStages) -> vk::ShaderStageFlags {
         (stages.contains(ShaderStages::FRAGMENT), vk::ShaderStageFlags::FRAGMENT),
         (stages.contains(ShaderStages::COMPUTE), vk::ShaderStageFlags::COMPUTE),
     ])
+}
+
+/// The stages that the pipelines of a bind point can have.
+#[inline]
+pub(crate) fn stages_at(point: vk::PipelineBindPoint) -> vk::ShaderStageFlags {
+    match point {
+        vk::PipelineBindPoint::COMPUTE => vk::ShaderStageFlags::COMPUTE,
+        _ => vk::ShaderStageFlags::VERTEX | vk::ShaderStageFlags::FRAGMENT,
+    }
 }
 
 pub(crate) fn image_type(dimension: TextureDimension) -> vk::ImageType {
@@ -137,6 +146,15 @@ pub(crate) fn index_type(format: IndexFormat) -> vk::IndexType {
     }
 }
 
+pub(crate) fn present_mode(mode: PresentMode) -> vk::PresentModeKHR {
+    match mode {
+        PresentMode::Fifo => vk::PresentModeKHR::FIFO,
+        PresentMode::FifoRelaxed => vk::PresentModeKHR::FIFO_RELAXED,
+        PresentMode::Mailbox => vk::PresentModeKHR::MAILBOX,
+        PresentMode::Immediate => vk::PresentModeKHR::IMMEDIATE,
+    }
+}
+
 pub(crate) fn rect(rect: Rect) -> vk::Rect2D {
     vk::Rect2D {
         offset: vk::Offset2D { x: rect.x as i32, y: rect.y as i32 },
@@ -157,15 +175,6 @@ pub(crate) fn clear_color(color: Color, format: TextureFormat) -> vk::ClearValue
         ScalarKind::Sint => vk::ClearColorValue { int32: channels.map(|value| value as i32) },
     };
     vk::ClearValue { color }
-}
-
-/// To keep what was never written is to clear to zero.
-pub(crate) fn load<T: Default>(load: Load<T>, written: bool) -> (vk::AttachmentLoadOp, T) {
-    match load {
-        Load::Clear(value) => (vk::AttachmentLoadOp::CLEAR, value),
-        Load::Keep if written => (vk::AttachmentLoadOp::LOAD, T::default()),
-        Load::Keep => (vk::AttachmentLoadOp::CLEAR, T::default()),
-    }
 }
 
 pub(crate) fn store(store: StoreOp) -> vk::AttachmentStoreOp {

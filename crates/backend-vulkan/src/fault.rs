@@ -16,6 +16,9 @@ pub(crate) fn from(call: &'static str) -> impl Fn(vk::Result) -> Error {
             vk::Result::ERROR_INCOMPATIBLE_DRIVER | vk::Result::ERROR_INITIALIZATION_FAILED => {
                 faults::NO_ADAPTER
             }
+            vk::Result::ERROR_SURFACE_LOST_KHR | vk::Result::ERROR_NATIVE_WINDOW_IN_USE_KHR => {
+                faults::CANNOT_PRESENT
+            }
             _ => faults::INTERNAL,
         };
         rule.error().detail(format_args!("{call} gave {result:?}"))

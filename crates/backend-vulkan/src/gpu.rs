@@ -1,8 +1,8 @@
 //! The logical device, and the names that debugging tools show.
 
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 
-use ash::{ext, vk};
+use ash::{ext, khr, vk};
 use drp2_core::Result;
 
 use crate::{
@@ -13,6 +13,8 @@ use crate::{
 pub(crate) struct Gpu {
     pub device: ash::Device,
     pub adapter: Adapter,
+    /// To be called only if the adapter has swapchains.
+    pub swapchains: khr::swapchain::Device,
     /// Present only while a tool is attached, so that labels cost nothing otherwise.
     debug: Option<ext::debug_utils::Device>,
     pub instance: &'static Instance,
@@ -24,14 +26,15 @@ impl Gpu {
         let queues = [vk::DeviceQueueCreateInfo::default()
             .queue_family_index(adapter.queue_family)
             .queue_priorities(&[1.0])];
-        let robustness = [ext::robustness2::NAME.as_ptr()];
+        let extensions: Vec<_> = features.extensions().map(CStr::as_ptr).collect();
         let mut info = vk::DeviceCreateInfo::default()
             .queue_create_infos(&queues)
+            .enabled_extension_names(&extensions)
             .enabled_features(&features.core)
             .push_next(&mut features.v12)
             .push_next(&mut features.v13);
         if adapter.features.checks_buffer_bounds() {
-            info = info.enabled_extension_names(&robustness).push_next(&mut features.robustness);
+            info = info.push_next(&mut features.robustness);
         }
         // SAFETY: the adapter came from this instance, and offered each feature and extension.
         let device = unsafe { instance.raw.create_device(adapter.raw, &info, None) }
@@ -40,9 +43,10 @@ impl Gpu {
         let device = crate::tests::driver::intercept(device);
         // SAFETY: the call is part of Vulkan 1.3, which the adapter has.
         let tools = unsafe { instance.raw.get_physical_device_tool_properties_len(adapter.raw) };
-        let debug = (instance.has_debug_utils && tools.is_ok_and(|count| count > 0))
+        let debug = (instance.has(ext::debug_utils::NAME) && tools.is_ok_and(|count| count > 0))
             .then(|| ext::debug_utils::Device::new(&instance.raw, &device));
-        Ok(Self { device, adapter, debug, instance })
+        let swapchains = khr::swapchain::Device::new(&instance.raw, &device);
+        Ok(Self { device, adapter, swapchains, debug, instance })
     }
 
     /// An empty label takes away the name that a recycled object had.

@@ -9,27 +9,42 @@ mod backend;
 mod barrier;
 mod binding;
 mod buffer;
+mod builtin;
+mod cache;
 mod capabilities;
+mod commands;
 mod conv;
 mod fault;
 mod features;
 mod gpu;
+mod heap;
 mod host_copy;
+mod indirect;
 mod memory;
+mod mips;
 mod pass;
 mod pipeline;
 mod pool;
+mod prepare;
+mod present;
+mod query;
 mod queue;
 mod record;
+mod recording;
 mod render_state;
+mod resource;
 mod ring;
 mod store;
+mod surface;
+mod swapchain;
 #[cfg(test)]
 mod tests;
 mod texture;
+mod tracking;
 mod transfer;
 mod upload;
 mod writes;
+mod zeroing;
 
 use drp2_core::{AdapterInfo, Capabilities, Result, Table, kind};
 
@@ -39,10 +54,17 @@ use crate::{
     binding::Bindings,
     buffer::Buffer,
     gpu::Gpu,
+    heap::Heaps,
+    indirect::Indirect,
+    mips::Mips,
     pipeline::Pipelines,
+    present::Presentation,
+    query::Queries,
     queue::Queue,
+    recording::Recording,
     ring::Ring,
     store::Store,
+    surface::Surface,
     texture::Texture,
     transfer::Readback,
     writes::Writes,
@@ -60,12 +82,21 @@ pub struct Vulkan {
     buffers: Table<kind::Buffer, Buffer>,
     textures: Table<kind::Texture, Texture>,
     readbacks: Table<kind::Readback, Readback>,
+    recordings: Table<kind::Recording, Recording>,
+    surfaces: Table<kind::Surface, Surface>,
+    heaps: Heaps,
+    queries: Queries,
+    indirect: Indirect,
+    mips: Option<Mips>,
     bindings: Bindings,
     pipelines: Pipelines,
     barriers: Barriers,
     writes: Writes,
     ring: Ring,
     queue: Queue,
+    presentations: Vec<Presentation>,
+    /// The last step of the latest replay of any recording.
+    last_replay: Step,
     /// Whether the command buffer that is recording fills a readback.
     host_will_read: bool,
     options: VulkanOptions,
@@ -89,12 +120,20 @@ impl Vulkan {
             buffers: Table::default(),
             textures: Table::default(),
             readbacks: Table::default(),
+            recordings: Table::default(),
+            surfaces: Table::default(),
+            heaps: Heaps::default(),
+            queries: Queries::default(),
+            indirect: Indirect::default(),
+            mips: None,
             bindings: Bindings::default(),
             pipelines: Pipelines::default(),
             barriers: Barriers::default(),
             writes: Writes::default(),
             ring: Ring::default(),
             queue: Queue::default(),
+            presentations: Vec::new(),
+            last_replay: 0,
             host_will_read: false,
             options: options.clone(),
             store: Store::new(&gpu)?,
@@ -141,8 +180,14 @@ impl std::fmt::Debug for Vulkan {
 
 impl Drop for Vulkan {
     fn drop(&mut self) {
+        self.queue.shut_down(&self.gpu);
+        std::mem::take(&mut self.recordings)
+            .drain()
+            .for_each(|recording| self.destroy_recording(recording));
         let gpu = &self.gpu;
-        self.queue.shut_down(gpu);
+        self.queries.sets.drain().for_each(|set| set.destroy(gpu, &mut self.store));
+        self.indirect.destroy(gpu, &mut self.store);
+        self.mips.take().into_iter().for_each(|mips| mips.destroy(gpu));
         self.pipelines.destroy_all(gpu);
         self.bindings.destroy_all(gpu);
         self.store.purge(gpu);
@@ -152,7 +197,10 @@ impl Drop for Vulkan {
         (self.buffers.drain().map(|buffer| buffer.block))
             .chain(self.readbacks.drain().map(|readback| readback.block))
             .chain(self.ring.release(Step::MAX))
+            .chain(self.store.zeros.take())
             .for_each(|block| block.destroy(gpu, memory));
+        self.heaps.destroy_all(gpu);
+        self.surfaces.drain().for_each(|mut surface| surface.disconnect(gpu));
         debug_assert!(memory.allocator.generate_report().allocations.is_empty(), "memory leaked");
     }
 }

@@ -36,8 +36,13 @@ const DIRECT: Wish = (all(MAPPED, Flags::DEVICE_LOCAL), NONE);
 const PRIVATE: Wish = (Flags::DEVICE_LOCAL, Flags::HOST_VISIBLE);
 const LOCAL: Wish = (Flags::DEVICE_LOCAL, NONE);
 
+/// Whether a memory type is free of special properties, such as being protected or lazily allocated.
+pub(crate) fn is_ordinary(flags: Flags) -> bool {
+    (MAPPED | Flags::DEVICE_LOCAL | Flags::HOST_CACHED).contains(flags)
+}
+
 /// The memory types among `allowed` that suit `purpose`, best first.
-fn candidates(
+pub(crate) fn candidates(
     properties: &vk::PhysicalDeviceMemoryProperties,
     purpose: Purpose,
     direct: bool,
@@ -49,12 +54,11 @@ fn candidates(
         Purpose::Upload => &[(MAPPED, Flags::DEVICE_LOCAL), (MAPPED, NONE)],
         Purpose::Host => const { &[(all(MAPPED, Flags::HOST_CACHED), NONE), (MAPPED, NONE)] },
     };
-    let ordinary = MAPPED | Flags::DEVICE_LOCAL | Flags::HOST_CACHED;
     wishes.iter().filter_map(move |&(with, without)| {
         (0..properties.memory_type_count).find(|&index| {
             let flags = properties.memory_types[index as usize].property_flags;
             allowed & (1 << index) != 0
-                && ordinary.contains(flags)
+                && is_ordinary(flags)
                 && flags.contains(with)
                 && !flags.intersects(without)
         })
@@ -105,6 +109,13 @@ pub(crate) struct Lease {
     pub purpose: Purpose,
 }
 
+/// A place in memory that a buffer or an image is bound to.
+#[derive(Clone, Copy)]
+pub(crate) struct Address {
+    pub memory: vk::DeviceMemory,
+    pub offset_bytes: u64,
+}
+
 impl Memory {
     pub(crate) fn new(gpu: &Gpu) -> Result<Self> {
         let allocator = Allocator::new(&AllocatorCreateDesc {
@@ -134,12 +145,12 @@ impl Memory {
         Ok(())
     }
 
-    /// Allocates memory and has `bind` attach it, given its handle and offset.
+    /// Allocates memory and has `bind` attach it.
     pub(crate) fn allocate(
         &mut self,
         purpose: Purpose,
         needs: vk::MemoryRequirements,
-        bind: impl FnOnce(vk::DeviceMemory, u64) -> Result,
+        bind: impl FnOnce(Address) -> Result,
     ) -> Result<Lease> {
         self.check_size(needs.size)?;
         let fits_window = purpose == Purpose::Buffer
@@ -164,7 +175,8 @@ impl Memory {
         }
         let lease = Lease { allocation, direct, purpose };
         // SAFETY: the handle is only bound to, at the offset that the allocator gave.
-        match bind(unsafe { lease.allocation.memory() }, lease.allocation.offset()) {
+        let memory = unsafe { lease.allocation.memory() };
+        match bind(Address { memory, offset_bytes: lease.allocation.offset() }) {
             Ok(()) => Ok(lease),
             Err(error) => {
                 self.free(lease);

@@ -2,7 +2,7 @@
 
 use ash::vk;
 use drp2_core::{
-    AnyHandle, Object, RenderState, Result, ShaderStage, Table, Topology,
+    AnyHandle, Limits, Object, RenderState, Result, ShaderStage, Table, Topology,
     info::PipelineLayout,
     kind,
     list::AttachmentFormats,
@@ -13,6 +13,7 @@ use smallvec::SmallVec;
 
 use crate::{
     binding::{self, Bindings},
+    cache::Cache,
     conv, fault,
     gpu::Gpu,
     render_state,
@@ -42,14 +43,14 @@ pub(crate) struct Pipeline {
 }
 
 /// What a variant is compiled from.
-struct Source {
-    label: Box<str>,
+pub(crate) struct Source {
+    pub label: Box<str>,
     /// Each with its label.
-    shaders: Vec<(Shader, Box<str>)>,
+    pub shaders: Vec<(Shader, Box<str>)>,
     /// By group, how far each sampler's twin lies from it.
-    twin_distances: Vec<u32>,
+    pub twin_distances: Vec<u32>,
     /// Absent for compute. Without the attributes that the vertex shader does not read.
-    state: Option<RenderState>,
+    pub state: Option<RenderState>,
 }
 
 #[derive(Default)]
@@ -98,16 +99,12 @@ impl Pipelines {
         gpu: &Gpu,
         bindings: &Bindings,
         layout: &PipelineLayout,
-        source: Box<Source>,
+        source: Source,
         likeliest: Option<Key>,
     ) -> Result<Pipeline> {
         let sets: Vec<_> =
             layout.groups.iter().map(|group| bindings.set_layout(group.layout.slot())).collect();
-        let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&sets);
-        // SAFETY: the validator has counted the layouts' bindings against the device's limits.
-        let layout = unsafe { gpu.device.create_pipeline_layout(&info, None) }
-            .map_err(fault::from("vkCreatePipelineLayout"))?;
-        let mut pipeline = Pipeline { layout, variants: SmallVec::new(), source };
+        let mut pipeline = Pipeline::new(gpu, &sets, source)?;
         if let Some(key) = likeliest {
             pipeline.prepare(gpu, &mut self.cache, key).inspect_err(|_| pipeline.destroy(gpu))?;
         }
@@ -117,7 +114,10 @@ impl Pipelines {
     /// Does nothing to an object of another kind.
     pub(crate) fn destroy(&mut self, gpu: &Gpu, object: AnyHandle) {
         let pipeline = self.render.remove_any(object).or_else(|| self.compute.remove_any(object));
-        pipeline.inspect(|pipeline| pipeline.destroy(gpu));
+        if let Some(pipeline) = pipeline {
+            pipeline.destroy(gpu);
+            self.cache.outlive(gpu, pipeline.variants.len());
+        }
     }
 
     pub(crate) fn destroy_all(&mut self, gpu: &Gpu) {
@@ -126,35 +126,29 @@ impl Pipelines {
     }
 }
 
-/// A pipeline cache never forgets, so one that has seen many compilations is replaced.
-#[derive(Default)]
-pub(crate) struct Cache {
-    raw: vk::PipelineCache,
-    compilations_left: u32,
-}
-
-impl Cache {
-    const COMPILATIONS: u32 = 1024;
-
-    fn for_one_compilation(&mut self, gpu: &Gpu) -> Result<vk::PipelineCache> {
-        if self.compilations_left == 0 {
-            self.clear(gpu);
-            // SAFETY: the cache starts empty.
-            self.raw = unsafe { gpu.device.create_pipeline_cache(&Default::default(), None) }
-                .map_err(fault::from("vkCreatePipelineCache"))?;
-            self.compilations_left = Self::COMPILATIONS;
-        }
-        self.compilations_left -= 1;
-        Ok(self.raw)
-    }
-
-    fn clear(&mut self, gpu: &Gpu) {
-        // SAFETY: nothing is being compiled, and pipelines outlive the cache that they came from.
-        unsafe { gpu.device.destroy_pipeline_cache(std::mem::take(self).raw, None) };
-    }
-}
-
 impl Pipeline {
+    /// A pipeline with no variant yet.
+    pub(crate) fn new(gpu: &Gpu, sets: &[vk::DescriptorSetLayout], source: Source) -> Result<Self> {
+        let point = match source.state {
+            Some(_) => vk::PipelineBindPoint::GRAPHICS,
+            None => vk::PipelineBindPoint::COMPUTE,
+        };
+        // Layouts that differ here are incompatible, so each has all that any shader could read.
+        let ranges = [vk::PushConstantRange::default()
+            .stage_flags(conv::stages_at(point))
+            .size(Limits::PUSH_CONSTANT_BYTES as u32)];
+        let info =
+            vk::PipelineLayoutCreateInfo::default().set_layouts(sets).push_constant_ranges(&ranges);
+        // SAFETY: the validator has counted the layouts' bindings against the device's limits.
+        let layout = unsafe { gpu.device.create_pipeline_layout(&info, None) }
+            .map_err(fault::from("vkCreatePipelineLayout"))?;
+        Ok(Self { layout, variants: SmallVec::new(), source: Box::new(source) })
+    }
+
+    pub(crate) fn group_count(&self) -> usize {
+        self.source.twin_distances.len()
+    }
+
     /// A variant that has been [prepared](Self::prepare).
     #[inline]
     pub(crate) fn variant(&self, key: Key) -> vk::Pipeline {
@@ -174,7 +168,7 @@ impl Pipeline {
 
     #[cold]
     fn add_variant(&mut self, gpu: &Gpu, cache: &mut Cache, key: Key) -> Result {
-        let cache = cache.for_one_compilation(gpu)?;
+        let cache = cache.raw(gpu)?;
         let mut stages = Vec::new();
         let compiled = (self.source.add_stages(gpu, key.unfiltered, &mut stages))
             .and_then(|()| self.compile(gpu, cache, &stages, &key.formats));
@@ -211,7 +205,7 @@ impl Pipeline {
         }
     }
 
-    fn destroy(&self, gpu: &Gpu) {
+    pub(crate) fn destroy(&self, gpu: &Gpu) {
         // SAFETY: all work that uses the pipeline has completed, and the layout is its alone.
         unsafe {
             self.variants.iter().for_each(|variant| gpu.device.destroy_pipeline(variant.raw, None));
@@ -226,12 +220,12 @@ impl Source {
         shaders: &[&Object<kind::ShaderModule>],
         layout: &PipelineLayout,
         state: Option<RenderState>,
-    ) -> Box<Self> {
+    ) -> Self {
         let shaders = shaders.iter().map(|shader| (Shader::clone(shader), shader.label().into()));
         let twin_distances =
             layout.groups.iter().map(|group| binding::twin_distance(&group.layout));
         let (shaders, twin_distances) = (shaders.collect(), twin_distances.collect());
-        Box::new(Self { label: label.into(), shaders, twin_distances, state })
+        Self { label: label.into(), shaders, twin_distances, state }
     }
 
     /// The caller destroys the modules that are added, even after a failure.
@@ -264,7 +258,9 @@ impl Source {
             (ShaderStage::Vertex, _, [_, (fragment, _)]) => {
                 fragment.interface.inputs.iter().any(|input| input.location == location)
             }
-            (_, Some(state), _) => location < drp2_shader::edit::color_output_count(state),
+            (ShaderStage::Fragment, Some(state), _) => {
+                location < drp2_shader::edit::color_output_count(state)
+            }
             _ => false,
         }
     }

@@ -14,7 +14,12 @@ use std::{
 use ash::vk;
 use drp2_core::{AdapterKind, Code, Error, Result, Serial, faults};
 
-use crate::{arena::Arena, barrier::Step, fault, gpu::Gpu};
+use crate::{
+    barrier::Step,
+    commands::{Commands, Lifespan},
+    fault,
+    gpu::Gpu,
+};
 
 /// Recording waits for the oldest batch when this many are unfinished.
 const BATCHES_IN_FLIGHT: usize = 64;
@@ -22,11 +27,13 @@ const BATCHES_IN_FLIGHT: usize = 64;
 /// Waking from a blocked wait takes longer than a small submission does.
 const SPIN: Duration = Duration::from_micros(100);
 
-/// A command buffer with a pool of its own, which is the quickest kind to reset.
+const BEGUN: &str = "semaphores are added to a batch that has begun";
+
+/// One submission.
 struct Batch {
-    pool: vk::CommandPool,
-    commands: vk::CommandBuffer,
-    arena: Option<Arena>,
+    commands: Commands,
+    waits: Vec<vk::SemaphoreSubmitInfo<'static>>,
+    signals: Vec<vk::SemaphoreSubmitInfo<'static>>,
 }
 
 #[derive(Default)]
@@ -51,7 +58,7 @@ impl Queue {
     pub(crate) fn connect(&mut self, gpu: &Gpu) -> Result {
         // SAFETY: the device was made with this queue.
         self.raw = unsafe { gpu.device.get_device_queue(gpu.adapter.queue_family, 0) };
-        self.timeline = create_timeline(gpu)?;
+        self.timeline = create_semaphore(gpu, vk::SemaphoreType::TIMELINE)?;
         Ok(())
     }
 
@@ -78,7 +85,7 @@ impl Queue {
     /// The command buffer that is recording, if there is one.
     #[inline]
     pub(crate) fn recording(&self) -> Option<vk::CommandBuffer> {
-        self.open.as_ref().map(|batch| batch.commands)
+        self.open.as_ref().map(|batch| batch.commands.raw)
     }
 
     /// The command buffer that is recording, begun if need be.
@@ -93,13 +100,19 @@ impl Queue {
             self.wait_for_step(gpu, self.in_flight[0].0, Duration::MAX)?;
         }
         let batch = self.idle_batch(gpu)?;
-        let once = vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT;
-        let info = vk::CommandBufferBeginInfo::default().flags(once);
-        // SAFETY: the batch is new, or was reset after its work completed.
-        unsafe { gpu.device.begin_command_buffer(batch.commands, &info) }
-            .map_err(fault::from("vkBeginCommandBuffer"))
-            .inspect_err(|_| batch.destroy(gpu))?;
-        Ok(self.open.insert(batch).commands)
+        batch.commands.begin(gpu).inspect_err(|_| batch.commands.destroy(gpu))?;
+        Ok(self.open.insert(batch).commands.raw)
+    }
+
+    /// Makes the batch that is recording, and all later ones, wait for a semaphore. A binary one
+    /// ignores `value`. A batch is sent only if it has a step.
+    pub(crate) fn wait_for(&mut self, semaphore: vk::Semaphore, value: u64) {
+        self.open.as_mut().expect(BEGUN).waits.push(around_all_work(semaphore, value));
+    }
+
+    /// Makes the batch that is recording signal a semaphore when it completes.
+    pub(crate) fn signal(&mut self, semaphore: vk::Semaphore, value: u64) {
+        self.open.as_mut().expect(BEGUN).signals.push(around_all_work(semaphore, value));
     }
 
     /// With no memory for another batch, it waits for one to come back.
@@ -115,25 +128,22 @@ impl Queue {
     pub(crate) fn send(&mut self, gpu: &Gpu, last_step: Step) -> Result {
         self.check()?;
         self.submit_ended(gpu)?;
-        let Some(batch) = self.open.take_if(|_| last_step > self.sent) else { return Ok(()) };
-        // SAFETY: it is recording, and no pass is open.
-        let ended = unsafe { gpu.device.end_command_buffer(batch.commands) };
+        let Some(mut batch) = self.open.take_if(|_| last_step > self.sent) else { return Ok(()) };
+        batch.signals.push(around_all_work(self.timeline, last_step));
+        let ended = batch.commands.end(gpu);
         self.ended = Some((last_step, batch));
         // A failure here takes with it the work of calls that have already succeeded.
-        ended.map_err(|result| self.lose(fault::from("vkEndCommandBuffer")(result)))?;
+        ended.map_err(|error| self.lose(error))?;
         self.submit_ended(gpu)
     }
 
     fn submit_ended(&mut self, gpu: &Gpu) -> Result {
-        let Some((last_step, Batch { commands, .. })) = self.ended else { return Ok(()) };
-        let commands = [vk::CommandBufferSubmitInfo::default().command_buffer(commands)];
-        let signal = [vk::SemaphoreSubmitInfo::default()
-            .semaphore(self.timeline)
-            .value(last_step)
-            .stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS)];
+        let Some((last_step, ref batch)) = self.ended else { return Ok(()) };
+        let commands = [vk::CommandBufferSubmitInfo::default().command_buffer(batch.commands.raw)];
         let submit = vk::SubmitInfo2::default()
+            .wait_semaphore_infos(&batch.waits)
             .command_buffer_infos(&commands)
-            .signal_semaphore_infos(&signal);
+            .signal_semaphore_infos(&batch.signals);
         // SAFETY: the value is above all earlier ones, and what the commands use lives until they
         // complete.
         unsafe { gpu.device.queue_submit2(self.raw, &[submit], vk::Fence::null()) }
@@ -189,12 +199,13 @@ impl Queue {
             self.completed = value;
         }
         while self.in_flight.front().is_some_and(|(step, _)| *step <= self.completed)
-            && let Some((_, batch)) = self.in_flight.pop_front()
+            && let Some((_, mut batch)) = self.in_flight.pop_front()
         {
-            // SAFETY: the pool's one command buffer has completed.
-            match unsafe { gpu.device.reset_command_pool(batch.pool, Default::default()) } {
-                Ok(()) => self.spare.push(batch),
-                Err(_) => batch.destroy(gpu),
+            batch.waits.clear();
+            batch.signals.clear();
+            match batch.commands.reset(gpu) {
+                true => self.spare.push(batch),
+                false => batch.commands.destroy(gpu),
             }
         }
         let count = self.serials.partition_point(|&step| step <= self.completed);
@@ -238,53 +249,46 @@ impl Queue {
         self.poll(gpu)
     }
 
+    /// Waits for all that was sent or presented. If that fails the device is lost, and its work
+    /// counts as complete.
+    pub(crate) fn drain(&self, gpu: &Gpu) {
+        if self.raw != vk::Queue::null() {
+            // SAFETY: the backend is the queue's only user.
+            let _ = unsafe { gpu.device.queue_wait_idle(self.raw) };
+        }
+    }
+
     /// Waits for all that was sent, and drops what was not.
     pub(crate) fn shut_down(&mut self, gpu: &Gpu) {
-        // SAFETY: the backend is the queue's only user. If the wait fails the device is lost, and
-        // its work counts as complete.
-        unsafe {
-            let _ = gpu.device.device_wait_idle();
-            gpu.device.destroy_semaphore(self.timeline, None);
-        }
+        self.drain(gpu);
+        destroy_semaphore(gpu, self.timeline);
         let closed = self.in_flight.drain(..).chain(self.ended.take()).map(|(_, batch)| batch);
         for batch in closed.chain(self.spare.drain(..)).chain(self.open.take()) {
-            batch.destroy(gpu);
+            batch.commands.destroy(gpu);
         }
     }
 }
 
-pub(crate) fn create_timeline(gpu: &Gpu) -> Result<vk::Semaphore> {
-    let mut timeline =
-        vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
-    let info = vk::SemaphoreCreateInfo::default().push_next(&mut timeline);
+fn around_all_work(semaphore: vk::Semaphore, value: u64) -> vk::SemaphoreSubmitInfo<'static> {
+    let stages = vk::PipelineStageFlags2::ALL_COMMANDS;
+    vk::SemaphoreSubmitInfo::default().semaphore(semaphore).value(value).stage_mask(stages)
+}
+
+pub(crate) fn create_semaphore(gpu: &Gpu, kind: vk::SemaphoreType) -> Result<vk::Semaphore> {
+    let mut kind = vk::SemaphoreTypeCreateInfo::default().semaphore_type(kind);
+    let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
     // SAFETY: the device was made with timeline semaphores.
     unsafe { gpu.device.create_semaphore(&info, None) }.map_err(fault::from("vkCreateSemaphore"))
 }
 
-impl Batch {
-    #[cold]
-    fn new(gpu: &Gpu) -> Result<Self> {
-        let info = vk::CommandPoolCreateInfo::default()
-            .flags(vk::CommandPoolCreateFlags::TRANSIENT)
-            .queue_family_index(gpu.adapter.queue_family);
-        let arena = (gpu.adapter.info.kind == AdapterKind::Software).then(Arena::new);
-        let callbacks = arena.as_ref().map(Arena::callbacks);
-        // SAFETY: the device has a queue of this family, and the batch keeps the arena.
-        let pool = unsafe { gpu.device.create_command_pool(&info, callbacks.as_ref()) }
-            .map_err(fault::from("vkCreateCommandPool"))?;
-        let mut batch = Self { pool, commands: vk::CommandBuffer::null(), arena };
-        let info =
-            vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
-        // SAFETY: the pool is new.
-        batch.commands = unsafe { gpu.device.allocate_command_buffers(&info) }
-            .map_err(fault::from("vkAllocateCommandBuffers"))
-            .inspect_err(|_| batch.destroy(gpu))?[0];
-        Ok(batch)
-    }
+pub(crate) fn destroy_semaphore(gpu: &Gpu, semaphore: vk::Semaphore) {
+    // SAFETY: a semaphore is given up only when all that waits for it or signals it has completed.
+    unsafe { gpu.device.destroy_semaphore(semaphore, None) };
+}
 
-    fn destroy(&self, gpu: &Gpu) {
-        let callbacks = self.arena.as_ref().map(Arena::callbacks);
-        // SAFETY: the batch was never sent, or has completed.
-        unsafe { gpu.device.destroy_command_pool(self.pool, callbacks.as_ref()) };
+impl Batch {
+    fn new(gpu: &Gpu) -> Result<Self> {
+        let commands = Commands::new(gpu, Lifespan::OneSubmit)?;
+        Ok(Self { commands, waits: Vec::new(), signals: Vec::new() })
     }
 }

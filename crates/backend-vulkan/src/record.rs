@@ -3,16 +3,18 @@
 
 use ash::vk;
 use drp2_core::{
-    Rect, Result, Viewport,
-    list::{AttachmentFormats, CommandList, Op, Run},
+    Limits, Rect, Viewport,
+    list::{Access, CommandList, Op, RenderPass, Run, Transfer},
 };
 
 use crate::{
-    Vulkan, conv,
-    pipeline::{Key, Pipeline, Pipelines},
+    Vulkan,
+    barrier::Domain,
+    conv,
+    pipeline::{Key, Pipeline},
 };
 
-const PIPELINE_FIRST: &str = "a list sets a pipeline before its textures";
+const PIPELINE_FIRST: &str = "a list sets a pipeline before all that depends on it";
 
 /// What the command buffer has bound. Vulkan keeps it from pass to pass, though a list does not.
 #[derive(Default)]
@@ -30,62 +32,50 @@ fn change<T: PartialEq + Copy>(known: &mut T, value: T) -> bool {
 }
 
 impl Vulkan {
-    pub(crate) fn record(&mut self, list: &CommandList) -> Result {
-        self.prepare_variants(list)?;
-        let commands = self.queue.commands(&self.gpu)?;
+    /// Records a list that has been [prepared](Self::prepare).
+    pub(crate) fn record(&mut self, commands: vk::CommandBuffer, list: &CommandList) {
         let label = |run: Run| &list.labels[run.range()];
         let mut bound = Bound::default();
         let mut ops = list.ops.iter();
         while let Some(op) = ops.next() {
-            let span_is_open = match *op {
+            let mut span_is_open = false;
+            match *op {
                 Op::BeginRenderPass(index) => {
                     let pass = &list.render_passes[index as usize];
-                    let span_is_open = self.gpu.begin_span(commands, label(pass.label));
+                    span_is_open = self.gpu.begin_span(commands, label(pass.label));
+                    if let Some(set) = pass.occlusion_queries {
+                        self.reset_occlusion_queries(commands, set, ops.as_slice());
+                    }
+                    if !pass.indirect_draws.range().is_empty() {
+                        // The checks bind a compute pipeline.
+                        bound = Bound::default();
+                    }
                     self.begin_rendering(commands, list, pass);
-                    self.record_draws(commands, list, pass.formats, &mut ops, &mut bound);
-                    span_is_open
+                    self.record_draws(commands, list, pass, &mut ops, &mut bound);
                 }
                 Op::BeginComputePass { label: name } => {
-                    let span_is_open = self.gpu.begin_span(commands, label(name));
+                    span_is_open = self.gpu.begin_span(commands, label(name));
                     self.record_dispatches(commands, list, &mut ops, &mut bound);
-                    span_is_open
                 }
                 Op::Transfer(index) => {
-                    self.transfer(commands, &list.transfers[index as usize]);
-                    false
+                    let transfer = &list.transfers[index as usize];
+                    self.transfer(commands, transfer);
+                    if matches!(transfer, Transfer::GenerateMips(_)) {
+                        bound = Bound::default();
+                    }
+                }
+                Op::WriteTimestamp { set, index } => self.write_timestamp(commands, set, index),
+                Op::Replay(recording) => {
+                    self.replay(commands, recording);
+                    bound = Bound::default();
                 }
                 _ => unreachable!("{op:?} is recorded only inside a pass"),
-            };
+            }
             if span_is_open {
                 self.gpu.end_span(commands);
             }
         }
-        Ok(())
-    }
-
-    /// Makes whatever the list needs that can fail, so that it is recorded whole or not at all.
-    fn prepare_variants(&mut self, list: &CommandList) -> Result {
-        let Pipelines { cache, render, compute } = &mut self.pipelines;
-        let (mut formats, mut pipeline) = (AttachmentFormats::default(), None);
-        for op in &list.ops {
-            let mut unfiltered = &[][..];
-            match *op {
-                Op::BeginRenderPass(index) => {
-                    formats = list.render_passes[index as usize].formats;
-                    continue;
-                }
-                Op::SetRenderPipeline(slot) => pipeline = Some(&mut render[slot]),
-                Op::SetComputePipeline(slot) => {
-                    (formats, pipeline) = (Default::default(), Some(&mut compute[slot]));
-                }
-                Op::SetUnfiltered(run) => unfiltered = &list.unfiltered[run.range()],
-                _ => continue,
-            }
-            if let Some(pipeline) = &mut pipeline {
-                pipeline.prepare(&self.gpu, cache, Key { formats, unfiltered })?;
-            }
-        }
-        Ok(())
+        self.collect_queries(commands);
     }
 
     /// Records up to the end of the render pass.
@@ -93,13 +83,15 @@ impl Vulkan {
         &self,
         commands: vk::CommandBuffer,
         list: &CommandList,
-        formats: AttachmentFormats,
+        pass: &RenderPass,
         ops: &mut std::slice::Iter<Op>,
         bound: &mut Bound,
     ) {
         const GRAPHICS: vk::PipelineBindPoint = vk::PipelineBindPoint::GRAPHICS;
-        let device = &self.gpu.device;
+        let (device, formats) = (&self.gpu.device, pass.formats);
         let (mut pipeline, mut layout) = (None, vk::PipelineLayout::null());
+        let queries = pass.occlusion_queries.map(|set| self.queries.sets[set].pool);
+        let (queries, mut query) = (queries.unwrap_or_default(), 0);
         for op in ops {
             // SAFETY: the list is valid as `drp2_core::list` describes, and its pass has begun.
             unsafe {
@@ -179,6 +171,13 @@ impl Vulkan {
                         let faces = vk::StencilFaceFlags::FRONT_AND_BACK;
                         device.cmd_set_stencil_reference(commands, faces, reference);
                     }
+                    Op::SetPushConstants(run) => self.push(commands, list, GRAPHICS, layout, run),
+                    Op::DrawIndirect(index) => self.draw_checked(commands, list, index as usize),
+                    Op::BeginOcclusionQuery(index) => {
+                        query = index;
+                        device.cmd_begin_query(commands, queries, query, Default::default());
+                    }
+                    Op::EndOcclusionQuery => device.cmd_end_query(commands, queries, query),
                     Op::EndRenderPass => return device.cmd_end_rendering(commands),
                     _ => unreachable!("{op:?} is never recorded in a render pass"),
                 }
@@ -196,9 +195,17 @@ impl Vulkan {
     ) {
         const COMPUTE: vk::PipelineBindPoint = vk::PipelineBindPoint::COMPUTE;
         let (mut pipeline, mut layout) = (None, vk::PipelineLayout::null());
+        // To be set again after the check of an indirect dispatch.
+        let (mut groups, mut constants) = ([None; Limits::BIND_GROUPS], None);
         for op in ops {
             match *op {
-                Op::SetBindGroup { .. } => self.bind(commands, list, COMPUTE, layout, op),
+                Op::SetBindGroup { index, .. } => {
+                    groups[usize::from(index)] = Some(op);
+                    self.bind(commands, list, COMPUTE, layout, op);
+                }
+                Op::SetPushConstants(run) => {
+                    self.push(commands, list, COMPUTE, layout, *constants.insert(run));
+                }
                 Op::SetComputePipeline(slot) => {
                     let next = &self.pipelines.compute[slot];
                     (pipeline, layout) = (Some(slot), next.layout);
@@ -213,6 +220,27 @@ impl Vulkan {
                     self.begin_dispatch(commands, list, list.dispatch_uses[uses as usize]);
                     // SAFETY: the list has set the pipeline and its groups, and the counts are checked.
                     unsafe { self.gpu.device.cmd_dispatch(commands, x, y, z) };
+                }
+                Op::DispatchIndirect { buffer, offset_bytes, uses } => {
+                    let uses = list.dispatch_uses[uses as usize];
+                    self.zero_unwritten(commands, list, uses, Access::empty());
+                    self.check_dispatch(commands, buffer, offset_bytes);
+                    self.declare(list, uses, Domain::IndirectCompute);
+                    self.indirect.declare_read(&mut self.barriers);
+                    let device = &self.gpu.device;
+                    self.barriers.record(device, commands);
+
+                    let variant = bound.pipelines[COMPUTE.as_raw() as usize];
+                    // SAFETY: it was bound before the check.
+                    unsafe { device.cmd_bind_pipeline(commands, COMPUTE, variant) };
+                    let count =
+                        self.pipelines.compute[pipeline.expect(PIPELINE_FIRST)].group_count();
+                    for group in groups[..count].iter().flatten() {
+                        self.bind(commands, list, COMPUTE, layout, group);
+                    }
+                    constants.inspect(|&run| self.push(commands, list, COMPUTE, layout, run));
+                    // SAFETY: the list's state is back, and the kernel has checked the counts.
+                    unsafe { device.cmd_dispatch_indirect(commands, self.indirect.scratch(), 0) };
                 }
                 Op::EndComputePass => return,
                 _ => unreachable!("{op:?} is never recorded in a compute pass"),
@@ -234,6 +262,20 @@ impl Vulkan {
             // SAFETY: the list holds the pipeline alive, and the variant suits the pass.
             unsafe { self.gpu.device.cmd_bind_pipeline(commands, point, raw) };
         }
+    }
+
+    #[inline]
+    fn push(
+        &self,
+        commands: vk::CommandBuffer,
+        list: &CommandList,
+        point: vk::PipelineBindPoint,
+        layout: vk::PipelineLayout,
+        constants: Run,
+    ) {
+        let (stages, bytes) = (conv::stages_at(point), &list.push_constants[constants.range()]);
+        // SAFETY: they are whole words, and every layout has room for all that a list may set.
+        unsafe { self.gpu.device.cmd_push_constants(commands, layout, stages, 0, bytes) };
     }
 
     /// Records an [`Op::SetBindGroup`].

@@ -39,6 +39,14 @@ pub(crate) fn compile(
         .cull_mode(vk::CullModeFlags::from_raw(state.cull_mode as u32))
         .front_face(vk::FrontFace::from_raw(state.front_face as i32))
         .line_width(1.0);
+    let rasterization = match state.depth_stencil.filter(DepthStencilState::has_bias) {
+        Some(depth) => rasterization
+            .depth_bias_enable(true)
+            .depth_bias_constant_factor(depth.depth_bias as f32)
+            .depth_bias_slope_factor(depth.depth_bias_slope_scale)
+            .depth_bias_clamp(depth.depth_bias_clamp),
+        None => rasterization,
+    };
     let multisample = vk::PipelineMultisampleStateCreateInfo::default()
         .rasterization_samples(vk::SampleCountFlags::from_raw(formats.sample_count))
         .alpha_to_coverage_enable(state.alpha_to_coverage);
@@ -49,10 +57,11 @@ pub(crate) fn compile(
 
     let raw = |format| gpu.adapter.formats.raw(format);
     let colors: Vec<_> = formats.colors().map(raw).collect();
+    let depth = formats.depth_stencil.filter(|format| format.has_depth());
     let stencil = formats.depth_stencil.filter(|format| format.has_stencil());
     let mut rendering = vk::PipelineRenderingCreateInfo::default()
         .color_attachment_formats(&colors)
-        .depth_attachment_format(formats.depth_stencil.map(raw).unwrap_or_default())
+        .depth_attachment_format(depth.map(raw).unwrap_or_default())
         .stencil_attachment_format(stencil.map(raw).unwrap_or_default());
 
     let info = program
@@ -98,17 +107,18 @@ fn vertex_input(
 }
 
 fn depth_stencil(state: DepthStencilState) -> vk::PipelineDepthStencilStateCreateInfo<'static> {
+    let [read_mask, write_mask] = state.stencil_masks().map(u32::from);
     let face = |face: StencilFace| vk::StencilOpState {
         fail_op: vk::StencilOp::from_raw(face.fail_op as i32),
         pass_op: vk::StencilOp::from_raw(face.pass_op as i32),
         depth_fail_op: vk::StencilOp::from_raw(face.depth_fail_op as i32),
         compare_op: vk::CompareOp::from_raw(face.compare as i32),
-        compare_mask: 0xff,
-        write_mask: if state.writes() { 0xff } else { 0 },
+        compare_mask: read_mask,
+        write_mask: if state.writes() { write_mask } else { 0 },
         reference: 0,
     };
     vk::PipelineDepthStencilStateCreateInfo::default()
-        .depth_test_enable(true)
+        .depth_test_enable(state.format.has_depth())
         .depth_write_enable(state.depth_write_enabled)
         .depth_compare_op(vk::CompareOp::from_raw(state.depth_compare as i32))
         .stencil_test_enable(state.uses_stencil())

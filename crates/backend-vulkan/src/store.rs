@@ -1,5 +1,6 @@
 //! Makes and recycles everything that takes memory.
 
+use ash::vk;
 use drp2_core::{Code, Result, Tally, TextureDesc};
 
 use crate::{
@@ -8,6 +9,7 @@ use crate::{
     memory::{Memory, Purpose},
     pool::Pool,
     texture::Texture,
+    zeroing::{ZEROS_BYTES, Zeroing},
 };
 
 const SPARE_DEVICE_BYTES: u64 = 64 << 20;
@@ -19,6 +21,8 @@ pub(crate) struct Store {
     buffers: Pool<u64, Block>,
     readbacks: Pool<u64, Block>,
     textures: Pool<TextureDesc, Texture>,
+    /// For what no command can clear. Made when it is first needed.
+    pub zeros: Option<Block>,
 }
 
 impl Store {
@@ -28,6 +32,7 @@ impl Store {
             buffers: Pool::new(SPARE_DEVICE_BYTES),
             readbacks: Pool::new(SPARE_READBACK_BYTES),
             textures: Pool::new(SPARE_DEVICE_BYTES),
+            zeros: None,
         })
     }
 
@@ -50,7 +55,7 @@ impl Store {
     }
 
     pub(crate) fn recycle_block(&mut self, gpu: &Gpu, block: Block) {
-        let surplus = match self.blocks(block.purpose()) {
+        let surplus = match block.purpose().and_then(|purpose| self.blocks(purpose)) {
             Some(pool) => pool.put(block.capacity_bytes, block.capacity_bytes, block),
             None => Some(block),
         };
@@ -63,19 +68,47 @@ impl Store {
     pub(crate) fn texture(&mut self, gpu: &Gpu, desc: &TextureDesc) -> Result<Texture> {
         match self.textures.take(desc) {
             Some(spare) => Ok(spare),
-            None => self.make(gpu, |memory| Texture::new(gpu, memory, desc)),
+            None => {
+                let zeroing = self.zeroing(gpu, desc)?;
+                self.make(gpu, |memory| Texture::new(gpu, memory, desc, zeroing))
+            }
         }
     }
 
+    /// How a texture of ours is zeroed.
+    pub(crate) fn zeroing(&mut self, gpu: &Gpu, desc: &TextureDesc) -> Result<Zeroing> {
+        match desc.format.is_compressed() {
+            true => self.zeros(gpu).map(Zeroing::Copy),
+            false => Ok(Zeroing::Clear),
+        }
+    }
+
+    /// A buffer of [`ZEROS_BYTES`] zeros, which nothing writes.
+    pub(crate) fn zeros(&mut self, gpu: &Gpu) -> Result<vk::Buffer> {
+        let zeros = match self.zeros.take() {
+            Some(zeros) => zeros,
+            None => self.block(gpu, Purpose::Upload, ZEROS_BYTES)?.zeroed(),
+        };
+        Ok(self.zeros.insert(zeros).raw)
+    }
+
     pub(crate) fn recycle_texture(&mut self, gpu: &Gpu, mut texture: Texture) {
-        texture.forget();
-        if let Some(surplus) = self.textures.put(texture.desc, texture.footprint_bytes(), texture) {
+        texture.tracking.forget(0);
+        let surplus = match texture.footprint_bytes() {
+            Some(size_bytes) => self.textures.put(texture.desc, size_bytes, texture),
+            None => Some(texture),
+        };
+        if let Some(surplus) = surplus {
             surplus.destroy(gpu, &mut self.memory);
         }
     }
 
     /// Spares never cause a failure: they make way first.
-    fn make<T>(&mut self, gpu: &Gpu, make: impl Fn(&mut Memory) -> Result<T>) -> Result<T> {
+    pub(crate) fn make<T>(
+        &mut self,
+        gpu: &Gpu,
+        make: impl Fn(&mut Memory) -> Result<T>,
+    ) -> Result<T> {
         match make(&mut self.memory) {
             Err(error) if error.code() == Code::OutOfMemory => {
                 self.purge(gpu);

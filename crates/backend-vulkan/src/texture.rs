@@ -1,76 +1,119 @@
-//! Images, their views, and the layout of each subresource.
+//! Images and their views.
 
 use ash::vk::{self, ImageLayout as Layout};
 use drp2_core::{
-    Result, Subresources, TextureAspect, TextureDesc, TextureDimension, TextureUsage,
-    ViewDimension,
+    Extent3d, Origin3d, Result, Subresources, TextureAspect, TextureDesc, TextureDimension,
+    TextureFormat, TextureUsage, ViewDimension,
     info::View,
-    list::{Access, TextureBox},
+    list::{Access, Attached, TextureBox},
 };
 use foldhash::HashMap;
-use smallvec::{SmallVec, smallvec};
 
 use crate::{
-    barrier::{Barriers, Domain, History},
     conv, fault,
     gpu::Gpu,
-    memory::{Lease, Memory, Purpose},
+    memory::{Address, Lease, Memory, Purpose},
+    tracking::Tracking,
+    zeroing::Zeroing,
 };
 
-/// A subresource in the undefined layout is unwritten, and must read as zero.
-#[derive(Clone, Copy, Default)]
-struct State {
-    layout: Layout,
-    history: History,
+/// Whose an image and its memory are. Its views are always ours.
+enum Backing {
+    Own(Lease),
+    /// Our image, in a heap's memory.
+    Placed,
+    /// Somebody else's image, such as a swapchain's.
+    Borrowed,
 }
 
 pub(crate) struct Texture {
     pub raw: vk::Image,
     pub desc: TextureDesc,
-    pub aspects: vk::ImageAspectFlags,
-    /// Null unless it can be an attachment.
+    pub tracking: Tracking,
+    /// Of the first level of the first layer. Null unless it can be an attachment.
     pub attachment: vk::ImageView,
     /// The one layout in which shaders see it, since descriptors have to name it beforehand.
     pub shader_layout: Layout,
-    /// One for all subresources, or one for each, layer by layer within mip level by mip level.
-    states: SmallVec<[State; 1]>,
+    pub zeroing: Zeroing,
+    /// Whether it lies in a heap, and must be activated before its next use.
+    pub is_dormant: bool,
     views: HashMap<(View, vk::ImageUsageFlags), vk::ImageView>,
-    lease: Lease,
+    backing: Backing,
 }
 
 impl Texture {
-    pub(crate) fn new(gpu: &Gpu, memory: &mut Memory, desc: &TextureDesc) -> Result<Self> {
+    pub(crate) fn new(
+        gpu: &Gpu,
+        memory: &mut Memory,
+        desc: &TextureDesc,
+        zeroing: Zeroing,
+    ) -> Result<Self> {
         memory.check_size(desc.size_bytes())?;
-        let (device, raw) = (&gpu.device, create_image(gpu, desc)?);
-        // SAFETY: the image is new and unused, and the memory meets its requirements.
-        let lease = unsafe {
-            let bind = |memory, offset| {
-                let bound = device.bind_image_memory(raw, memory, offset);
-                bound.map_err(fault::from("vkBindImageMemory"))
-            };
-            memory
-                .allocate(Purpose::Texture, device.get_image_memory_requirements(raw), bind)
-                .inspect_err(|_| device.destroy_image(raw, None))?
-        };
+        let raw = create_image(gpu, desc)?;
+        // SAFETY: the image is of this device.
+        let needs = unsafe { gpu.device.get_image_memory_requirements(raw) };
+        let lease = (memory.allocate(Purpose::Texture, needs, |address| bind(gpu, raw, address)))
+            .inspect_err(|_| destroy_image(gpu, raw))?;
+        Self::over(gpu, memory, raw, desc, zeroing, Backing::Own(lease))
+    }
+
+    /// A texture in a heap.
+    pub(crate) fn placed(
+        gpu: &Gpu,
+        memory: &mut Memory,
+        desc: &TextureDesc,
+        zeroing: Zeroing,
+        address: Address,
+    ) -> Result<Self> {
+        let raw = create_image(gpu, desc)?;
+        bind(gpu, raw, address).inspect_err(|_| destroy_image(gpu, raw))?;
+        Self::over(gpu, memory, raw, desc, zeroing, Backing::Placed)
+    }
+
+    /// A texture that stands for an image which it never destroys. It starts unwritten.
+    pub(crate) fn borrowed(
+        gpu: &Gpu,
+        memory: &mut Memory,
+        raw: vk::Image,
+        desc: &TextureDesc,
+        zeroing: Zeroing,
+    ) -> Result<Self> {
+        Self::over(gpu, memory, raw, desc, zeroing, Backing::Borrowed)
+    }
+
+    fn over(
+        gpu: &Gpu,
+        memory: &mut Memory,
+        raw: vk::Image,
+        desc: &TextureDesc,
+        zeroing: Zeroing,
+        backing: Backing,
+    ) -> Result<Self> {
         let shader_layout = if desc.usage.contains(TextureUsage::STORAGE_BINDING) {
             Layout::GENERAL
-        } else if desc.format.has_depth() {
-            Layout::DEPTH_STENCIL_READ_ONLY_OPTIMAL
-        } else {
+        } else if desc.format.is_color() {
             Layout::SHADER_READ_ONLY_OPTIMAL
+        } else {
+            Layout::DEPTH_STENCIL_READ_ONLY_OPTIMAL
         };
+        let aspects = conv::aspects(desc.format, TextureAspect::All);
         let mut texture = Self {
             raw,
             desc: *desc,
-            aspects: conv::aspects(desc.format, TextureAspect::All),
+            tracking: Tracking::new(raw, aspects, desc.subresources()),
             attachment: vk::ImageView::null(),
             shader_layout,
-            states: smallvec![State::default()],
+            zeroing,
+            is_dormant: matches!(backing, Backing::Placed),
             views: HashMap::default(),
-            lease,
+            backing,
         };
-        match texture.create_attachment(gpu) {
-            Ok(()) => Ok(texture),
+        if !desc.usage.contains(TextureUsage::RENDER_ATTACHMENT) {
+            return Ok(texture);
+        }
+        let (view, usage) = attachment_view(desc.format, Subresources::FIRST);
+        match texture.view(gpu, view, usage) {
+            Ok(attachment) => Ok(Self { attachment, ..texture }),
             Err(error) => {
                 texture.destroy(gpu, memory);
                 Err(error)
@@ -78,15 +121,27 @@ impl Texture {
         }
     }
 
-    fn create_attachment(&mut self, gpu: &Gpu) -> Result {
-        let TextureDesc { format, usage, .. } = self.desc;
-        if usage.contains(TextureUsage::RENDER_ATTACHMENT) {
-            let (dimension, aspect) = (ViewDimension::D2, TextureAspect::All);
-            let view = View { format, dimension, aspect, subresources: Subresources::FIRST };
-            let usage = conv::image_usage(TextureUsage::RENDER_ATTACHMENT, format);
-            self.attachment = self.view(gpu, view, usage)?;
+    #[inline]
+    fn is_first(&self, target: &Attached) -> bool {
+        (target.mip_level, target.layer, target.format) == (0, 0, self.desc.format)
+    }
+
+    #[inline]
+    pub(crate) fn prepare_attachment(&mut self, gpu: &Gpu, target: &Attached) -> Result {
+        if self.is_first(target) {
+            return Ok(());
         }
-        Ok(())
+        let (view, usage) = attachment_view(target.format, target.subresources());
+        self.view(gpu, view, usage).map(drop)
+    }
+
+    /// A view that has been [prepared](Self::prepare_attachment).
+    #[inline]
+    pub(crate) fn attachment_at(&self, target: &Attached) -> vk::ImageView {
+        match self.is_first(target) {
+            true => self.attachment,
+            false => self.views[&attachment_view(target.format, target.subresources())],
+        }
     }
 
     /// A view for one usage: an sRGB twin may lack the image's others.
@@ -114,9 +169,10 @@ impl Texture {
         Ok(raw)
     }
 
-    /// What it takes from its heap.
-    pub(crate) fn footprint_bytes(&self) -> u64 {
-        self.lease.allocation.size()
+    /// The size of its memory, if it has any of its own.
+    pub(crate) fn footprint_bytes(&self) -> Option<u64> {
+        let Backing::Own(lease) = &self.backing else { return None };
+        Some(lease.allocation.size())
     }
 
     /// The layout that a pass or dispatch needs.
@@ -131,111 +187,17 @@ impl Texture {
         }
     }
 
-    /// Visits the states of `range`, each with the subresources that it stands for.
-    #[inline]
-    fn visit(&mut self, range: Subresources, mut visit: impl FnMut(&mut State, Subresources)) {
-        let all = self.desc.subresources();
-        if let [state] = &mut self.states[..] {
-            if range == all {
-                return visit(state, all);
-            }
-            let state = *state;
-            self.states.resize((all.mip_count * all.layer_count) as usize, state);
-        }
-        for first_mip in range.mips() {
-            for first_layer in range.layers() {
-                let state = &mut self.states[(first_mip * all.layer_count + first_layer) as usize];
-                visit(state, Subresources { first_mip, first_layer, ..Subresources::FIRST });
-            }
-        }
-    }
-
-    /// Declares an access by the current step. What is unwritten counts as written from here on, so
-    /// the step must overwrite it, or [`zero`](Self::zero) must have come first.
-    #[inline]
-    pub(crate) fn access(
-        &mut self,
-        barriers: &mut Barriers,
-        range: Subresources,
-        layout: Layout,
-        writes: bool,
-    ) {
-        let (image, aspects) = (self.raw, self.aspects);
-        self.visit(range, |state, part| {
-            state.enter(barriers, image, conv::subresource_range(part, aspects), layout, writes);
-        });
-        // One state again, so that a large array costs a pass no more than a single layer does.
-        if self.states.len() > 1 && range == self.desc.subresources() {
-            let written = self.states.iter().map(|state| state.history.written).max();
-            self.states.truncate(1);
-            self.states[0].history.written = written.unwrap_or_default();
-        }
-    }
-
-    /// Clears the unwritten parts of `range`, if there are any, in a step of their own.
-    #[inline]
-    pub(crate) fn zero(
-        &mut self,
-        device: &ash::Device,
-        commands: vk::CommandBuffer,
-        barriers: &mut Barriers,
-        range: Subresources,
-    ) {
-        if self.states.len() == 1 && self.is_attachment_written() {
-            return;
-        }
-        let (image, aspects, layout) = (self.raw, self.aspects, Layout::TRANSFER_DST_OPTIMAL);
-        let mut begun = false;
-        self.visit(range, |state, part| {
-            if state.layout == Layout::UNDEFINED {
-                if !std::mem::replace(&mut begun, true) {
-                    barriers.begin(Domain::Transfer);
-                }
-                state.enter(barriers, image, conv::subresource_range(part, aspects), layout, true);
-            }
-        });
-        if !begun {
-            return;
-        }
-        barriers.record(device, commands);
-        for part in barriers.transitioned() {
-            // SAFETY: the barrier has just put this part in the layout, outside any pass.
-            unsafe {
-                if self.desc.format.has_depth() {
-                    let zero = vk::ClearDepthStencilValue::default();
-                    device.cmd_clear_depth_stencil_image(commands, image, layout, &zero, &[part]);
-                } else {
-                    let zero = vk::ClearColorValue::default();
-                    device.cmd_clear_color_image(commands, image, layout, &zero, &[part]);
-                }
-            }
-        }
-    }
-
-    /// Whether the subresource that passes attach holds anything.
-    #[inline]
-    pub(crate) fn is_attachment_written(&self) -> bool {
-        self.states[0].layout != Layout::UNDEFINED
-    }
-
-    /// Makes `range` unwritten.
-    pub(crate) fn discard(&mut self, range: Subresources) {
-        self.visit(range, |state, _| state.layout = Layout::UNDEFINED);
-    }
-
-    /// Makes it as good as new, once all work that uses it has completed.
-    pub(crate) fn forget(&mut self) {
-        self.states.clear();
-        self.states.push(State::default());
-    }
-
     /// The subresources that a box touches.
     pub(crate) fn subresources(&self, region: &TextureBox) -> Subresources {
-        let (first_layer, layer_count) = match self.desc.dimension {
-            TextureDimension::D3 => (0, 1),
-            _ => (region.origin.z, region.size.depth),
-        };
+        let (first_layer, layer_count) = self.layers(region.origin, region.size);
         Subresources { first_mip: region.mip_level, mip_count: 1, first_layer, layer_count }
+    }
+
+    fn layers(&self, origin: Origin3d, size: Extent3d) -> (u32, u32) {
+        match self.desc.dimension {
+            TextureDimension::D3 => (0, 1),
+            _ => (origin.z, size.depth),
+        }
     }
 
     /// Whether a box is the whole of the subresources that it touches.
@@ -244,48 +206,57 @@ impl Texture {
         extent(region.size) == extent(self.desc.mip_size(region.mip_level))
     }
 
-    /// Where a box starts, as copies say it.
-    pub(crate) fn locate(&self, region: &TextureBox) -> (vk::ImageSubresourceLayers, vk::Offset3D) {
-        let range = self.subresources(region);
-        let layers = vk::ImageSubresourceLayers {
-            aspect_mask: self.aspects,
-            mip_level: range.first_mip,
-            base_array_layer: range.first_layer,
-            layer_count: range.layer_count,
-        };
-        let [x, y, z] = [region.origin.x, region.origin.y, region.origin.z - range.first_layer];
-        (layers, vk::Offset3D { x: x as i32, y: y as i32, z: z as i32 })
+    /// A box as copies say it, tightly packed at the start of a buffer.
+    pub(crate) fn locate(
+        &self,
+        mip_level: u32,
+        origin: Origin3d,
+        size: Extent3d,
+    ) -> vk::BufferImageCopy {
+        let aspect_mask = conv::aspects(self.desc.format, TextureAspect::All);
+        let (base_array_layer, layer_count) = self.layers(origin, size);
+        let [x, y, z] = [origin.x, origin.y, origin.z - base_array_layer].map(|at| at as i32);
+        let layers =
+            vk::ImageSubresourceLayers { aspect_mask, mip_level, base_array_layer, layer_count };
+        vk::BufferImageCopy::default()
+            .image_subresource(layers)
+            .image_offset(vk::Offset3D { x, y, z })
+            .image_extent(conv::extent(size, self.desc.dimension))
     }
 
     pub(crate) fn destroy(self, gpu: &Gpu, memory: &mut Memory) {
-        // SAFETY: a texture is given up only when all work that uses it has completed.
-        unsafe {
-            self.views.into_values().for_each(|view| gpu.device.destroy_image_view(view, None));
-            gpu.device.destroy_image(self.raw, None);
+        for view in self.views.into_values() {
+            // SAFETY: a texture is given up only when all work that uses it has completed.
+            unsafe { gpu.device.destroy_image_view(view, None) };
         }
-        memory.free(self.lease);
+        if !matches!(self.backing, Backing::Borrowed) {
+            destroy_image(gpu, self.raw);
+        }
+        if let Backing::Own(lease) = self.backing {
+            memory.free(lease);
+        }
     }
 }
 
-impl State {
-    #[inline]
-    fn enter(
-        &mut self,
-        barriers: &mut Barriers,
-        image: vk::Image,
-        range: vk::ImageSubresourceRange,
-        layout: Layout,
-        writes: bool,
-    ) {
-        if self.layout != layout {
-            barriers.transition(&mut self.history, image, range, (self.layout, layout));
-            self.layout = layout;
-        }
-        barriers.access(&mut self.history, writes);
-    }
+fn attachment_view(
+    format: TextureFormat,
+    subresources: Subresources,
+) -> (View, vk::ImageUsageFlags) {
+    let view =
+        View { format, dimension: ViewDimension::D2, aspect: TextureAspect::All, subresources };
+    let usage = match format.is_color() {
+        true => vk::ImageUsageFlags::COLOR_ATTACHMENT,
+        false => vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT,
+    };
+    (view, usage)
 }
 
-fn create_image(gpu: &Gpu, desc: &TextureDesc) -> Result<vk::Image> {
+/// Lends `with` the description of a texture's image.
+pub(crate) fn describe<T>(
+    gpu: &Gpu,
+    desc: &TextureDesc,
+    with: impl FnOnce(&vk::ImageCreateInfo) -> T,
+) -> T {
     let formats = gpu.adapter.formats;
     let mut info = vk::ImageCreateInfo::default()
         .image_type(conv::image_type(desc.dimension))
@@ -296,19 +267,35 @@ fn create_image(gpu: &Gpu, desc: &TextureDesc) -> Result<vk::Image> {
         .samples(vk::SampleCountFlags::from_raw(desc.sample_count))
         .usage(conv::image_usage(desc.usage, desc.format));
     let is_square = desc.dimension == TextureDimension::D2 && desc.size.width == desc.size.height;
-    if is_square && desc.size.depth >= 6 {
+    if is_square && desc.size.depth >= 6 && desc.sample_count == 1 {
         info.flags |= vk::ImageCreateFlags::CUBE_COMPATIBLE;
     }
     // Listing the view formats lets drivers keep the image compressed.
     let twins = desc.format.srgb_twin().map(|twin| [info.format, formats.raw(twin)]);
     let mut listed = vk::ImageFormatListCreateInfo::default();
     if let Some(twins) = &twins
-        && desc.usage.intersects(TextureUsage::TEXTURE_BINDING | TextureUsage::STORAGE_BINDING)
+        && !(TextureUsage::COPY_SRC | TextureUsage::COPY_DST).contains(desc.usage)
     {
         listed = listed.view_formats(twins);
         info.flags |= vk::ImageCreateFlags::MUTABLE_FORMAT;
         info = info.push_next(&mut listed);
     }
+    with(&info)
+}
+
+fn create_image(gpu: &Gpu, desc: &TextureDesc) -> Result<vk::Image> {
     // SAFETY: the validator has checked the description against this device's capabilities.
-    unsafe { gpu.device.create_image(&info, None) }.map_err(fault::from("vkCreateImage"))
+    describe(gpu, desc, |info| unsafe { gpu.device.create_image(info, None) })
+        .map_err(fault::from("vkCreateImage"))
+}
+
+fn bind(gpu: &Gpu, image: vk::Image, Address { memory, offset_bytes }: Address) -> Result {
+    // SAFETY: the image is new, and the allocator or the device has met its requirements.
+    unsafe { gpu.device.bind_image_memory(image, memory, offset_bytes) }
+        .map_err(fault::from("vkBindImageMemory"))
+}
+
+fn destroy_image(gpu: &Gpu, image: vk::Image) {
+    // SAFETY: an image is given up only when all work that uses it has completed.
+    unsafe { gpu.device.destroy_image(image, None) };
 }

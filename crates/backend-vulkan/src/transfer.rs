@@ -1,4 +1,6 @@
-//! Copies between buffers and textures, and into readbacks.
+//! Copies between buffers and textures, clears, and copies into readbacks.
+
+use std::ops::Range;
 
 use ash::vk::{self, ImageLayout as Layout};
 use drp2_core::{
@@ -9,9 +11,9 @@ use drp2_core::{
 use crate::{
     Vulkan,
     barrier::Domain,
-    buffer::{Block, Buffer, Fill},
-    conv,
+    buffer::{Block, Buffer, Fill, WORD_BYTES},
     memory::Purpose,
+    resource::Resource,
     texture::Texture,
 };
 
@@ -26,6 +28,7 @@ pub(crate) struct Readback {
 
 impl Vulkan {
     pub(crate) fn transfer(&mut self, commands: vk::CommandBuffer, transfer: &Transfer) {
+        Resource::of(transfer).for_each(|resource| self.activate(resource));
         match *transfer {
             Transfer::BufferToBuffer {
                 source,
@@ -35,11 +38,8 @@ impl Vulkan {
                 size_bytes: size,
             } => {
                 self.define(source, |buffer| buffer.define_to(src_offset + size));
-                self.define(destination, |buffer| {
-                    buffer.define_around(dst_offset..dst_offset + size)
-                });
-                self.barriers.begin(Domain::Transfer);
-                let destination = self.access_buffer(destination, true);
+                let destination =
+                    self.begin_overwriting(destination, dst_offset..dst_offset + size);
                 let region = vk::BufferCopy { src_offset, dst_offset, size };
                 self.copy_from_buffer(commands, source, destination, region);
             }
@@ -69,8 +69,51 @@ impl Vulkan {
             Transfer::TextureToTexture { source, destination } => {
                 self.copy_between_textures(commands, &source, &destination);
             }
-            _ => unimplemented!("{transfer:?}"),
+            Transfer::ClearBuffer { buffer, offset_bytes, size_bytes } => {
+                self.clear_buffer(commands, buffer, offset_bytes..offset_bytes + size_bytes);
+            }
+            Transfer::GenerateMips(texture) => self.generate_mips(commands, texture),
+            Transfer::ResolveQueries { set, queries, destination, offset_bytes } => {
+                self.resolve_queries(commands, set, queries, destination, offset_bytes);
+            }
         }
+    }
+
+    /// A fill takes whole words, so the bytes at either end are copied from the store's zeros.
+    fn clear_buffer(
+        &mut self,
+        commands: vk::CommandBuffer,
+        slot: Slot<kind::Buffer>,
+        bytes: Range<u64>,
+    ) {
+        let raw = self.begin_overwriting(slot, bytes.clone());
+        let device = &self.gpu.device;
+        self.barriers.record(device, commands);
+        let start = bytes.start.next_multiple_of(WORD_BYTES).min(bytes.end);
+        let end = (bytes.end - bytes.end % WORD_BYTES).max(start);
+        if start < end {
+            // SAFETY: these are whole words of a range that the validator has checked.
+            unsafe { device.cmd_fill_buffer(commands, raw, start, end - start, 0) };
+        }
+        for edge in [bytes.start..start, end..bytes.end].into_iter().filter(|edge| !edge.is_empty())
+        {
+            let zeros = self.store.zeros.as_ref().expect("preparing the list has made them").raw;
+            let region =
+                vk::BufferCopy::default().dst_offset(edge.start).size(edge.end - edge.start);
+            // SAFETY: as above, and an edge is shorter than the zeros.
+            unsafe { device.cmd_copy_buffer(commands, zeros, raw, &[region]) };
+        }
+    }
+
+    /// Begins a step that copies over all of `bytes`.
+    pub(crate) fn begin_overwriting(
+        &mut self,
+        slot: Slot<kind::Buffer>,
+        bytes: Range<u64>,
+    ) -> vk::Buffer {
+        self.define(slot, |buffer| buffer.define_around(bytes));
+        self.barriers.begin(Domain::Transfer);
+        self.access_buffer(slot, true)
     }
 
     pub(crate) fn read_bytes(
@@ -81,6 +124,7 @@ impl Vulkan {
     ) -> Result {
         let (commands, destination) = self.create_readback(readback)?;
         let size = readback.size_bytes;
+        self.activate(Resource::Buffer(source));
         self.define(source, |buffer| buffer.define_to(src_offset + size));
         self.barriers.begin(Domain::Transfer);
         let region = vk::BufferCopy { src_offset, dst_offset: 0, size };
@@ -95,6 +139,7 @@ impl Vulkan {
     ) -> Result {
         let (commands, destination) = self.create_readback(readback)?;
         let layout = TexelLayout::tight(self.textures[source.texture].desc.format, source.size);
+        self.activate(Resource::Texture(source.texture));
         self.zero_box(commands, source);
         self.barriers.begin(Domain::Transfer);
         self.copy_from_texture(commands, source, destination, layout);
@@ -146,7 +191,7 @@ impl Vulkan {
     fn access_box(&mut self, region: &TextureBox, layout: Layout, writes: bool) {
         let texture = &mut self.textures[region.texture];
         let range = texture.subresources(region);
-        texture.access(&mut self.barriers, range, layout, writes);
+        texture.tracking.access(&mut self.barriers, range, layout, writes);
     }
 
     /// Finishes a step that has declared its destination.
@@ -219,13 +264,18 @@ impl Vulkan {
         self.barriers.record(device, commands);
 
         let (from, to) = (&self.textures[source.texture], &self.textures[destination.texture]);
-        let (src_subresource, src_offset) = from.locate(source);
-        let (dst_subresource, dst_offset) = to.locate(destination);
+        let locate =
+            |texture: &Texture, at: &TextureBox| texture.locate(at.mip_level, at.origin, at.size);
+        let (src, dst) = (locate(from, source), locate(to, destination));
         // Between layers and slices, the extent counts the slices.
-        let deepest = if to.desc.dimension == TextureDimension::D3 { to } else { from };
-        let extent = conv::extent(source.size, deepest.desc.dimension);
-        let region =
-            vk::ImageCopy { src_subresource, src_offset, dst_subresource, dst_offset, extent };
+        let deepest = if to.desc.dimension == TextureDimension::D3 { dst } else { src };
+        let region = vk::ImageCopy {
+            src_subresource: src.image_subresource,
+            src_offset: src.image_offset,
+            dst_subresource: dst.image_subresource,
+            dst_offset: dst.image_offset,
+            extent: deepest.image_extent,
+        };
         // SAFETY: the validator has checked the boxes and formats, and the barrier is recorded.
         unsafe { device.cmd_copy_image(commands, from.raw, read, to.raw, written, &[region]) };
     }
@@ -235,13 +285,11 @@ impl Vulkan {
 fn describe(texture: &Texture, region: &TextureBox, layout: TexelLayout) -> vk::BufferImageCopy {
     let format = texture.desc.format;
     let (block_width, block_height) = format.block_texels();
-    let (image_subresource, image_offset) = texture.locate(region);
+    let rows_per_image = if region.size.depth > 1 { layout.rows_per_image } else { 0 };
     vk::BufferImageCopy {
         buffer_offset: layout.offset_bytes,
         buffer_row_length: layout.bytes_per_row as u32 / format.size_bytes() * block_width,
-        buffer_image_height: layout.rows_per_image * block_height,
-        image_subresource,
-        image_offset,
-        image_extent: conv::extent(region.size, texture.desc.dimension),
+        buffer_image_height: rows_per_image.saturating_mul(block_height),
+        ..texture.locate(region.mip_level, region.origin, region.size)
     }
 }

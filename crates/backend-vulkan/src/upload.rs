@@ -7,7 +7,10 @@ use drp2_core::{
     Code, Extent3d, Origin3d, Result, Slot, TexelLayout, TextureFormat, kind, list::TextureBox,
 };
 
-use crate::{Vulkan, barrier::Domain, host_copy::copy_bytes, memory::Purpose, writes::Write};
+use crate::{
+    Vulkan, barrier::Domain, host_copy::copy_bytes, memory::Purpose, resource::Resource,
+    writes::Write,
+};
 
 /// A multiple of every texel size.
 const TEXEL_ALIGNMENT: u64 = 16;
@@ -30,7 +33,7 @@ impl Vulkan {
         self.queue.check()?;
         let buffer = &mut self.buffers[slot];
         if buffer.takes_direct_write(offset_bytes)
-            && self.queue.has_completed(&self.gpu, buffer.last_use())?
+            && self.queue.has_completed(&self.gpu, buffer.last_use(self.last_replay))?
         {
             let range = offset_bytes..offset_bytes + data.len() as u64;
             let fill = buffer.define_around(range.clone());
@@ -44,6 +47,7 @@ impl Vulkan {
         self.in_pieces(pieces, |this, (data, offset_bytes)| {
             let size_bytes = data.len() as u64;
             let staging = this.stage(size_bytes, 4, |room| copy_bytes(room, data))?;
+            this.activate(Resource::Buffer(slot));
             let write =
                 Write { buffer: slot, from: staging.offset_bytes, to: offset_bytes, size_bytes };
             this.writes.push(&mut this.buffers[slot], staging.source, write);
@@ -71,6 +75,7 @@ impl Vulkan {
                 })?;
             let Staging { commands, source, offset_bytes } = staging;
             if start == Origin3d::default() {
+                this.activate(Resource::Texture(region.texture));
                 this.zero_around_box(commands, &region);
             }
             let Origin3d { x, y, z } = region.origin;
@@ -157,7 +162,7 @@ impl Vulkan {
 }
 
 /// Cuts a box into whole images, or into bands of rows, of at most `max_bytes` or one row each.
-fn split(
+pub(crate) fn split(
     size: Extent3d,
     format: TextureFormat,
     max_bytes: u64,

@@ -78,7 +78,7 @@ fn no_barrier_between_submits_is_reported() -> Result {
 fn a_leaked_object_is_reported() -> Result {
     canary(&["VUID-vkDestroyDevice-device", "VkSemaphore"], |device, errs| {
         if errs {
-            crate::queue::create_timeline(&device.backend().gpu)?;
+            crate::queue::create_semaphore(&device.backend().gpu, vk::SemaphoreType::BINARY)?;
         }
         // Dropping the device must free what is live, retired, spare, unsent and in flight.
         let kernel = Kernel::increment(device)?;
