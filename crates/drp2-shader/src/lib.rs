@@ -9,6 +9,7 @@
 //! # Ok::<(), drp2_core::Error>(())
 //! ```
 
+mod arrays;
 mod contain;
 mod diagnostic;
 pub mod edit;
@@ -19,6 +20,7 @@ pub mod limits;
 mod mend;
 mod module;
 mod nearest;
+mod outline;
 mod portable;
 mod recent;
 mod reflect;
@@ -29,6 +31,7 @@ mod write_spirv;
 
 use std::sync::Arc;
 
+pub use arrays::with_array_lengths;
 pub use contain::contain;
 use drp2_core::{Result, ShaderDesc, shader::Shader};
 pub use module::{ENTRY_POINT, Ir};
@@ -47,6 +50,7 @@ pub fn check(desc: &ShaderDesc) -> Result<Shader> {
         contain(|| {
             let ir = Ir::of_entry_point(front::parse(desc)?, desc)?;
             let interface = reflect::interface(&ir)?;
+            let ir = arrays::clamp_sized(ir, &interface)?;
             let (stage, format) = (desc.stage, desc.source.format());
             let source = Arc::new((desc.source.to_code(), desc.entry_point.to_owned()));
             Ok(Shader { stage, format, source, interface, code: Arc::new(ir) })

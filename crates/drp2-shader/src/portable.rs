@@ -9,17 +9,20 @@ use naga::{
 
 use crate::{module::functions, rules::SHADER_UNSUPPORTED};
 
-/// What core WebGPU has, and what a device's capabilities decide: `f64` and storage formats.
+/// What core WebGPU has, and what a device's capabilities decide: `f64`, storage formats, push
+/// constants and texture arrays.
 pub(crate) const CAPABILITIES: Capabilities = Capabilities::CUBE_ARRAY_TEXTURES
     .union(Capabilities::MULTISAMPLED_SHADING)
     .union(Capabilities::LINEAR_INTERPOLATION)
     .union(Capabilities::STORAGE_TEXTURE_16BIT_NORM_FORMATS)
     .union(Capabilities::IMMEDIATES)
+    .union(Capabilities::TEXTURE_AND_SAMPLER_BINDING_ARRAY)
+    .union(Capabilities::TEXTURE_AND_SAMPLER_BINDING_ARRAY_NON_UNIFORM_INDEXING)
     .union(Capabilities::FLOAT64);
 
 /// Words from naga's messages, the usual name of what they mean, and what to use instead.
 const CONSTRUCTS: &[(&str, &str, &str)] = &[
-    ("BINDING_ARRAY", "an array of bindings", "use an array texture or separate bindings"),
+    ("BINDING_ARRAY", "an array of buffers or storage textures", "use separate bindings"),
     ("FLOAT16", "16-bit floats", "use 32-bit floats, packing them to save space"),
     ("SHADER_INT", "16-bit or 64-bit integers", "use 32-bit integers"),
     ("TEXTURE_EXTERNAL", "an external texture", "use an ordinary 2D texture"),

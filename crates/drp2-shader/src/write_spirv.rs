@@ -22,7 +22,9 @@ pub struct SpirvOptions<'a> {
 /// Writes SPIR-V whose indexing stays in bounds, whose loops end and whose workgroup memory starts
 /// as zero. Its clip space is Vulkan's: Y is flipped for WGSL only.
 ///
-/// The device needs `imageCubeArray`, `sampleRateShading` and `shaderStorageImageExtendedFormats`.
+/// The device needs `imageCubeArray`, `sampleRateShading` and `shaderStorageImageExtendedFormats`,
+/// and for texture arrays, dynamic and non-uniform indexing of sampled images. A shader with those
+/// must come from [`with_array_lengths`](crate::with_array_lengths).
 pub fn spirv(shader: &Shader, options: &SpirvOptions) -> Result<Vec<u32>> {
     let ir = Ir::of(shader)?;
     let mut flags = WriterFlags::CLAMP_FRAG_DEPTH;
@@ -38,7 +40,8 @@ pub fn spirv(shader: &Shader, options: &SpirvOptions) -> Result<Vec<u32>> {
             buffer: if options.robust_buffers { BoundsCheckPolicy::Unchecked } else { restrict },
             // naga's clamp is invalid SPIR-V for unsigned coordinates.
             image_load: BoundsCheckPolicy::ReadZeroSkipWrite,
-            binding_array: restrict,
+            // These are clamped in the IR.
+            binding_array: BoundsCheckPolicy::Unchecked,
         },
         zero_initialize_workgroup_memory: ZeroInitializeWorkgroupMemoryMode::Polyfill,
         force_loop_bounding: true,

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use drp2_core::{Error, Result, require};
 use naga::{Module, front::spv};
-use spirv::{BuiltIn, Decoration, ExecutionMode, ImageOperands, Op, StorageClass};
+use spirv::{BuiltIn, Capability, Decoration, ExecutionMode, ImageOperands, Op, StorageClass};
 
 use crate::{
     diagnostic,
@@ -15,6 +15,12 @@ use crate::{
 };
 
 pub(crate) const HEADER_WORDS: usize = 5;
+
+const INDEXING: [Capability; 3] = [
+    Capability::ShaderNonUniform,
+    Capability::SampledImageArrayDynamicIndexing,
+    Capability::SampledImageArrayNonUniformIndexing,
+];
 
 /// An opcode and its operands.
 pub(crate) type Instruction<'a> = (Op, &'a [u32]);
@@ -72,6 +78,10 @@ struct Facts<'a> {
     definitions: HashMap<u32, Instruction<'a>>,
     names: HashMap<u32, &'a [u32]>,
     decorations: HashMap<(u32, u32), u32>,
+    /// The texture and sampler of each value that combines them.
+    combined: HashMap<u32, [u32; 2]>,
+    /// The values that stand for an element of an array of textures.
+    elements: HashSet<u32>,
     /// The constant that overrides every `LocalSize`.
     workgroup_size: Option<u32>,
 }
@@ -91,6 +101,9 @@ impl<'a> Facts<'a> {
                         facts.workgroup_size = Some(id);
                     }
                 }
+                (Op::SampledImage, &[_, id, image, sampler]) => {
+                    facts.combined.insert(id, [image, sampler]);
+                }
                 (Op::SelectionMerge | Op::LoopMerge, &[merge, ..]) => {
                     open_merges.insert(merge);
                     NESTING.check(open_merges.len() as u64)?;
@@ -108,6 +121,7 @@ impl<'a> Facts<'a> {
                 }
                 _ => {}
             }
+            facts.follow_element((op, operands));
             let result = if op.is_constant() { operands.get(1) } else { operands.first() };
             if let Some(&id) = result.filter(|_| op.is_constant() || op.is_type()) {
                 facts.definitions.insert(id, (op, operands));
@@ -116,6 +130,18 @@ impl<'a> Facts<'a> {
         BASIC_BLOCKS.check(blocks)?;
         DECLARATIONS.check(declarations)?;
         Ok(facts)
+    }
+
+    fn follow_element(&mut self, (op, operands): Instruction) {
+        let &[ty, id, source, ..] = operands else { return };
+        let is_element = match op {
+            Op::AccessChain | Op::InBoundsAccessChain => self.element(ty).0 == Op::TypeImage,
+            Op::Load | Op::SampledImage | Op::Image | Op::CopyObject => {
+                self.elements.contains(&source)
+            }
+            _ => false,
+        };
+        self.elements.extend(is_element.then_some(id));
     }
 
     fn definition(&self, id: u32) -> Instruction<'a> {
@@ -170,6 +196,10 @@ impl<'a> Facts<'a> {
             (MemberDecorate, &[_, _, decoration, ref values @ ..]) => {
                 return screen_decoration(decoration, values);
             }
+            (ImageFetch, &[_, _, image, ..]) if self.elements.contains(&image) => unsupported(
+                "texelFetch from an array of textures",
+                "sample it with nearest filters",
+            ),
             (ImageFetch, &[_, _, _, _, mask, ..]) if has(mask, ImageOperands::CONST_OFFSET) => {
                 Misread::FetchOffset.into()
             }
@@ -240,6 +270,14 @@ impl<'a> Facts<'a> {
                 | Op::MemberDecorateString,
                 _,
             ) => {}
+            // naga knows none of these, and finds for itself which indices are not uniform.
+            (Op::Capability, &[capability]) if INDEXING.iter().any(|&c| c as u32 == capability) => {
+            }
+            // What `nonuniformEXT(sampler2D(t, s))` compiles to.
+            (Op::CopyObject, &[ty, id, source]) if self.combined.contains_key(&source) => {
+                let [image, sampler] = self.combined[&source];
+                push(Op::SampledImage, &[ty, id, image, sampler]);
+            }
             (Op::TerminateInvocation, _) => push(Op::Kill, operands),
             (
                 Op::ExecutionMode | Op::ExecutionModeId,

@@ -119,6 +119,10 @@ impl Code<'_> {
                 });
                 Err(SHADER_COMBINED_SAMPLER.error().detail(format!("{ty} `{name}`{place}")))
             }
+            [ty, _, "[", ..] | [ty, "[", ..] if is_opaque(ty, "texture") => {
+                let instead = "compile it to SPIR-V, or use `binding_array` in WGSL";
+                Err(unsupported("an array of textures in GLSL", instead))
+            }
             ["in" | "out", ..] if !self.is_parameter(index) => self.check_varying_size(index),
             _ => Ok(()),
         }
@@ -184,7 +188,13 @@ impl Code<'_> {
 }
 
 fn is_combined_sampler(ty: &str) -> bool {
-    let shape = ty.trim_start_matches(['i', 'u']).strip_prefix("sampler").unwrap_or_default();
+    is_opaque(ty, "sampler")
+}
+
+/// Whether `ty` is one of a family of built-in types, such as `texture2D` and `utextureCube`.
+fn is_opaque(ty: &str, family: &str) -> bool {
+    let unprefixed = ty.strip_prefix(['i', 'u']).unwrap_or(ty);
+    let shape = ty.strip_prefix(family).or(unprefixed.strip_prefix(family)).unwrap_or_default();
     ["1D", "2D", "3D", "Cube"].iter().filter_map(|base| shape.strip_prefix(base)).any(|variant| {
         matches!(variant, "" | "Array" | "Shadow" | "ArrayShadow" | "MS" | "MSArray")
     })

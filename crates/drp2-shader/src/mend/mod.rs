@@ -1,8 +1,7 @@
 //! Corrects what naga writes as invalid SPIR-V, where its IR gives no way around it.
-//!
-//! Each correction is one pass, since SPIR-V declares what it looks for before any use.
 
 mod layer_count;
+mod non_uniform;
 mod sample_mask;
 mod workgroup;
 
@@ -30,8 +29,8 @@ impl Output {
 }
 
 pub(crate) fn mend(words: Vec<u32>) -> Result<Vec<u32>> {
-    let passes: [fn(&[Instruction], &mut Output); 3] =
-        [layer_count::mend, sample_mask::mend, workgroup::mend];
+    let passes: [fn(&[Instruction], &mut Output); 4] =
+        [layer_count::mend, non_uniform::mend, sample_mask::mend, workgroup::mend];
     passes.into_iter().try_fold(words, |words, pass| {
         let (header, body) = words.split_at(HEADER_WORDS);
         let mut out = Output(header.to_vec());

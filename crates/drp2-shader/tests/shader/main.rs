@@ -1,5 +1,6 @@
 //! Shaders in all three languages, through the public API.
 
+mod arrays;
 mod assemble;
 mod corpus;
 mod hostile;

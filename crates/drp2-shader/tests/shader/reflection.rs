@@ -53,7 +53,16 @@ fn each_entry_point_keeps_only_what_it_uses() {
     let found: Vec<_> = fragment.bindings.iter().map(|b| (&*b.name, b.need)).collect();
     let dimension = ViewDimension::D2Array;
     let expected = [
-        ("shadow", SampledTexture { dimension, scalar: Float, depth: true, multisampled: false }),
+        (
+            "shadow",
+            SampledTexture {
+                dimension,
+                scalar: Float,
+                depth: true,
+                multisampled: false,
+                array_length: None,
+            },
+        ),
         ("compare", Sampler { comparison: true }),
         ("light", StorageBuffer { min_size_bytes: 32, writable: false }),
     ];
@@ -144,4 +153,17 @@ fn spirv_may_be_big_endian() {
 fn the_same_code_is_checked_once() {
     let [first, second] = [(); 2].map(|()| wgsl("", "").unwrap());
     assert!(std::sync::Arc::ptr_eq(&first.code, &second.code));
+}
+
+#[test]
+fn push_constants_count_only_where_they_are_read() {
+    let size = |shader: drp2_core::Result<drp2_core::shader::Shader>| {
+        shader.unwrap().interface.push_constant_bytes
+    };
+    let block = "struct P { a: u32, b: vec3f } var<immediate> p: P;";
+    assert_eq!(size(wgsl(block, "var x = p.a;")), 32);
+    assert_eq!(size(wgsl(block, "")), 0);
+    assert_eq!(size(wgsl("var<immediate> p: vec3f;", "var x = p;")), 12);
+    let block = "layout(push_constant) uniform P { mat4 m; vec4 tint; };";
+    assert_eq!(size(glsl(block, "color = tint;")), 80);
 }

@@ -71,13 +71,11 @@ fn unportable_wgsl_is_named() {
     for (declarations, body, words) in [
         ("enable f16;".into(), "var x = 1h;", "16-bit floats"),
         (String::new(), "var x = 1li;", "64-bit integers"),
-        ("var<immediate> x: f32;".into(), "var y = x;", "push constants"),
         (texture("texture_external"), size, "external texture"),
-        (texture("texture_storage_2d<rgb10a2unorm, write>"), size, "Rgb10a2Unorm at group 0"),
     ] {
         assert_refused(wgsl(&declarations, body), SHADER_UNSUPPORTED, words);
     }
-    assert!(wgsl("var<immediate> unused: f32;", "").is_ok());
+    assert!(wgsl("@group(0) @binding(0) var unused: texture_external;", "").is_ok());
 }
 
 #[test]
@@ -86,7 +84,7 @@ fn glsl_that_would_be_misread_is_named() {
         "layout(binding = 0) uniform texture2D t; layout(binding = 1) uniform samplerShadow s;";
     let count = "int n; bool next() { return ++n > 1; } bool low() { return n < 9; }";
     for (declarations, body, words) in [
-        ("layout(push_constant) uniform P { vec4 p; };", "color = p;", "push constants"),
+        ("layout(binding = 0) uniform texture2D maps[4];", "", "compile it to SPIR-V"),
         ("layout(binding = 0, row_major) uniform U { mat4 m; };", "", "row_major"),
         (map, "color = texelFetchOffset(t, ivec2(0), 0, ivec2(1));", "texelFetchOffset"),
         (map, "color.x = textureLod(sampler2DShadow(t, s), vec3(0, 0, 0), 1.0);", "chosen level"),
