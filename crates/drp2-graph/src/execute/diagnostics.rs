@@ -1,0 +1,180 @@
+//! What an execution can be asked to tell.
+
+use std::time::Duration;
+
+use drp2::{Backend, Bequest, Device, Encoder, QuerySet, Readback, Serial};
+
+use crate::{
+    PassKind, PoolCounters, Report, Result, memory::Pool, plan::Plan, recording::Recording,
+    snapshot,
+};
+
+bitflags::bitflags! {
+    /// What to gather during an execution. Each costs nothing unless it is named.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Diagnostics: u8 {
+        /// [`Execution::report`]
+        const REPORT = 1;
+        /// [`Execution::pool`]
+        const POOL = 2;
+        /// [`Execution::cpu`]
+        const CPU_TIME = 4;
+        /// [`Execution::gpu`]
+        const GPU_TIME = 8;
+    }
+}
+
+/// The outcome of one execution, with whichever [`Diagnostics`] were asked for.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Execution {
+    /// That of its last submission.
+    pub serial: Serial,
+    /// How many executions its graph had accepted before.
+    pub frame_index: u64,
+    pub report: Option<Report>,
+    pub pool: Option<PoolCounters>,
+    pub cpu: Option<CpuTimes>,
+    pub gpu: Option<GpuTiming>,
+}
+
+impl Execution {
+    /// All of this as JSON, if it has a report. GPU times are in it once they have been polled.
+    pub fn snapshot(&self) -> Option<String> {
+        Some(snapshot::export(self.report.as_ref()?, Some(self)))
+    }
+}
+
+/// How long one pass took.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PassTime {
+    /// Its place among all that were declared, as in [`Report::passes`].
+    pub pass: usize,
+    pub duration: Duration,
+}
+
+/// Elapsed time on the executing thread, waits included. It overlaps the GPU's, so do not add them.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CpuTimes {
+    /// With acquiring transients and submitting.
+    pub total: Duration,
+    /// Each retained pass.
+    pub passes: Vec<PassTime>,
+}
+
+/// Time on the GPU.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct GpuTimes {
+    /// From the start of the first timed pass to the end of the last.
+    pub span: Duration,
+    /// Each retained render and compute pass.
+    pub passes: Vec<PassTime>,
+}
+
+/// GPU times on their way to the host. Dropping it gives them up.
+pub struct GpuTiming {
+    pending: Option<Pending>,
+    times: Result<GpuTimes, &'static str>,
+}
+
+struct Pending {
+    readback: Readback,
+    passes: Vec<usize>,
+    home: Bequest,
+}
+
+impl Drop for Pending {
+    fn drop(&mut self) {
+        self.home.leave([self.readback.erase()]);
+    }
+}
+
+impl GpuTiming {
+    pub(super) fn unavailable(reason: &'static str) -> Self {
+        Self { pending: None, times: Err(reason) }
+    }
+
+    /// The times, or why there are none: `pending`, `unsupported` or `too-many-passes`.
+    pub fn times(&self) -> Result<&GpuTimes, &'static str> {
+        self.times.as_ref().map_err(|&reason| reason)
+    }
+
+    /// Takes the times if they have arrived, as they have after a wait for the execution's serial.
+    /// It never blocks.
+    pub fn poll<B: Backend>(&mut self, device: &mut Device<B>) -> Result<Option<&GpuTimes>> {
+        let period_ns = f64::from(device.timestamp_period_ns());
+        if let Some(Pending { readback, passes, .. }) = &self.pending
+            && let Some(bytes) = device.poll_readback(*readback)?
+        {
+            let ticks: Vec<_> =
+                bytes.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect();
+            let between = |start: usize, end: usize| {
+                Duration::from_nanos(
+                    (ticks[end].saturating_sub(ticks[start]) as f64 * period_ns) as u64,
+                )
+            };
+            let time =
+                |(index, &pass)| PassTime { pass, duration: between(2 * index, 2 * index + 1) };
+            let passes = passes.iter().enumerate().map(time).collect();
+            (self.times, self.pending) =
+                (Ok(GpuTimes { span: between(0, ticks.len() - 1), passes }), None);
+        }
+        Ok(self.times().ok())
+    }
+}
+
+impl std::fmt::Debug for GpuTiming {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("GpuTiming").field(&self.times).finish()
+    }
+}
+
+/// Writes a timestamp before and after each timed pass.
+pub(super) struct GpuClock {
+    set: QuerySet,
+    passes: Vec<usize>,
+    written: u32,
+}
+
+impl GpuClock {
+    pub(super) fn times(kind: PassKind) -> bool {
+        matches!(kind, PassKind::Render | PassKind::Compute)
+    }
+
+    /// The inner error is why this frame cannot be timed, which does not stop it.
+    pub(super) fn new<B: Backend>(
+        device: &mut Device<B>,
+        pool: &mut Pool,
+        recording: &Recording,
+        plan: &Plan,
+    ) -> Result<Result<Self, &'static str>> {
+        let retained = plan.order.iter().map(|&pass| pass as usize);
+        let passes: Vec<_> =
+            retained.filter(|&pass| Self::times(recording.passes[pass].kind)).collect();
+        let capabilities = device.capabilities();
+        Ok(if !capabilities.supports_timestamp_queries {
+            Err("unsupported")
+        } else if passes.len() > capabilities.limits.max_queries_per_set as usize / 2 {
+            Err("too-many-passes")
+        } else {
+            let set = pool.timestamps(device, 2 * passes.len().max(1) as u32)?;
+            Ok(Self { set, passes, written: 0 })
+        })
+    }
+
+    pub(super) fn stamp(&mut self, encoder: &mut Encoder) -> Result {
+        self.written += 1;
+        Ok(encoder.write_timestamp(self.set, self.written - 1)?)
+    }
+
+    pub(super) fn request<B: Backend>(self, device: &mut Device<B>) -> Result<GpuTiming> {
+        if self.passes.is_empty() {
+            return Ok(GpuTiming { pending: None, times: Ok(GpuTimes::default()) });
+        }
+        let readback = device.request_queries(self.set, 0..self.written)?;
+        let pending = Pending { readback, passes: self.passes, home: device.bequest() };
+        Ok(GpuTiming { pending: Some(pending), times: Err("pending") })
+    }
+}
