@@ -241,3 +241,112 @@ fn read_only_depth_is_tested_sampled_and_kept() -> Result {
         Ok(())
     })
 }
+
+#[test]
+fn areas_are_resolved_into_two_layers_of_a_mip_level() -> Result {
+    on_both(|device| {
+        let mut desc = TextureDesc::d2(12, 6, TEXT, TextureUsage::RENDER_ATTACHMENT).mipmapped();
+        desc.size.depth = 3;
+        let layers = device.create_texture("", &desc)?;
+        let mut colors = Vec::new();
+        for (layer, letter) in [(1, 'a'), (2, 'b')] {
+            let view = TextureViewDesc::subresource(1, layer);
+            let view = device.create_texture_view("", layers, &view)?;
+            colors.push(ColorAttachment::keep(filled(device, letter, 4)?).resolved_to(view));
+        }
+        render(device, &in_area(&colors), |_| Ok(()))?;
+        for (layer, letter) in (0..).zip(['_', 'a', 'b']) {
+            assert_eq!(rows(device, level(device, layers, 1, layer)?)?, picture(letter, '_'));
+            assert_eq!(rows(device, level(device, layers, 0, layer)?)?, ["____________"; 6]);
+        }
+        Ok(())
+    })
+}
+
+#[test]
+fn an_area_is_cleared_and_resolved_through_an_srgb_twin() -> Result {
+    let device = &mut best()?;
+    let twin = TextureViewDesc { format: Some(Rgba8UnormSrgb), ..Default::default() };
+    for sample_count in [1, 4] {
+        let desc = TextureDesc::d2(6, 3, Rgba8Unorm, TextureUsage::RENDER_ATTACHMENT);
+        let texture = device.create_texture("", &desc)?;
+        let view = device.create_texture_view("", texture, &twin)?;
+        let samples = target(device, SIZE, Rgba8UnormSrgb, 4)?;
+        let grey = Color::new(0.2159, 0.0, 1.0, 1.0);
+        let colors = [match sample_count {
+            1 => ColorAttachment::clear(view, grey),
+            _ => ColorAttachment::clear(samples, grey).resolved_to(view),
+        }];
+        render(device, &in_area(&colors), |_| Ok(()))?;
+        let texels = device.read_texture(texture)?.texels;
+        assert_eq!(texels[24..32], [0, 0, 0, 0, 128, 0, 255, 255], "{sample_count} samples");
+    }
+    Ok(())
+}
+
+#[test]
+fn stencil_alone_is_cleared_in_an_area_and_masked() -> Result {
+    on_both(|device| {
+        let stencil = target(device, SIZE, Stencil8, 1)?;
+        let clear = |letter| DepthStencilAttachment {
+            stencil_load: Load::Clear(u32::from(letter)),
+            ..DepthStencilAttachment::clear(stencil, 1.0)
+        };
+        render(device, &RenderPassDesc::depth_only(clear('O')), |_| Ok(()))?;
+        render(device, &in_area(&[]).with_depth(clear('I')), |_| Ok(()))?;
+        assert_eq!(rows(device, stencil)?, picture('I', 'O'));
+
+        // The bit that makes a letter lower case, and then a test that no mask may switch off.
+        let face = |compare| StencilFace { compare, pass_op: StencilOperation::Invert, ..Default::default() };
+        let cases = [(CompareFunction::Always, 0x20, true), (CompareFunction::NotEqual, 0, false)];
+        for (compare, write_mask, passes) in cases {
+            let state = DepthStencilState {
+                stencil_front: face(compare),
+                stencil_back: face(compare),
+                stencil_read_mask: Some(0),
+                stencil_write_mask: Some(write_mask),
+                ..Stencil8.into()
+            };
+            let vertex = shader(device, ShaderStage::Vertex, COVER)?;
+            let pipeline =
+                device.create_render_pipeline("", &RenderPipelineDesc::depth_only(vertex, state))?;
+            let set = device.create_query_set("", QueryType::Occlusion, 1)?;
+            render(device, &in_area(&[]).with_depth(DepthStencilAttachment::keep(stencil)), |pass| {
+                pass.begin_occlusion_query(set, 0)?;
+                cover(pass, pipeline, &[])
+            })?;
+            assert_eq!(rows(device, stencil)?, picture('i', 'O'));
+            assert_eq!(passed(device, set, 1)?, [passes]);
+        }
+        Ok(())
+    })
+}
+
+#[test]
+fn queries_count_none_of_the_triangles_that_clear_and_resolve_an_area() -> Result {
+    on_both(|device| {
+        let (samples, resolved) = (filled(device, '.', 4)?, filled(device, '.', 1)?);
+        let state = RenderState { sample_count: 4, ..Default::default() };
+        let pipeline = pipeline(device, [COVER, &write('x')], &[], state)?;
+        let set = device.create_query_set("", QueryType::Occlusion, 4)?;
+        let results = device.create_buffer_with("", BufferUsage::all() - BufferUsage::MAP_READ - BufferUsage::MAP_WRITE, &[9; 48])?;
+        let colors = [ColorAttachment::clear(samples, ink('c')).resolved_to(resolved)];
+        submit(device, |encoder| {
+            let mut pass = encoder.render_pass("", &in_area(&colors))?;
+            pass.begin_occlusion_query(set, 0)?;
+            pass.end_occlusion_query()?;
+            pass.begin_occlusion_query(set, 1)?;
+            cover(&mut pass, pipeline, &[])?;
+            pass.end_occlusion_query()?;
+            pass.begin_occlusion_query(set, 3)?;
+            pass.end();
+            encoder.resolve_queries(set, 0..4, results, 8)
+        })?;
+        assert_eq!(rows(device, resolved)?, picture('x', '.'));
+        let results = device.read_buffer(results)?;
+        let is_set: Vec<_> = results.chunks(8).map(|result| result != [0; 8]).collect();
+        assert_eq!(is_set, [true, false, true, false, false, true]);
+        assert_eq!([&results[..8], &results[40..]], [[9; 8]; 2]);
+        Ok(())
+    })
+}

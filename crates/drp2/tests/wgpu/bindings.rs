@@ -404,3 +404,33 @@ fn a_pipeline_can_have_the_most_of_every_kind_of_binding() -> Result {
         Ok(())
     })
 }
+
+#[test]
+fn push_constants_last_through_a_change_of_variant_in_a_pass_and_in_bundles() -> Result {
+    let fragment = "@group(0) @binding(0) var linear: sampler;
+        @group(0) @binding(1) var ramp: texture_2d<f32>;
+        var<immediate> shift: u32;
+        @fragment fn main(@builtin(position) at: vec4f) -> @location(0) vec4f {
+            return textureSample(ramp, linear, vec2f(at.x / 4, 0.5)) + f32(shift) / 255;
+        }";
+    let device = &mut best()?;
+    let sampler = (Sampler, device.create_sampler("", &SamplerDesc::linear())?.into());
+    let mut groups = Vec::new();
+    for format in [R8Unorm, Depth32Float] {
+        let ramp = (SampledTexture, ramp(device, format)?.into());
+        groups.push(group(device, ShaderStages::FRAGMENT, &[sampler, ramp])?);
+    }
+    let pipeline = pipeline(device, [COVER, fragment], &[groups[0].0], RenderState::default())?;
+    let steps = |pass: &mut RenderPass| {
+        pass.set_push_constants(0, &1_u32.to_ne_bytes())?;
+        (0..).zip(&groups).try_for_each(|(y, &(_, group))| {
+            pass.set_scissor(Rect { x: 0, y, width: 4, height: 1 })?;
+            (0..8).try_for_each(|_| cover(pass, pipeline, &[group]))
+        })
+    };
+    assert_eq!(draw(device, [4, 2], steps)?, ["bcef", "bbff"]);
+    let (texture, recording) = record(device, [4, 2], steps)?;
+    submit(device, |encoder| encoder.replay(recording))?;
+    assert_eq!(rows(device, texture)?, ["bcef", "bbff"]);
+    Ok(())
+}

@@ -8,11 +8,6 @@ const MOVABLE: BufferUsage =
     BufferUsage::COPY_SRC.union(BufferUsage::COPY_DST).union(BufferUsage::MAP_READ);
 const COPYABLE: TextureUsage = TextureUsage::COPY_SRC.union(TextureUsage::COPY_DST);
 
-/// No byte is zero, and the period is no power of two.
-fn pattern(size_bytes: u64) -> Vec<u8> {
-    (1..=251).cycle().take(size_bytes as usize).collect()
-}
-
 #[test]
 fn writes_and_reads_at_any_byte_leave_their_neighbours() -> Result {
     let device = &mut best()?;
@@ -193,5 +188,18 @@ fn unwritten_indices_that_start_and_end_inside_words_are_zeros() -> Result {
         pass.draw_indexed(0..2, 0, 0..1)
     })?;
     assert_eq!(rows, ["#."]);
+    Ok(())
+}
+
+#[test]
+fn clears_at_every_alignment_leave_their_neighbours() -> Result {
+    let device = &mut best()?;
+    for (start, size) in (0..48).map(|n| (254 + n % 4, 1 + n / 4)) {
+        let buffer = device.create_buffer_with("", MOVABLE, &pattern(269))?;
+        submit(device, |encoder| encoder.clear_buffer(buffer.slice(start, size)))?;
+        let mut model = pattern(269);
+        model[start as usize..][..size as usize].fill(0);
+        assert_eq!(device.read_buffer(buffer)?, model, "{size} from {start}");
+    }
     Ok(())
 }

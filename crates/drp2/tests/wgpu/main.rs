@@ -2,9 +2,13 @@
 
 mod adoption;
 mod areas;
+mod arrays;
 mod bindings;
 mod copies;
 mod faults;
+mod formats;
+mod indirect;
 mod points;
+mod recordings;
 mod shaders;
 mod support;

@@ -38,12 +38,15 @@ struct Scene {
 }
 
 impl Scene {
-    fn new(device: &mut Device<impl Backend>, fragment: &str, state: RenderState) -> Result<Self> {
-        let vertex_buffers = vec![
+    fn buffers() -> Vec<VertexBufferLayout> {
+        vec![
             VertexBufferLayout::packed(StepMode::Vertex, 0, &[Float32x3]),
             VertexBufferLayout::packed(StepMode::Instance, 1, &[Float32]),
-        ];
-        let state = RenderState { vertex_buffers, topology: Topology::PointList, ..state };
+        ]
+    }
+
+    fn new(device: &mut Device<impl Backend>, fragment: &str, state: RenderState) -> Result<Self> {
+        let state = RenderState { vertex_buffers: Self::buffers(), topology: Topology::PointList, ..state };
         let shifts = [0.0_f32, 6.0, 3.0];
         Ok(Self {
             pipeline: pipeline(device, [PLACE, fragment], &[], state)?,
@@ -300,4 +303,81 @@ fn points_fit_beside_the_most_buffers_attributes_and_varyings() -> Result {
         assert_eq!(rows, [".ab."; 2]);
         Ok(())
     })
+}
+
+#[test]
+fn push_constants_and_queries_last_through_both_kinds_of_quad() -> Result {
+    let device = &mut best()?;
+    let scene = Scene::new(device, PUSHED, RenderState::default())?;
+    let indices = device.create_buffer_with("", BufferUsage::INDEX, cast_slice(&[2_u32]))?;
+    let set = device.create_query_set("", QueryType::Occlusion, 2)?;
+    let rows = draw(device, SIZE, |pass| {
+        scene.bind(pass)?;
+        push(pass, 'p')?;
+        pass.set_index_buffer(indices, IndexFormat::Uint32)?;
+        pass.begin_occlusion_query(set, 0)?;
+        pass.draw(0..1, 0..2)?;
+        pass.draw_indexed(0..1, 0, 0..1)?;
+        pass.end_occlusion_query()?;
+        pass.set_scissor(Rect { x: 11, y: 0, width: 1, height: 1 })?;
+        pass.begin_occlusion_query(set, 1)?;
+        pass.draw(0..1, 0..1)
+    })?;
+    assert_eq!(rows, ["ppppp.pp....", "ppppp.pp....", "..ppp.......", "............"]);
+    assert_eq!(passed(device, set, 2)?, [true, false]);
+    Ok(())
+}
+
+#[test]
+fn points_with_no_fragment_stage_keep_their_size() -> Result {
+    let device = &mut best()?;
+    let scene = Scene::new(device, LETTER, RenderState::default())?;
+    let count = StencilFace { pass_op: StencilOperation::Replace, ..Default::default() };
+    let format = TextureFormat::Stencil8;
+    let state = DepthStencilState { stencil_front: count, ..format.into() };
+    let mut desc = RenderPipelineDesc::depth_only(shader(device, ShaderStage::Vertex, PLACE)?, state);
+    (desc.state.vertex_buffers, desc.state.topology) = (Scene::buffers(), Topology::PointList);
+    let scene = Scene { pipeline: device.create_render_pipeline("", &desc)?, ..scene };
+    let stencil = target(device, SIZE, format, 1)?;
+    render(device, &RenderPassDesc::depth_only(DepthStencilAttachment::keep(stencil)), |pass| {
+        scene.bind(pass)?;
+        pass.set_stencil_reference('s'.into())?;
+        pass.draw(0..2, 0..1)
+    })?;
+    assert_eq!(rows(device, stencil)?, ["ss__________", "ss__________", "____________", "__s_________"]);
+    Ok(())
+}
+
+#[test]
+fn a_recording_draws_points_from_what_their_buffers_hold_at_each_replay() -> Result {
+    let device = &mut best()?;
+    let scene = Scene::new(device, LETTER, RenderState::default())?;
+    let usage = BufferUsage::INDEX | BufferUsage::COPY_DST;
+    let indices = device.create_buffer("", 4, usage)?;
+    let (texture, recording) = record(device, SIZE, |pass| {
+        scene.bind(pass)?;
+        pass.set_index_buffer(indices, IndexFormat::Uint32)?;
+        (0..8).try_for_each(|_| pass.draw(1..2, 1..2))?;
+        pass.draw_indexed(0..1, 0, 0..1)
+    })?;
+    for (index, top) in [(0_u32, "aa.........."), (2, "..ccc.......")] {
+        device.write_buffer(indices, 0, &index.to_ne_bytes())?;
+        submit(device, |encoder| encoder.replay(recording))?;
+        let rows = rows(device, texture)?;
+        assert_eq!([&rows[0], &rows[3]], [top, "........l..."]);
+    }
+    Ok(())
+}
+
+#[test]
+fn sized_points_cannot_be_drawn_indirectly() -> Result {
+    let device = &mut best()?;
+    let scene = Scene::new(device, LETTER, RenderState::default())?;
+    let arguments = device.create_buffer("", 16, BufferUsage::INDIRECT)?;
+    let drawn = draw(device, SIZE, |pass| {
+        scene.bind(pass)?;
+        pass.draw_indirect(arguments)
+    });
+    assert_eq!(drawn.unwrap_err().rule.code, Code::UnsupportedCapability);
+    Ok(())
 }

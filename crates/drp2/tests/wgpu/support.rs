@@ -30,11 +30,10 @@ impl Host {
     }
 
     pub(crate) fn with(desc: &wgpu::DeviceDescriptor) -> Self {
-        let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
-            flags: wgpu::InstanceFlags::empty(),
-            ..wgpu::InstanceDescriptor::new_without_display_handle()
-        });
-        let adapter = block_on(instance.request_adapter(&Default::default())).unwrap();
+        Self::on(adapter(wgpu::InstanceFlags::empty()), desc)
+    }
+
+    pub(crate) fn on(adapter: wgpu::Adapter, desc: &wgpu::DeviceDescriptor) -> Self {
         let (gpu, queue) = block_on(adapter.request_device(desc)).unwrap();
         Self { adapter, gpu, queue }
     }
@@ -46,6 +45,20 @@ impl Host {
     pub(crate) fn texture(&self, desc: &wgpu::TextureDescriptor) -> wgpu::Texture {
         self.gpu.create_texture(desc)
     }
+}
+
+pub(crate) fn adapter(flags: wgpu::InstanceFlags) -> wgpu::Adapter {
+    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
+        flags,
+        ..wgpu::InstanceDescriptor::new_without_display_handle()
+    });
+    block_on(instance.request_adapter(&Default::default())).unwrap()
+}
+
+/// Adopts a device with all that `adapter` offers.
+pub(crate) fn best_of(adapter: wgpu::Adapter) -> Result<Gpu> {
+    let desc = Wgpu::device_descriptor(&adapter);
+    Host::on(adapter, &desc).adopt()
 }
 
 /// Four by two pixels of [`TEXT`].
@@ -93,7 +106,7 @@ pub(crate) fn pipeline(
     state: RenderState,
 ) -> Result<RenderPipeline> {
     let vertex = shader(device, ShaderStage::Vertex, vertex)?;
-    let fragment = shader(device, ShaderStage::Fragment, fragment)?;
+    let fragment = Some(shader(device, ShaderStage::Fragment, fragment)?);
     let desc = RenderPipelineDesc { vertex, fragment, bind_group_layouts, state };
     device.create_render_pipeline("", &desc)
 }
@@ -104,6 +117,14 @@ pub(crate) fn write(letter: char) -> String {
         "@fragment fn main() -> @location(0) vec4f {{ return vec4f({}.0 / 255); }}",
         letter as u8
     )
+}
+
+/// A fragment shader that writes the letter in its push constants.
+pub(crate) const PUSHED: &str = "var<immediate> letter: u32;
+    @fragment fn main() -> @location(0) vec4f { return vec4f(f32(letter) / 255); }";
+
+pub(crate) fn push(pass: &mut RenderPass, letter: char) -> Result {
+    pass.set_push_constants(0, &u32::from(letter).to_ne_bytes())
 }
 
 pub(crate) fn ink(letter: char) -> Color {
@@ -164,6 +185,19 @@ pub(crate) fn draw(
     rows(device, texture)
 }
 
+/// A texture, and a recording of a pass that draws to it over dots.
+pub(crate) fn record(
+    device: &mut Gpu,
+    size: [u32; 2],
+    record: impl FnOnce(&mut RenderPass) -> Result,
+) -> Result<(Texture, Recording)> {
+    let texture = target(device, size, TEXT, 1)?;
+    let colors = [ColorAttachment::clear(texture, ink('.'))];
+    let mut encoder = device.encoder("")?;
+    record(&mut encoder.render_pass("", &RenderPassDesc::colors(&colors))?)?;
+    Ok((texture, device.create_recording("", &encoder.finish()?)?))
+}
+
 /// Draws one triangle with these groups.
 pub(crate) fn cover(pass: &mut RenderPass, with: RenderPipeline, groups: &[BindGroup]) -> Result {
     pass.set_pipeline(with)?;
@@ -172,11 +206,28 @@ pub(crate) fn cover(pass: &mut RenderPass, with: RenderPipeline, groups: &[BindG
 }
 
 /// A zero reads as an underscore.
-pub(crate) fn rows(device: &mut Device<impl Backend>, texture: Texture) -> Result<Vec<String>> {
+pub(crate) fn rows(device: &mut Device<impl Backend>, texture: impl Into<TextureRegion>) -> Result<Vec<String>> {
     let picture = device.read_texture(texture)?;
     let letter = |&byte: &u8| if byte == 0 { '_' } else { char::from(byte) };
     let rows = picture.texels.chunks(picture.size.width as usize);
     Ok(rows.map(|row| row.iter().map(letter).collect()).collect())
+}
+
+/// One mip level of one layer.
+pub(crate) fn level(device: &Gpu, texture: Texture, mip_level: u32, z: u32) -> Result<TextureRegion> {
+    let size = Some(Extent3d { depth: 1, ..device.texture_desc(texture)?.mip_size(mip_level) });
+    Ok(TextureRegion { texture, mip_level, origin: Origin3d { x: 0, y: 0, z }, size })
+}
+
+/// Whether each of a set's first queries has a result that is not zero.
+pub(crate) fn passed(device: &mut Gpu, set: QuerySet, count: u32) -> Result<Vec<bool>> {
+    let readback = device.request_queries(set, 0..count)?;
+    Ok(device.wait_readback(readback)?.chunks(8).map(|result| result != [0; 8]).collect())
+}
+
+/// No byte is zero, and the period is no power of two.
+pub(crate) fn pattern(size_bytes: u64) -> Vec<u8> {
+    (1..=251).cycle().take(size_bytes as usize).collect()
 }
 
 #[track_caller]

@@ -1,0 +1,95 @@
+//! Arrays of textures, which wgpu keeps apart from uniform buffers and dynamic offsets.
+
+use drp2::{
+    backend::wgpu::{self, hal},
+    *,
+};
+
+use crate::support::*;
+
+/// An adapter that offers everything and runs nothing, though wgpu still checks every call.
+fn idle_adapter() -> wgpu::Adapter {
+    let noop = wgpu::NoopBackendOptions { enable: true, ..Default::default() };
+    let desc = hal::InstanceDescriptor {
+        name: "",
+        flags: wgpu::InstanceFlags::empty(),
+        memory_budget_thresholds: Default::default(),
+        backend_options: wgpu::BackendOptions { noop, ..Default::default() },
+        telemetry: None,
+        display: None,
+    };
+    // SAFETY: there is no driver behind this backend.
+    let instance = unsafe {
+        wgpu::Instance::from_hal::<hal::api::Noop>(hal::Instance::init(&desc).unwrap())
+    };
+    pollster::block_on(instance.enumerate_adapters(wgpu::Backends::NOOP)).remove(0)
+}
+
+/// Each column samples one texture, of three, in the last of as many groups as there can be. Every
+/// group has an array beside a dynamic uniform buffer, which holds the first column's index.
+fn sample_columns(device: &mut Gpu, length: &str, format: TextureFormat) -> Result<Vec<String>> {
+    let slots = 0..device.capabilities().limits.max_bind_groups;
+    let declare = |n| {
+        format!(
+            "@group({n}) @binding(0) var<uniform> first_{n}: u32;
+            @group({n}) @binding(1) var letters_{n}: binding_array<texture_2d<f32>{length}>;
+            @group({n}) @binding(2) var linear_{n}: sampler;"
+        )
+    };
+    let sample =
+        |n| format!("color = textureSample(letters_{n}[first_{n} + u32(at.x)], linear_{n}, vec2f());");
+    let fragment = format!(
+        "enable wgpu_binding_array; {}
+        @fragment fn main(@builtin(position) at: vec4f) -> @location(0) vec4f {{
+            var color: vec4f; {} return color;
+        }}",
+        slots.clone().map(declare).collect::<String>(),
+        slots.clone().map(sample).collect::<String>(),
+    );
+
+    let entry = |binding, ty| LayoutEntry::new(binding, ty, ShaderStages::FRAGMENT);
+    let declared = [
+        entry(0, BindingType::UniformBuffer).dynamic(),
+        entry(1, BindingType::SampledTexture).array(3),
+        entry(2, BindingType::Sampler),
+    ];
+    let layout = device.create_bind_group_layout("", &declared)?;
+    let firsts = [[0; 64], [1_u32; 64]];
+    let firsts = device.create_buffer_with("", BufferUsage::UNIFORM, bytemuck::bytes_of(&firsts))?;
+    let sampler = device.create_sampler("", &SamplerDesc::linear())?;
+    let mut entries =
+        vec![BindGroupEntry::new(0, firsts.slice(0, 16)), BindGroupEntry::new(2, sampler)];
+    for (element, letter) in (0..).zip(['a', 'b', 'c']) {
+        let texture = target(device, [1, 1], format, 1)?;
+        let colors = [ColorAttachment::clear(texture, ink(letter))];
+        let depth = DepthStencilAttachment::clear(texture, ink(letter).r as f32);
+        let desc = if format.is_color() { RenderPassDesc::colors(&colors) } else { RenderPassDesc::depth_only(depth) };
+        render(device, &desc, |_| Ok(()))?;
+        entries.push(BindGroupEntry::element(1, element, texture));
+    }
+    let group = device.create_bind_group("", layout, &entries)?;
+    let layouts = vec![layout; slots.len()];
+    let pipeline = pipeline(device, [COVER, &fragment], &layouts, RenderState::default())?;
+    draw(device, [4, 2], |pass| {
+        (0..2).try_for_each(|y| {
+            pass.set_pipeline(pipeline)?;
+            pass.set_scissor(Rect { x: 0, y, width: 4, height: 1 })?;
+            slots.clone().try_for_each(|slot| pass.set_bind_group(slot, group, &[256 * y]))?;
+            pass.draw(0..3, 0..1)
+        })
+    })
+}
+
+#[test]
+fn arrays_share_a_group_with_anything_and_clamp_their_indices() -> Result {
+    let (idle, real) = (&mut best_of(idle_adapter())?, &mut best()?);
+    let has_arrays = real.capabilities().limits.max_binding_array_textures_per_stage > 0;
+    for (length, format) in [(", 3", TEXT), ("", TEXT), (", 3", TextureFormat::Depth32Float)] {
+        sample_columns(idle, length, format)?;
+        match sample_columns(real, length, format) {
+            Err(error) if !has_arrays => assert_eq!(error.rule.code, Code::UnsupportedCapability),
+            rows => assert_eq!(rows?, ["abcc", "bccc"], "{format}"),
+        }
+    }
+    Ok(())
+}
