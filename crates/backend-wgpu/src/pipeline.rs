@@ -7,13 +7,13 @@ use drp2_core::{
     IndexFormat, Object, RenderState, Result, StepMode, Topology, kind, list::AttachmentFormats,
     shader::Shader,
 };
-use drp2_shader::{Ir, contain, naga::Module};
+use drp2_shader::{contain, naga::Module};
 
 use crate::{
     conv,
     gpu::Gpu,
     layout::{GroupLayouts, Program, Unfiltered},
-    rewrite::{self, Link, Sprites},
+    rewrite::{Link, Sprites},
 };
 
 pub(crate) struct Variant<P> {
@@ -116,10 +116,6 @@ pub(crate) struct RenderPipeline {
 impl RenderPipeline {
     pub(crate) fn new(gpu: &Gpu, info: &Object<kind::RenderPipeline>) -> Result<Self> {
         let shaders: Vec<_> = info.shaders().map(|shader| Shader::clone(shader)).collect();
-        let mut shapes_points = false;
-        for shader in &shaders {
-            shapes_points |= rewrite::shapes_points(&Ir::of(shader)?.module);
-        }
         let mut state = info.state.clone();
         let inputs = &info.vertex.interface.inputs;
         for buffer in &mut state.vertex_buffers {
@@ -133,7 +129,7 @@ impl RenderPipeline {
             state,
             has_sprites: info.state.topology == Topology::PointList
                 && !(gpu.keeps_multisampled_points && info.state.sample_count > 1)
-                && shapes_points,
+                && info.shaders().any(|shader| shader.interface.uses_point_sprites),
             variants: Variants(vec![]),
         };
         if let Some(formats) = declared_formats(&info.state) {
@@ -190,16 +186,11 @@ impl RenderPipeline {
         let (layout, groups) = program.layouts(gpu, unfiltered);
         let mut vertex = program.module(vertex, &groups, unfiltered)?;
         link.adapt_vertex(&mut vertex);
-        let fragment = match fragment {
-            Some(shader) => {
-                let mut module = program.module(shader, &groups, unfiltered)?;
-                link.adapt_fragment(&mut module);
-                Some(shader_module(gpu, module))
-            }
-            None if state.color_targets.is_empty() => None,
-            // wgpu lists the colour targets with the fragment stage.
-            None => Some(gpu.wgsl("@fragment fn main() {}")),
-        };
+        let fragment = fragment.map(|it| program.module(it, &groups, unfiltered)).transpose()?;
+        let fragment = fragment.map(|mut module| {
+            link.adapt_fragment(&mut module);
+            shader_module(gpu, module)
+        });
 
         let inputs = vertex_inputs(state, sprites, link.sprite_location);
         let targets = state.color_targets.iter().zip(formats.colors());

@@ -11,4 +11,4 @@ mod tests;
 pub(crate) use bindings::{bindings, can_widen_storage};
 pub(crate) use link::Link;
 pub(crate) use matrices::without_matrix_built_ins;
-pub(crate) use sprite::{Sprites, shapes_points};
+pub(crate) use sprite::Sprites;

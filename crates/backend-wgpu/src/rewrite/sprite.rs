@@ -3,8 +3,8 @@
 
 use drp2_core::Viewport;
 use drp2_shader::{
-    edit::{self, Builder, Port, Shape, Value},
-    naga::{BinaryOperator::*, BuiltIn, MathFunction, Module, Scalar},
+    edit::{Builder, Port, Shape, Value},
+    naga::{BinaryOperator::*, BuiltIn, MathFunction, Scalar},
 };
 
 /// How a draw of points becomes a draw of quads.
@@ -34,12 +34,6 @@ impl Sprites {
             Self::Unrolled => 6,
         }
     }
-}
-
-/// Whether a shader writes `PointSize` or reads `PointCoord`.
-pub(crate) fn shapes_points(module: &Module) -> bool {
-    edit::inputs(module).any(|port| port.is(BuiltIn::PointCoord))
-        || edit::outputs(module).any(|port| port.is(BuiltIn::PointSize))
 }
 
 /// One run of the vertex shader.

@@ -87,7 +87,10 @@ impl Screen {
     }
 
     /// Presents what `draw` draws, and gives it as it was just before. `None` if it was skipped.
-    fn frame(&mut self, draw: impl FnOnce(&mut Encoder, Texture) -> Result) -> Result<Option<Picture>> {
+    fn frame(
+        &mut self,
+        draw: impl FnOnce(&mut Encoder, Texture) -> Result,
+    ) -> Result<Option<Picture>> {
         let Some(image) = self.device.acquire(self.surface)? else { return Ok(None) };
         let mut encoder = self.device.encoder("")?;
         draw(&mut encoder, image)?;
@@ -228,7 +231,8 @@ fn every_configuration_presents(screen: &mut Screen) -> Result {
     assert!(support.present_modes.contains(&PresentMode::Fifo));
     for format in support.formats {
         for (&present_mode, frames_in_flight) in support.present_modes.iter().zip([1, 8, 2, 3]) {
-            let config = SurfaceConfig { width: 64, height: 48, format, present_mode, frames_in_flight };
+            let config =
+                SurfaceConfig { width: 64, height: 48, format, present_mode, frames_in_flight };
             screen.device.configure_surface(screen.surface, &config)?;
             for _ in 0..10 {
                 let picture = screen.frame(|encoder, image| clear(encoder, green(image), None))?;

@@ -106,7 +106,7 @@ fn an_area_clears_to_the_same_bytes_as_a_whole_attachment_in_every_format() -> R
 fn a_resolve_touches_only_the_area() -> Result {
     on_both(|device| {
         let (samples, resolved) = (filled(device, 's', 4)?, filled(device, '.', 1)?);
-        let resolving = |color| [ColorAttachment { resolve_target: Some(resolved), ..color }];
+        let resolving = |color| [ColorAttachment { resolve_target: Some(resolved.into()), ..color }];
         let keep = resolving(ColorAttachment::keep(samples));
         render(device, &in_area(&keep), |_| Ok(()))?;
         assert_eq!(rows(device, resolved)?, picture('s', '.'));
@@ -297,7 +297,11 @@ fn stencil_alone_is_cleared_in_an_area_and_masked() -> Result {
         assert_eq!(rows(device, stencil)?, picture('I', 'O'));
 
         // The bit that makes a letter lower case, and then a test that no mask may switch off.
-        let face = |compare| StencilFace { compare, pass_op: StencilOperation::Invert, ..Default::default() };
+        let face = |compare| StencilFace {
+            compare,
+            pass_op: StencilOperation::Invert,
+            ..Default::default()
+        };
         let cases = [(CompareFunction::Always, 0x20, true), (CompareFunction::NotEqual, 0, false)];
         for (compare, write_mask, passes) in cases {
             let state = DepthStencilState {
@@ -308,13 +312,17 @@ fn stencil_alone_is_cleared_in_an_area_and_masked() -> Result {
                 ..Stencil8.into()
             };
             let vertex = shader(device, ShaderStage::Vertex, COVER)?;
-            let pipeline =
-                device.create_render_pipeline("", &RenderPipelineDesc::depth_only(vertex, state))?;
+            let pipeline = device
+                .create_render_pipeline("", &RenderPipelineDesc::depth_only(vertex, state))?;
             let set = device.create_query_set("", QueryType::Occlusion, 1)?;
-            render(device, &in_area(&[]).with_depth(DepthStencilAttachment::keep(stencil)), |pass| {
-                pass.begin_occlusion_query(set, 0)?;
-                cover(pass, pipeline, &[])
-            })?;
+            render(
+                device,
+                &in_area(&[]).with_depth(DepthStencilAttachment::keep(stencil)),
+                |pass| {
+                    pass.begin_occlusion_query(set, 0)?;
+                    cover(pass, pipeline, &[])
+                },
+            )?;
             assert_eq!(rows(device, stencil)?, picture('i', 'O'));
             assert_eq!(passed(device, set, 1)?, [passes]);
         }
@@ -329,7 +337,11 @@ fn queries_count_none_of_the_triangles_that_clear_and_resolve_an_area() -> Resul
         let state = RenderState { sample_count: 4, ..Default::default() };
         let pipeline = pipeline(device, [COVER, &write('x')], &[], state)?;
         let set = device.create_query_set("", QueryType::Occlusion, 4)?;
-        let results = device.create_buffer_with("", BufferUsage::all() - BufferUsage::MAP_READ - BufferUsage::MAP_WRITE, &[9; 48])?;
+        let results = device.create_buffer_with(
+            "",
+            BufferUsage::all() - BufferUsage::MAP_READ - BufferUsage::MAP_WRITE,
+            &[9; 48],
+        )?;
         let colors = [ColorAttachment::clear(samples, ink('c')).resolved_to(resolved)];
         submit(device, |encoder| {
             let mut pass = encoder.render_pass("", &in_area(&colors))?;

@@ -19,9 +19,8 @@ fn idle_adapter() -> wgpu::Adapter {
         display: None,
     };
     // SAFETY: there is no driver behind this backend.
-    let instance = unsafe {
-        wgpu::Instance::from_hal::<hal::api::Noop>(hal::Instance::init(&desc).unwrap())
-    };
+    let instance =
+        unsafe { wgpu::Instance::from_hal::<hal::api::Noop>(hal::Instance::init(&desc).unwrap()) };
     pollster::block_on(instance.enumerate_adapters(wgpu::Backends::NOOP)).remove(0)
 }
 
@@ -36,8 +35,9 @@ fn sample_columns(device: &mut Gpu, length: &str, format: TextureFormat) -> Resu
             @group({n}) @binding(2) var linear_{n}: sampler;"
         )
     };
-    let sample =
-        |n| format!("color = textureSample(letters_{n}[first_{n} + u32(at.x)], linear_{n}, vec2f());");
+    let sample = |n| {
+        format!("color = textureSample(letters_{n}[first_{n} + u32(at.x)], linear_{n}, vec2f());")
+    };
     let fragment = format!(
         "enable wgpu_binding_array; {}
         @fragment fn main(@builtin(position) at: vec4f) -> @location(0) vec4f {{
@@ -55,7 +55,8 @@ fn sample_columns(device: &mut Gpu, length: &str, format: TextureFormat) -> Resu
     ];
     let layout = device.create_bind_group_layout("", &declared)?;
     let firsts = [[0; 64], [1_u32; 64]];
-    let firsts = device.create_buffer_with("", BufferUsage::UNIFORM, bytemuck::bytes_of(&firsts))?;
+    let firsts =
+        device.create_buffer_with("", BufferUsage::UNIFORM, bytemuck::bytes_of(&firsts))?;
     let sampler = device.create_sampler("", &SamplerDesc::linear())?;
     let mut entries =
         vec![BindGroupEntry::new(0, firsts.slice(0, 16)), BindGroupEntry::new(2, sampler)];
@@ -63,7 +64,11 @@ fn sample_columns(device: &mut Gpu, length: &str, format: TextureFormat) -> Resu
         let texture = target(device, [1, 1], format, 1)?;
         let colors = [ColorAttachment::clear(texture, ink(letter))];
         let depth = DepthStencilAttachment::clear(texture, ink(letter).r as f32);
-        let desc = if format.is_color() { RenderPassDesc::colors(&colors) } else { RenderPassDesc::depth_only(depth) };
+        let desc = if format.is_color() {
+            RenderPassDesc::colors(&colors)
+        } else {
+            RenderPassDesc::depth_only(depth)
+        };
         render(device, &desc, |_| Ok(()))?;
         entries.push(BindGroupEntry::element(1, element, texture));
     }
@@ -74,7 +79,7 @@ fn sample_columns(device: &mut Gpu, length: &str, format: TextureFormat) -> Resu
         (0..2).try_for_each(|y| {
             pass.set_pipeline(pipeline)?;
             pass.set_scissor(Rect { x: 0, y, width: 4, height: 1 })?;
-            slots.clone().try_for_each(|slot| pass.set_bind_group(slot, group, &[256 * y]))?;
+            slots.clone().try_for_each(|slot| pass.set_bind_group(slot, group, &[256 * u64::from(y)]))?;
             pass.draw(0..3, 0..1)
         })
     })

@@ -13,9 +13,10 @@ fn every_mip_level_survives_copies_at_an_odd_pitch() -> Result {
     // With compression, and without `UNRESTRICTED_BYTES_PER_ROW`.
     let adapter = adapter(backend::wgpu::InstanceFlags::empty());
     let mut strict = backend::Wgpu::device_descriptor(&adapter);
-    strict.required_features -= backend::wgpu::Features::UNRESTRICTED_BYTES_PER_ROW;
+    strict.required_features.remove(backend::wgpu::Features::UNRESTRICTED_BYTES_PER_ROW);
     for device in [&mut best()?, &mut Host::on(adapter, &strict).adopt()?] {
-        let is_writable = |it: &TextureFormat| !it.is_opaque() && *it != TextureFormat::Depth32Float;
+        let is_writable =
+            |it: &TextureFormat| !it.is_opaque() && *it != TextureFormat::Depth32Float;
         for format in offered(device, FormatFeatures::TEXTURE).into_iter().filter(is_writable) {
             copy_every_level(device, format)?;
         }
@@ -32,7 +33,8 @@ fn copy_every_level(device: &mut Gpu, format: TextureFormat) -> Result {
     let texture = device.create_texture("", &desc)?;
     let buffer = device.create_buffer("", 1024, BufferUsage::COPY_SRC | BufferUsage::COPY_DST)?;
     for mip_level in 0..desc.mip_level_count {
-        let [first, second, third] = [0, 1, 2].map(|z| level(device, texture, mip_level, z).unwrap());
+        let [first, second, third] =
+            [0, 1, 2].map(|z| level(device, texture, mip_level, z).unwrap());
         let size = first.size.unwrap();
         let (tight, block) = (TexelLayout::tight(format, size), u64::from(format.size_bytes()));
         let bytes_per_row = tight.bytes_per_row + block;
@@ -60,7 +62,11 @@ fn clearing_an_area_gives_the_bytes_of_clearing_it_all() -> Result {
                 let colors = [ColorAttachment::clear(texture, Color::new(1.0, 0.0, 1.0, 1.0))];
                 let depth = DepthStencilAttachment::clear(texture, 1.0);
                 let depth = DepthStencilAttachment { stencil_load: Load::Clear(7), ..depth };
-                let desc = if format.is_color() { RenderPassDesc::colors(&colors) } else { RenderPassDesc::depth_only(depth) };
+                let desc = if format.is_color() {
+                    RenderPassDesc::colors(&colors)
+                } else {
+                    RenderPassDesc::depth_only(depth)
+                };
                 render(device, &RenderPassDesc { render_area, ..desc }, |_| Ok(()))?;
                 texels.push(device.read_texture(texture)?.texels);
             }
@@ -77,7 +83,8 @@ fn mips_are_generated_in_every_format_that_can_be_filtered_and_drawn_to() -> Res
     let device = &mut best()?;
     let usage = TextureUsage::RENDER_ATTACHMENT | TextureUsage::TEXTURE_BINDING;
     for format in offered(device, FormatFeatures::ATTACHMENT | FormatFeatures::FILTER) {
-        let texture = device.create_texture("", &TextureDesc::d2(5, 2, format, usage).mipmapped())?;
+        let texture =
+            device.create_texture("", &TextureDesc::d2(5, 2, format, usage).mipmapped())?;
         let colors = [ColorAttachment::clear(texture, Color::new(1.0, 0.0, 1.0, 1.0))];
         render(device, &RenderPassDesc::colors(&colors), |_| Ok(()))?;
         submit(device, |encoder| encoder.generate_mips(texture))?;
@@ -90,8 +97,9 @@ fn mips_are_generated_in_every_format_that_can_be_filtered_and_drawn_to() -> Res
 #[test]
 fn mips_stay_the_right_way_up_in_layers_that_are_padded_for_cubes() -> Result {
     on_both(|device| {
-        let usage =
-            TextureUsage::RENDER_ATTACHMENT | TextureUsage::TEXTURE_BINDING | TextureUsage::COPY_DST;
+        let usage = TextureUsage::RENDER_ATTACHMENT
+            | TextureUsage::TEXTURE_BINDING
+            | TextureUsage::COPY_DST;
         let mut desc = TextureDesc::d2(4, 4, TEXT, usage).mipmapped();
         desc.size.depth = 7;
         let texture = device.create_texture("", &desc)?;

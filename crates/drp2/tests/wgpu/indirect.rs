@@ -51,7 +51,8 @@ fn draws_that_reach_too_far_or_are_not_counted_are_skipped() -> Result {
         let arguments = words(device, &[&[0; 65], draws.as_flattened()].concat())?;
         let counter = words(device, &[u32::MAX, 4])?;
         let all = IndirectDraws::new(arguments, 5).at(260);
-        let counted = |at| move |pass: &mut RenderPass| pass.draw_indirect(all.counted_by(counter, at));
+        let counted =
+            |at| move |pass: &mut RenderPass| pass.draw_indirect(all.counted_by(counter, at));
         assert_eq!(dots(device, counted(0))?, ["ab.....h", "...d...h"]);
         assert_eq!(dots(device, counted(4))?, ["ab......", "...d...."]);
         let one_by_one = dots(device, |pass| {

@@ -46,7 +46,8 @@ impl Scene {
     }
 
     fn new(device: &mut Device<impl Backend>, fragment: &str, state: RenderState) -> Result<Self> {
-        let state = RenderState { vertex_buffers: Self::buffers(), topology: Topology::PointList, ..state };
+        let state =
+            RenderState { vertex_buffers: Self::buffers(), topology: Topology::PointList, ..state };
         let shifts = [0.0_f32, 6.0, 3.0];
         Ok(Self {
             pipeline: pipeline(device, [PLACE, fragment], &[], state)?,
@@ -138,7 +139,7 @@ fn multisampled_point(device: &mut Device<impl Backend>) -> Result<Vec<String>> 
         Scene::new(device, fragment, RenderState { sample_count: 4, ..Default::default() })?;
     let (samples, resolved) = (target(device, SIZE, TEXT, 4)?, target(device, SIZE, TEXT, 1)?);
     let clear = ColorAttachment::clear(samples, ink('.'));
-    let colors = [ColorAttachment { resolve_target: Some(resolved), ..clear }];
+    let colors = [ColorAttachment { resolve_target: Some(resolved.into()), ..clear }];
     render(device, &RenderPassDesc::colors(&colors), |pass| {
         scene.bind(pass)?;
         pass.draw(3..4, 0..1)
@@ -335,7 +336,8 @@ fn points_with_no_fragment_stage_keep_their_size() -> Result {
     let count = StencilFace { pass_op: StencilOperation::Replace, ..Default::default() };
     let format = TextureFormat::Stencil8;
     let state = DepthStencilState { stencil_front: count, ..format.into() };
-    let mut desc = RenderPipelineDesc::depth_only(shader(device, ShaderStage::Vertex, PLACE)?, state);
+    let mut desc =
+        RenderPipelineDesc::depth_only(shader(device, ShaderStage::Vertex, PLACE)?, state);
     (desc.state.vertex_buffers, desc.state.topology) = (Scene::buffers(), Topology::PointList);
     let scene = Scene { pipeline: device.create_render_pipeline("", &desc)?, ..scene };
     let stencil = target(device, SIZE, format, 1)?;
@@ -344,7 +346,10 @@ fn points_with_no_fragment_stage_keep_their_size() -> Result {
         pass.set_stencil_reference('s'.into())?;
         pass.draw(0..2, 0..1)
     })?;
-    assert_eq!(rows(device, stencil)?, ["ss__________", "ss__________", "____________", "__s_________"]);
+    assert_eq!(
+        rows(device, stencil)?,
+        ["ss__________", "ss__________", "____________", "__s_________"]
+    );
     Ok(())
 }
 

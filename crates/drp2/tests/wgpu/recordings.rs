@@ -42,10 +42,16 @@ fn state_carries_over_from_one_bundle_to_the_next() -> Result {
         repeat(|| pass.draw_indexed(0..3, 0, 0..1))
     })?;
     submit(device, |encoder| encoder.replay(recording))?;
-    assert_eq!((rows(device, texture)?, passed(device, set, 1)?), (vec!["....".into()], vec![false]));
+    assert_eq!(
+        (rows(device, texture)?, passed(device, set, 1)?),
+        (vec!["....".into()], vec![false])
+    );
     device.write_buffer(indices, 2, cast_slice(&[0_u16, 1, 2]))?;
     submit(device, |encoder| (0..2).try_for_each(|_| encoder.replay(recording)))?;
-    assert_eq!((rows(device, texture)?, passed(device, set, 1)?), (vec!["aa.b".into()], vec![true]));
+    assert_eq!(
+        (rows(device, texture)?, passed(device, set, 1)?),
+        (vec!["aa.b".into()], vec![true])
+    );
     Ok(())
 }
 
@@ -55,11 +61,14 @@ fn bundles_run_in_an_area_with_any_depth_attachment() -> Result {
     on_both(|device| {
         for format in [Depth32Float, Stencil8, Depth24PlusStencil8] {
             for read_only in [false, true] {
-                let [texture, depth] = [TEXT, format].map(|it| target(device, [3, 1], it, 1).unwrap());
-                let state = RenderState { depth_stencil: Some(format.into()), ..Default::default() };
+                let [texture, depth] =
+                    [TEXT, format].map(|it| target(device, [3, 1], it, 1).unwrap());
+                let state =
+                    RenderState { depth_stencil: Some(format.into()), ..Default::default() };
                 let pipeline = pipeline(device, [COVER, &write('x')], &[], state)?;
                 let colors = [ColorAttachment::clear(texture, ink('.'))];
-                let depth = DepthStencilAttachment { read_only, ..DepthStencilAttachment::keep(depth) };
+                let depth =
+                    DepthStencilAttachment { read_only, ..DepthStencilAttachment::keep(depth) };
                 let render_area = Some(Rect { width: 2, ..column(1) });
                 let desc = RenderPassDesc { render_area, ..RenderPassDesc::colors(&colors) };
                 let mut encoder = device.encoder("")?;
@@ -81,9 +90,14 @@ fn stencil_references_reach_recorded_draws() -> Result {
     let device = &mut best()?;
     let stencil = target(device, [2, 1], TextureFormat::Stencil8, 1)?;
     let face = StencilFace { pass_op: StencilOperation::Replace, ..Default::default() };
-    let state = DepthStencilState { stencil_front: face, stencil_back: face, ..TextureFormat::Stencil8.into() };
+    let state = DepthStencilState {
+        stencil_front: face,
+        stencil_back: face,
+        ..TextureFormat::Stencil8.into()
+    };
     let vertex = shader(device, ShaderStage::Vertex, COVER)?;
-    let pipeline = device.create_render_pipeline("", &RenderPipelineDesc::depth_only(vertex, state))?;
+    let pipeline =
+        device.create_render_pipeline("", &RenderPipelineDesc::depth_only(vertex, state))?;
     let mut encoder = device.encoder("")?;
     let desc = RenderPassDesc::depth_only(DepthStencilAttachment::keep(stencil));
     let mut pass = encoder.render_pass("", &desc)?;
@@ -108,7 +122,10 @@ fn a_blend_constant_reaches_bundles() -> Result {
         operation: BlendOperation::Add,
     };
     let blend = Some(BlendState { color, alpha: color });
-    let state = RenderState { color_targets: vec![ColorTarget { blend, ..TEXT.into() }], ..Default::default() };
+    let state = RenderState {
+        color_targets: vec![ColorTarget { blend, ..TEXT.into() }],
+        ..Default::default()
+    };
     let pipeline = pipeline(device, [COVER, &write('\u{ff}')], &[], state)?;
     let (texture, recording) = record(device, [2, 1], |pass| {
         (0..).zip(['k', 'l']).try_for_each(|(x, letter)| {

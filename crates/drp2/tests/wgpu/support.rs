@@ -206,7 +206,10 @@ pub(crate) fn cover(pass: &mut RenderPass, with: RenderPipeline, groups: &[BindG
 }
 
 /// A zero reads as an underscore.
-pub(crate) fn rows(device: &mut Device<impl Backend>, texture: impl Into<TextureRegion>) -> Result<Vec<String>> {
+pub(crate) fn rows(
+    device: &mut Device<impl Backend>,
+    texture: impl Into<TextureRegion>,
+) -> Result<Vec<String>> {
     let picture = device.read_texture(texture)?;
     let letter = |&byte: &u8| if byte == 0 { '_' } else { char::from(byte) };
     let rows = picture.texels.chunks(picture.size.width as usize);
@@ -214,7 +217,12 @@ pub(crate) fn rows(device: &mut Device<impl Backend>, texture: impl Into<Texture
 }
 
 /// One mip level of one layer.
-pub(crate) fn level(device: &Gpu, texture: Texture, mip_level: u32, z: u32) -> Result<TextureRegion> {
+pub(crate) fn level(
+    device: &Gpu,
+    texture: Texture,
+    mip_level: u32,
+    z: u32,
+) -> Result<TextureRegion> {
     let size = Some(Extent3d { depth: 1, ..device.texture_desc(texture)?.mip_size(mip_level) });
     Ok(TextureRegion { texture, mip_level, origin: Origin3d { x: 0, y: 0, z }, size })
 }
