@@ -111,16 +111,22 @@ fn textures_that_cannot_be_used_are_refused() -> Result {
     let (device, desc) = (&mut host.adopt()?, native_desc(Usages::RENDER_ATTACHMENT));
     let destroyed = host.texture(&desc);
     destroyed.destroy();
-    let format = wgpu::TextureFormat::Rgb10a2Unorm;
     for (texture, words) in [
         (destroyed, "destroyed"),
         (Host::new().texture(&desc), "doesn't match"),
         (host.texture(&native_desc(desc.usage | Usages::TRANSIENT_ATTACHMENT)), "TRANSIENT"),
-        (host.texture(&wgpu::TextureDescriptor { format, ..desc }), "Rgb10a2Unorm"),
     ] {
         assert_refused(device.adopt_texture("", &texture), "ADOPTED_TEXTURE", words);
     }
     assert_eq!(device.counters().live, host.adopt()?.counters().live);
+
+    // Only an extension of wgpu's has a format that DRP2 lacks.
+    let required_features = wgpu::Features::TEXTURE_INT64_ATOMIC;
+    let wider = wgpu::DeviceDescriptor { required_features, ..Default::default() };
+    let host = Host::on(idle_adapter(), &wider);
+    let (format, usage) = (wgpu::TextureFormat::R64Uint, Usages::COPY_SRC);
+    let texture = host.texture(&wgpu::TextureDescriptor { format, usage, ..desc });
+    assert_refused(host.adopt()?.adopt_texture("", &texture), "ADOPTED_TEXTURE", "R64Uint");
     Ok(())
 }
 

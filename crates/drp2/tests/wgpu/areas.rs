@@ -83,7 +83,7 @@ fn draws_stay_in_the_area_whatever_the_viewport_and_scissor() -> Result {
 fn an_area_clears_to_the_same_bytes_as_a_whole_attachment_in_every_format() -> Result {
     on_both(|device| {
         let formats = device.capabilities().formats_with(FormatFeatures::ATTACHMENT);
-        for format in formats.filter(|format| !format.has_depth()).collect::<Vec<_>>() {
+        for format in formats.filter(|format| format.is_color()).collect::<Vec<_>>() {
             let color = match format.scalar_kind() {
                 ScalarKind::Float => Color::new(0.75, -0.25, 3.0, 0.25),
                 _ => Color::new(4e9, -7.0, 100.0, 1.0),
@@ -106,7 +106,8 @@ fn an_area_clears_to_the_same_bytes_as_a_whole_attachment_in_every_format() -> R
 fn a_resolve_touches_only_the_area() -> Result {
     on_both(|device| {
         let (samples, resolved) = (filled(device, 's', 4)?, filled(device, '.', 1)?);
-        let resolving = |color| [ColorAttachment { resolve_target: Some(resolved.into()), ..color }];
+        let resolving =
+            |color| [ColorAttachment { resolve_target: Some(resolved.into()), ..color }];
         let keep = resolving(ColorAttachment::keep(samples));
         render(device, &in_area(&keep), |_| Ok(()))?;
         assert_eq!(rows(device, resolved)?, picture('s', '.'));
@@ -337,11 +338,8 @@ fn queries_count_none_of_the_triangles_that_clear_and_resolve_an_area() -> Resul
         let state = RenderState { sample_count: 4, ..Default::default() };
         let pipeline = pipeline(device, [COVER, &write('x')], &[], state)?;
         let set = device.create_query_set("", QueryType::Occlusion, 4)?;
-        let results = device.create_buffer_with(
-            "",
-            BufferUsage::all() - BufferUsage::MAP_READ - BufferUsage::MAP_WRITE,
-            &[9; 48],
-        )?;
+        let usage = BufferUsage::QUERY_RESOLVE | BufferUsage::MAP_READ;
+        let results = device.create_buffer_with("", usage, &[9; 48])?;
         let colors = [ColorAttachment::clear(samples, ink('c')).resolved_to(resolved)];
         submit(device, |encoder| {
             let mut pass = encoder.render_pass("", &in_area(&colors))?;

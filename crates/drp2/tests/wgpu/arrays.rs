@@ -1,28 +1,11 @@
 //! Arrays of textures, which wgpu keeps apart from uniform buffers and dynamic offsets.
 
 use drp2::{
-    backend::wgpu::{self, hal},
+    backend::{Wgpu, wgpu::Features},
     *,
 };
 
 use crate::support::*;
-
-/// An adapter that offers everything and runs nothing, though wgpu still checks every call.
-fn idle_adapter() -> wgpu::Adapter {
-    let noop = wgpu::NoopBackendOptions { enable: true, ..Default::default() };
-    let desc = hal::InstanceDescriptor {
-        name: "",
-        flags: wgpu::InstanceFlags::empty(),
-        memory_budget_thresholds: Default::default(),
-        backend_options: wgpu::BackendOptions { noop, ..Default::default() },
-        telemetry: None,
-        display: None,
-    };
-    // SAFETY: there is no driver behind this backend.
-    let instance =
-        unsafe { wgpu::Instance::from_hal::<hal::api::Noop>(hal::Instance::init(&desc).unwrap()) };
-    pollster::block_on(instance.enumerate_adapters(wgpu::Backends::NOOP)).remove(0)
-}
 
 /// Each column samples one texture, of three, in the last of as many groups as there can be. Every
 /// group has an array beside a dynamic uniform buffer, which holds the first column's index.
@@ -79,7 +62,9 @@ fn sample_columns(device: &mut Gpu, length: &str, format: TextureFormat) -> Resu
         (0..2).try_for_each(|y| {
             pass.set_pipeline(pipeline)?;
             pass.set_scissor(Rect { x: 0, y, width: 4, height: 1 })?;
-            slots.clone().try_for_each(|slot| pass.set_bind_group(slot, group, &[256 * u64::from(y)]))?;
+            slots
+                .clone()
+                .try_for_each(|slot| pass.set_bind_group(slot, group, &[256 * u64::from(y)]))?;
             pass.draw(0..3, 0..1)
         })
     })
@@ -87,7 +72,11 @@ fn sample_columns(device: &mut Gpu, length: &str, format: TextureFormat) -> Resu
 
 #[test]
 fn arrays_share_a_group_with_anything_and_clamp_their_indices() -> Result {
-    let (idle, real) = (&mut best_of(idle_adapter())?, &mut best()?);
+    let adapter = idle_adapter();
+    let mut desc = Wgpu::device_descriptor(&adapter);
+    // It has no formats of its own.
+    desc.required_features.remove(Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES);
+    let (idle, real) = (&mut Host::on(adapter, &desc).adopt()?, &mut best()?);
     let has_arrays = real.capabilities().limits.max_binding_array_textures_per_stage > 0;
     for (length, format) in [(", 3", TEXT), ("", TEXT), (", 3", TextureFormat::Depth32Float)] {
         sample_columns(idle, length, format)?;

@@ -414,16 +414,16 @@ fn push_constants_last_through_a_change_of_variant_in_a_pass_and_in_bundles() ->
             return textureSample(ramp, linear, vec2f(at.x / 4, 0.5)) + f32(shift) / 255;
         }";
     let device = &mut best()?;
-    let sampler = (Sampler, device.create_sampler("", &SamplerDesc::linear())?.into());
-    let mut groups = Vec::new();
-    for format in [R8Unorm, Depth32Float] {
-        let ramp = (SampledTexture, ramp(device, format)?.into());
-        groups.push(group(device, ShaderStages::FRAGMENT, &[sampler, ramp])?);
-    }
-    let pipeline = pipeline(device, [COVER, fragment], &[groups[0].0], RenderState::default())?;
+    let sampler = device.create_sampler("", &SamplerDesc::linear())?;
+    let (filtered, unfiltered) = (ramp(device, R8Unorm)?, ramp(device, Depth32Float)?);
+    let resources = [(Sampler, sampler.into()), (SampledTexture, filtered.into())];
+    let (layout, first) = group(device, ShaderStages::FRAGMENT, &resources)?;
+    let entries = [BindGroupEntry::new(0, sampler), BindGroupEntry::new(1, unfiltered)];
+    let groups = [first, device.create_bind_group("", layout, &entries)?];
+    let pipeline = pipeline(device, [COVER, fragment], &[layout], RenderState::default())?;
     let steps = |pass: &mut RenderPass| {
         pass.set_push_constants(0, &1_u32.to_ne_bytes())?;
-        (0..).zip(&groups).try_for_each(|(y, &(_, group))| {
+        (0..).zip(groups).try_for_each(|(y, group)| {
             pass.set_scissor(Rect { x: 0, y, width: 4, height: 1 })?;
             (0..8).try_for_each(|_| cover(pass, pipeline, &[group]))
         })

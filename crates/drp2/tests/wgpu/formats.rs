@@ -52,33 +52,6 @@ fn copy_every_level(device: &mut Gpu, format: TextureFormat) -> Result {
 }
 
 #[test]
-fn clearing_an_area_gives_the_bytes_of_clearing_it_all() -> Result {
-    on_both(|device| {
-        let formats = offered(device, FormatFeatures::ATTACHMENT);
-        for format in formats.into_iter().filter(|format| !format.is_opaque()) {
-            let mut texels = Vec::new();
-            for render_area in [None, Some(Rect { x: 0, y: 0, width: 1, height: 1 })] {
-                let texture = target(device, [2, 1], format, 1)?;
-                let colors = [ColorAttachment::clear(texture, Color::new(1.0, 0.0, 1.0, 1.0))];
-                let depth = DepthStencilAttachment::clear(texture, 1.0);
-                let depth = DepthStencilAttachment { stencil_load: Load::Clear(7), ..depth };
-                let desc = if format.is_color() {
-                    RenderPassDesc::colors(&colors)
-                } else {
-                    RenderPassDesc::depth_only(depth)
-                };
-                render(device, &RenderPassDesc { render_area, ..desc }, |_| Ok(()))?;
-                texels.push(device.read_texture(texture)?.texels);
-            }
-            assert!(texels[0].iter().any(|&byte| byte != 0), "{format}");
-            texels[0][format.size_bytes() as usize..].fill(0);
-            assert_eq!(texels[0], texels[1], "{format}");
-        }
-        Ok(())
-    })
-}
-
-#[test]
 fn mips_are_generated_in_every_format_that_can_be_filtered_and_drawn_to() -> Result {
     let device = &mut best()?;
     let usage = TextureUsage::RENDER_ATTACHMENT | TextureUsage::TEXTURE_BINDING;

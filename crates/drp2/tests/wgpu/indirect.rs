@@ -27,7 +27,7 @@ fn with_each_check(test: impl Fn(&mut Gpu) -> Result) -> Result {
 
 fn words(device: &mut Gpu, words: &[u32]) -> Result<Buffer> {
     let usage = BufferUsage::INDIRECT | BufferUsage::INDEX | BufferUsage::STORAGE;
-    device.create_buffer_with("", usage | BufferUsage::COPY_SRC, cast_slice(words))
+    device.create_buffer_with("", usage | BufferUsage::MAP_READ, cast_slice(words))
 }
 
 fn dots(device: &mut Gpu, record: impl FnOnce(&mut RenderPass) -> Result) -> Result<Vec<String>> {
@@ -101,10 +101,9 @@ fn a_dispatch_keeps_its_state_across_the_check_of_what_the_last_one_wrote() -> R
         }";
     with_each_check(|device| {
         let (arguments, total) = (words(device, &[0, 1, 1, u32::MAX, 1, 1])?, words(device, &[0])?);
-        let [(layout, to_arguments), (_, to_total)] = [arguments, total].map(|buffer| {
-            let storage = (BindingType::StorageBuffer, buffer.into());
-            group(device, ShaderStages::COMPUTE, &[storage]).unwrap()
-        });
+        let storage = (BindingType::StorageBuffer, arguments.into());
+        let (layout, to_arguments) = group(device, ShaderStages::COMPUTE, &[storage])?;
+        let to_total = device.create_bind_group("", layout, &[BindGroupEntry::new(0, total)])?;
         let shader = shader(device, ShaderStage::Compute, code)?;
         let desc = ComputePipelineDesc { shader, bind_group_layouts: &[layout] };
         let pipeline = device.create_compute_pipeline("", &desc)?;

@@ -1,7 +1,10 @@
 //! Devices, and pictures that can be read as text: each pixel is one `r8unorm` byte.
 
 use drp2::{
-    backend::{Backend, Wgpu, wgpu},
+    backend::{
+        Backend, Wgpu,
+        wgpu::{self, hal},
+    },
     *,
 };
 use pollster::block_on;
@@ -53,6 +56,23 @@ pub(crate) fn adapter(flags: wgpu::InstanceFlags) -> wgpu::Adapter {
         ..wgpu::InstanceDescriptor::new_without_display_handle()
     });
     block_on(instance.request_adapter(&Default::default())).unwrap()
+}
+
+/// An adapter that offers everything and runs nothing, though wgpu still checks every call.
+pub(crate) fn idle_adapter() -> wgpu::Adapter {
+    let noop = wgpu::NoopBackendOptions { enable: true, ..Default::default() };
+    let desc = hal::InstanceDescriptor {
+        name: "",
+        flags: wgpu::InstanceFlags::empty(),
+        memory_budget_thresholds: Default::default(),
+        backend_options: wgpu::BackendOptions { noop, ..Default::default() },
+        telemetry: None,
+        display: None,
+    };
+    // SAFETY: there is no driver behind this backend.
+    let instance =
+        unsafe { wgpu::Instance::from_hal::<hal::api::Noop>(hal::Instance::init(&desc).unwrap()) };
+    pollster::block_on(instance.enumerate_adapters(wgpu::Backends::NOOP)).remove(0)
 }
 
 /// Adopts a device with all that `adapter` offers.
