@@ -209,6 +209,10 @@ impl GuestSession {
                 candidates.extend(held);
             }
         }
+        // What is left may be held by the host, and only the device will see that end.
+        if self.encoders.work.is_empty() && !self.orphans.is_empty() {
+            self.bequest.leave(self.orphans.drain());
+        }
     }
 }
 

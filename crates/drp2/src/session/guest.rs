@@ -43,7 +43,7 @@ pub struct GuestSession {
     /// Whether a `QueueSubmit` may have yet to be sent to the GPU.
     pub(super) has_unsent_work: bool,
     device_tag: u32,
-    bequest: Bequest,
+    pub(super) bequest: Bequest,
 }
 
 impl GuestSession {
