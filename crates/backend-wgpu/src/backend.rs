@@ -14,7 +14,7 @@ use crate::{
     Wgpu, conv,
     objects::{BindGroup, Sampler},
     pipeline::{ComputePipeline, RenderPipeline},
-    record::{Recorder, is_whole_words, linear_layout},
+    record::{Direction, Recorder, is_whole_words, linear_layout},
     rules,
     surface::Surface,
     texture::Texture,
@@ -49,6 +49,32 @@ impl Wgpu {
         self.gpu.checked(|| {
             write(self);
             Ok(())
+        })
+    }
+
+    /// A buffer to copy from. Nothing earlier uses it, so its write may jump the queue.
+    fn stage(&self, mut bytes: Vec<u8>) -> Result<wgpu::Buffer> {
+        self.gpu.checked(|| {
+            let usage = conv::buffer_usage(BufferUsage::empty());
+            let staging = self.gpu.buffer(Some("a write"), bytes.len() as u64, usage)?;
+            bytes.resize(staging.size() as usize, 0);
+            self.queue.native.write_buffer(&staging, 0, &bytes);
+            Ok(staging)
+        })
+    }
+
+    /// After a write of its own, wgpu leaves a surface's image in the wrong layout for other work.
+    fn write_image(&mut self, region: &TextureBox, layout: TexelLayout, data: &[u8]) -> Result {
+        let (format, size) = (self.objects.textures[region.texture].format, region.size);
+        let padded = self.gpu.padded_layout(format, size);
+        let mut bytes = Vec::with_capacity(padded.footprint_bytes(format, size) as usize);
+        for (row, padded_row) in layout.rows(format, size).zip(padded.rows(format, size)) {
+            bytes.resize(padded_row.start as usize, 0);
+            bytes.extend(&data[row.start as usize..row.end as usize]);
+        }
+        let staging = self.stage(bytes)?;
+        self.record(|recorder, encoder| {
+            recorder.copy_texels(encoder, &staging, padded, region, Direction::ToTexture)
         })
     }
 
@@ -187,8 +213,9 @@ impl Backend for Wgpu {
         surface: Slot<kind::Surface>,
         texture: &Object<kind::Texture>,
     ) -> Result {
-        let image = self.surfaces[surface].image()?.clone();
-        self.objects.textures.insert(texture.slot(), Texture::of(image, texture, false));
+        let mut image = Texture::of(self.surfaces[surface].image()?.clone(), texture, false);
+        image.is_surface_image = true;
+        self.objects.textures.insert(texture.slot(), image);
         Ok(())
     }
 
@@ -217,14 +244,8 @@ impl Backend for Wgpu {
         if is_whole_words([offset_bytes, size_bytes]) {
             return self.write(|this| this.queue.native.write_buffer(&buffer, offset_bytes, data));
         }
-        // Nothing earlier uses the fresh buffer, so its write may jump the queue.
-        let queue = self.queue.native.clone();
+        let staging = self.stage(data.to_vec())?;
         self.record(|recorder, encoder| {
-            let usage = conv::buffer_usage(BufferUsage::empty());
-            let staging = recorder.gpu.buffer(Some("an unaligned write"), size_bytes, usage)?;
-            let mut words = data.to_vec();
-            words.resize(staging.size() as usize, 0);
-            queue.write_buffer(&staging, 0, &words);
             recorder.copy_bytes(encoder, (&staging, 0), (&buffer, offset_bytes), size_bytes)
         })
     }
@@ -235,9 +256,12 @@ impl Backend for Wgpu {
         layout: TexelLayout,
         data: &[u8],
     ) -> Result {
-        let format = self.objects.textures[region.texture].format;
+        let Texture { format, is_surface_image, .. } = self.objects.textures[region.texture];
         let tight = TexelLayout::tight(format, region.size);
         self.queue.unsent_bytes += tight.footprint_bytes(format, region.size);
+        if is_surface_image {
+            return self.write_image(&region, layout, data);
+        }
         // wgpu stages the rows between images too, and its row pitch has only 32 bits.
         if layout.rows_per_image > tight.rows_per_image || layout.bytes_per_row > u32::MAX.into() {
             let rows = layout.rows(format, region.size);

@@ -2,7 +2,9 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use drp2_core::{Capabilities, Error, Result, TextureFormat, faults, require};
+use drp2_core::{
+    Capabilities, Error, Extent3d, Result, TexelLayout, TextureFormat, faults, require,
+};
 use pollster::block_on;
 use wgpu::ErrorFilter;
 
@@ -94,6 +96,13 @@ impl Gpu {
         } else {
             1
         }
+    }
+
+    /// The tightest layout that the device can copy.
+    pub(crate) fn padded_layout(&self, format: TextureFormat, size: Extent3d) -> TexelLayout {
+        let tight = TexelLayout::tight(format, size);
+        let bytes_per_row = tight.bytes_per_row.next_multiple_of(self.pitch_alignment(format));
+        TexelLayout { bytes_per_row, ..tight }
     }
 
     pub(crate) fn wgsl(&self, code: &str) -> wgpu::ShaderModule {

@@ -17,6 +17,7 @@ pub(crate) struct Texture {
     pub(crate) format: TextureFormat,
     /// Without those that pad it for cubes.
     pub(crate) layer_count: u32,
+    pub(crate) is_surface_image: bool,
     /// Whether a view can have the format's sRGB twin.
     has_twin: bool,
     /// Each is made at its first use.
@@ -58,7 +59,14 @@ impl Texture {
 
     pub(crate) fn of(native: wgpu::Texture, desc: &TextureDesc, has_twin: bool) -> Self {
         let (format, layer_count) = (desc.format, desc.layer_count());
-        Self { native, format, layer_count, has_twin, subresources: HashMap::default() }
+        Self {
+            native,
+            format,
+            layer_count,
+            is_surface_image: false,
+            has_twin,
+            subresources: HashMap::default(),
+        }
     }
 
     pub(crate) fn subresource(

@@ -21,7 +21,7 @@ use drp2_core::{
 };
 use recording::Bundled;
 pub(crate) use recording::Recording;
-pub(crate) use transfer::{is_whole_words, linear_layout};
+pub(crate) use transfer::{Direction, is_whole_words, linear_layout};
 
 use crate::{conv, gpu::Gpu, objects::Objects};
 

@@ -40,7 +40,7 @@ pub(crate) fn linear_layout(
 }
 
 #[derive(Clone, Copy)]
-enum Direction {
+pub(crate) enum Direction {
     ToTexture,
     ToBuffer,
 }
@@ -140,7 +140,7 @@ impl Recorder<'_> {
         Ok(())
     }
 
-    fn copy_texels(
+    pub(crate) fn copy_texels(
         &mut self,
         encoder: &mut CommandEncoder,
         buffer: &wgpu::Buffer,
@@ -155,7 +155,7 @@ impl Recorder<'_> {
             return Ok(());
         }
 
-        let padded = self.padded_layout(region);
+        let padded = self.gpu.padded_layout(format, size);
         let scratch = self.scratch(padded.footprint_bytes(format, size))?;
         if let Direction::ToBuffer = direction {
             self.copy_aligned_texels(encoder, &scratch, padded, region, direction);
@@ -247,8 +247,8 @@ impl Recorder<'_> {
         encoder: &mut CommandEncoder,
         region: &TextureBox,
     ) -> Result<Readback> {
-        let (format, padded) =
-            (self.objects.textures[region.texture].format, self.padded_layout(region));
+        let format = self.objects.textures[region.texture].format;
+        let padded = self.gpu.padded_layout(format, region.size);
         let size_bytes = padded.footprint_bytes(format, region.size);
         let row_bytes = format.row_bytes(region.size.width) as usize;
         let margins = match padded.bytes_per_row as usize {
@@ -259,14 +259,6 @@ impl Recorder<'_> {
             Readback::new(self.gpu, &mut self.objects.spare, encoder, size_bytes, margins)?;
         self.copy_aligned_texels(encoder, &readback.buffer, padded, region, Direction::ToBuffer);
         Ok(readback)
-    }
-
-    /// The tightest layout that the device can copy.
-    fn padded_layout(&self, region: &TextureBox) -> TexelLayout {
-        let format = self.objects.textures[region.texture].format;
-        let tight = TexelLayout::tight(format, region.size);
-        let bytes_per_row = tight.bytes_per_row.next_multiple_of(self.gpu.pitch_alignment(format));
-        TexelLayout { bytes_per_row, ..tight }
     }
 
     fn scratch(&self, size_bytes: u64) -> Result<wgpu::Buffer> {
