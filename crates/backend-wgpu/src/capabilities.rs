@@ -171,7 +171,9 @@ fn format_support(
     let filterable = Some(wgpu::TextureSampleType::Float { filterable: true });
     let filters =
         flags.contains(Flags::FILTERABLE) && native.sample_type(None, Some(features)) == filterable;
-    let attaches = usages.contains(TextureUsages::RENDER_ATTACHMENT);
+    // Some drivers draw to formats that wgpu cannot count against its limit on attachments.
+    let attaches = usages.contains(TextureUsages::RENDER_ATTACHMENT)
+        && (!format.is_color() || native.target_pixel_byte_cost().is_some());
     let stores = usages.contains(TextureUsages::STORAGE_BINDING)
         && flags.contains(Flags::STORAGE_READ_ONLY | Flags::STORAGE_WRITE_ONLY)
         && (!format.is_bgra() || features.contains(Features::BGRA8UNORM_STORAGE));

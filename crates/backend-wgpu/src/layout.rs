@@ -2,14 +2,15 @@
 //! from what a pipeline's shaders use. Its bindings are numbered afresh, which lets two stages see
 //! one resource in different ways.
 
-use std::{num::NonZeroU32, sync::Arc};
+use std::{borrow::Cow, num::NonZeroU32, sync::Arc};
 
 use drp2_core::{
-    FormatFeatures, LayoutEntry, Result, ScalarKind, ShaderStage,
+    FormatFeatures, Held, LayoutEntry, Result, ScalarKind, ShaderStage,
     info::PipelineLayout,
+    kind,
     shader::{BindingPoint, ResourceNeed, SamplingPair, Shader},
 };
-use drp2_shader::{Ir, naga::Module, sample_nearest};
+use drp2_shader::{Ir, naga::Module, sample_nearest, with_array_lengths};
 use wgpu::{
     BindingType, BufferBindingType, SamplerBindingType, StorageTextureAccess, TextureSampleType,
 };
@@ -93,7 +94,14 @@ pub(crate) struct Program {
 }
 
 impl Program {
-    pub(crate) fn new(shaders: Vec<Shader>, layout: &PipelineLayout) -> Result<Self> {
+    pub(crate) fn new<'a>(
+        shaders: impl IntoIterator<Item = &'a Held<kind::ShaderModule>>,
+        layout: &PipelineLayout,
+    ) -> Result<Self> {
+        let sized = |shader: &'a Held<kind::ShaderModule>| {
+            with_array_lengths(shader, layout).map(Cow::into_owned)
+        };
+        let shaders: Vec<_> = shaders.into_iter().map(sized).collect::<Result<_>>()?;
         let groups = layout.groups.iter().map(|group| group.layout.entries.clone()).collect();
         let mut can_widen_storage = true;
         for shader in &shaders {

@@ -5,7 +5,6 @@ use std::{borrow::Cow, sync::Arc};
 
 use drp2_core::{
     IndexFormat, Object, RenderState, Result, StepMode, Topology, kind, list::AttachmentFormats,
-    shader::Shader,
 };
 use drp2_shader::{contain, naga::Module};
 
@@ -55,7 +54,7 @@ pub(crate) struct ComputePipeline {
 
 impl ComputePipeline {
     pub(crate) fn new(gpu: &Gpu, info: &Object<kind::ComputePipeline>) -> Result<Self> {
-        let program = Program::new(vec![Shader::clone(&info.shader)], &info.layout)?;
+        let program = Program::new([&info.shader], &info.layout)?;
         let mut pipeline = Self { label: info.label().into(), program, variants: Variants(vec![]) };
         pipeline.variant(gpu, &pipeline.program.never_filtered.clone())?;
         Ok(pipeline)
@@ -115,7 +114,6 @@ pub(crate) struct RenderPipeline {
 
 impl RenderPipeline {
     pub(crate) fn new(gpu: &Gpu, info: &Object<kind::RenderPipeline>) -> Result<Self> {
-        let shaders: Vec<_> = info.shaders().map(|shader| Shader::clone(shader)).collect();
         let mut state = info.state.clone();
         let inputs = &info.vertex.interface.inputs;
         for buffer in &mut state.vertex_buffers {
@@ -125,7 +123,7 @@ impl RenderPipeline {
         }
         let mut pipeline = Self {
             label: info.label().into(),
-            program: Program::new(shaders, &info.layout)?,
+            program: Program::new(info.shaders(), &info.layout)?,
             state,
             has_sprites: info.state.topology == Topology::PointList
                 && !(gpu.keeps_multisampled_points && info.state.sample_count > 1)
