@@ -32,6 +32,7 @@ pub(crate) struct Instance {
 }
 
 /// A physical device that has all that the backend needs.
+#[derive(Clone)]
 pub(crate) struct Adapter {
     pub raw: vk::PhysicalDevice,
     pub info: AdapterInfo,

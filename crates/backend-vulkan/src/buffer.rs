@@ -139,9 +139,12 @@ pub(crate) struct Fill {
     pub offset_bytes: u64,
 }
 
+/// One cache line, since a frame may visit thousands that have gone cold.
+#[repr(align(64))]
 pub(crate) struct Buffer {
     pub block: Block,
-    pub size_bytes: u64,
+    /// How much of the block lies past its end.
+    slack_bytes: u32,
     pub history: History,
     /// A multiple of the word size. The bytes from here on may be a former owner's, and no work has
     /// touched them. All others are written, or will be before any later step.
@@ -154,20 +157,27 @@ pub(crate) struct Buffer {
     pub is_dormant: bool,
 }
 
+const _: () = assert!(size_of::<Option<Buffer>>() == 64);
+
 /// What is known of a buffer's bytes.
 pub(crate) struct Contents(History, u64);
 
 impl Buffer {
     pub(crate) fn new(block: Block, size_bytes: u64) -> Self {
         Self {
+            slack_bytes: (block.capacity_bytes - size_bytes) as u32,
             block,
-            size_bytes,
             history: History::default(),
             defined_bytes: 0,
             queued: false,
             is_replayed: false,
             is_dormant: false,
         }
+    }
+
+    #[inline]
+    pub(crate) fn size_bytes(&self) -> u64 {
+        self.block.capacity_bytes - u64::from(self.slack_bytes)
     }
 
     /// Makes it unwritten, in memory that steps up to `last_step` have used.

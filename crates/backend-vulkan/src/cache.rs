@@ -18,8 +18,12 @@ pub(crate) struct Cache {
 }
 
 impl Cache {
+    pub(crate) fn exists(&self) -> bool {
+        self.raw != vk::PipelineCache::null()
+    }
+
     pub(crate) fn raw(&mut self, gpu: &Gpu) -> Result<vk::PipelineCache> {
-        if self.raw == vk::PipelineCache::null() {
+        if !self.exists() {
             // SAFETY: there is no data.
             self.raw = unsafe { create(gpu, &[]) }?;
         }

@@ -12,6 +12,7 @@ use crate::{
 
 pub(crate) struct Gpu {
     pub device: ash::Device,
+    owns_device: bool,
     pub adapter: Adapter,
     /// To be called only if the adapter has swapchains.
     pub swapchains: khr::swapchain::Device,
@@ -41,12 +42,26 @@ impl Gpu {
             .map_err(fault::from("vkCreateDevice"))?;
         #[cfg(test)]
         let device = crate::tests::driver::intercept(device);
+        let mut gpu = Self::borrow(instance, adapter, device);
+        gpu.owns_device = true;
+        Ok(gpu)
+    }
+
+    /// Uses a device that has the adapter's features enabled, and never destroys it.
+    pub(crate) fn borrow(
+        instance: &'static Instance,
+        adapter: Adapter,
+        device: ash::Device,
+    ) -> Self {
         // SAFETY: the call is part of Vulkan 1.3, which the adapter has.
         let tools = unsafe { instance.raw.get_physical_device_tool_properties_len(adapter.raw) };
         let debug = (instance.has(ext::debug_utils::NAME) && tools.is_ok_and(|count| count > 0))
             .then(|| ext::debug_utils::Device::new(&instance.raw, &device));
-        let swapchains = khr::swapchain::Device::new(&instance.raw, &device);
-        Ok(Self { device, adapter, swapchains, debug, instance })
+        let loader = &instance.raw;
+        #[cfg(test)]
+        let loader = &crate::tests::presenter::intercept(loader, &device);
+        let swapchains = khr::swapchain::Device::new(loader, &device);
+        Self { device, owns_device: false, adapter, swapchains, debug, instance }
     }
 
     /// An empty label takes away the name that a recycled object had.
@@ -85,7 +100,9 @@ fn c_string(label: &str) -> CString {
 
 impl Drop for Gpu {
     fn drop(&mut self) {
-        // SAFETY: `Vulkan` has waited for the device and destroyed its objects.
-        unsafe { self.device.destroy_device(None) };
+        if self.owns_device {
+            // SAFETY: `Vulkan` has waited for its queue and destroyed its objects.
+            unsafe { self.device.destroy_device(None) };
+        }
     }
 }

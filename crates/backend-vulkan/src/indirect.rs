@@ -87,6 +87,11 @@ impl Indirect {
         self.workspace.scratch.as_ref().expect(PREPARED).raw
     }
 
+    #[cfg(test)]
+    pub(crate) fn set_count(&self) -> usize {
+        self.workspace.sets.len() + self.builtin.as_ref().map_or(0, |b| b.layout.spare_sets.len())
+    }
+
     /// Takes back what only steps up to `completed` use.
     pub(crate) fn release(&mut self, gpu: &Gpu, store: &mut Store, completed: Step) {
         let Some(builtin) = &mut self.builtin else { return };

@@ -115,7 +115,10 @@ impl Vulkan {
     pub fn new(options: &VulkanOptions) -> Result<Self> {
         let instance = Instance::shared()?;
         let adapter = instance.choose(options.adapter.as_deref())?;
-        let gpu = Gpu::open(instance, adapter)?;
+        Self::on(Gpu::open(instance, adapter)?, options)
+    }
+
+    fn on(gpu: Gpu, options: &VulkanOptions) -> Result<Self> {
         let mut vulkan = Self {
             buffers: Table::default(),
             textures: Table::default(),

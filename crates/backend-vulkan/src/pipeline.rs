@@ -58,16 +58,23 @@ pub(crate) struct Pipelines {
     pub cache: Cache,
     pub render: Table<kind::RenderPipeline, Pipeline>,
     pub compute: Table<kind::ComputePipeline, Pipeline>,
+    /// How many render pipelines leave a target's format to the pass.
+    open_format_count: usize,
 }
 
 impl Pipelines {
+    /// If not, every pipeline already has its variant for the passes that it may draw in.
+    pub(crate) fn have_open_formats(&self) -> bool {
+        self.open_format_count > 0
+    }
+
     pub(crate) fn create_compute(
         &mut self,
         gpu: &Gpu,
         bindings: &Bindings,
         info: &Object<kind::ComputePipeline>,
     ) -> Result {
-        let source = Source::new(info.label(), &[&info.shader], &info.layout, None);
+        let source = Source::new(info.label(), &[&info.shader], &info.layout, None)?;
         let pipeline = self.create(gpu, bindings, &info.layout, source, Some(Key::default()))?;
         self.compute.insert(info.slot(), pipeline);
         Ok(())
@@ -87,8 +94,9 @@ impl Pipelines {
         }
         let likeliest = declared_formats(&state).map(|formats| Key { formats, unfiltered: &[] });
         let shaders: Vec<_> = info.shaders().map(|shader| &**shader).collect();
-        let source = Source::new(info.label(), &shaders, &info.layout, Some(state));
+        let source = Source::new(info.label(), &shaders, &info.layout, Some(state))?;
         let pipeline = self.create(gpu, bindings, &info.layout, source, likeliest)?;
+        self.open_format_count += usize::from(pipeline.has_open_format());
         self.render.insert(info.slot(), pipeline);
         Ok(())
     }
@@ -116,6 +124,7 @@ impl Pipelines {
         let pipeline = self.render.remove_any(object).or_else(|| self.compute.remove_any(object));
         if let Some(pipeline) = pipeline {
             pipeline.destroy(gpu);
+            self.open_format_count -= usize::from(pipeline.has_open_format());
             self.cache.outlive(gpu, pipeline.variants.len());
         }
     }
@@ -143,6 +152,10 @@ impl Pipeline {
         let layout = unsafe { gpu.device.create_pipeline_layout(&info, None) }
             .map_err(fault::from("vkCreatePipelineLayout"))?;
         Ok(Self { layout, variants: SmallVec::new(), source: Box::new(source) })
+    }
+
+    fn has_open_format(&self) -> bool {
+        self.source.state.as_ref().is_some_and(|state| declared_formats(state).is_none())
     }
 
     pub(crate) fn group_count(&self) -> usize {
@@ -220,12 +233,17 @@ impl Source {
         shaders: &[&Object<kind::ShaderModule>],
         layout: &PipelineLayout,
         state: Option<RenderState>,
-    ) -> Self {
-        let shaders = shaders.iter().map(|shader| (Shader::clone(shader), shader.label().into()));
+    ) -> Result<Self> {
+        let sized = |shader: &&Object<kind::ShaderModule>| {
+            Ok((
+                drp2_shader::with_array_lengths(shader, layout)?.into_owned(),
+                shader.label().into(),
+            ))
+        };
+        let shaders = shaders.iter().map(sized).collect::<Result<_>>()?;
         let twin_distances =
-            layout.groups.iter().map(|group| binding::twin_distance(&group.layout));
-        let (shaders, twin_distances) = (shaders.collect(), twin_distances.collect());
-        Self { label: label.into(), shaders, twin_distances, state }
+            layout.groups.iter().map(|group| binding::twin_distance(&group.layout)).collect();
+        Ok(Self { label: label.into(), shaders, twin_distances, state })
     }
 
     /// The caller destroys the modules that are added, even after a failure.

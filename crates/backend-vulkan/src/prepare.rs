@@ -2,7 +2,7 @@
 
 use drp2_core::{
     Result,
-    list::{AttachmentFormats, CommandList, Op, Transfer},
+    list::{Access, AttachmentFormats, CommandList, Op, Transfer},
 };
 
 use crate::{
@@ -13,7 +13,10 @@ use crate::{
 
 impl Vulkan {
     pub(crate) fn prepare(&mut self, list: &CommandList) -> Result {
-        let indirect_dispatches = self.prepare_variants(list)?;
+        if self.pipelines.have_open_formats() || !list.unfiltered.is_empty() {
+            self.prepare_variants(list)?;
+        }
+        let indirect_dispatches = count_indirect_dispatches(list);
         if indirect_dispatches > 0 || !list.indirect_draws.is_empty() {
             self.prepare_indirect(list, indirect_dispatches)?;
         }
@@ -34,20 +37,14 @@ impl Vulkan {
         })
     }
 
-    /// Counts the indirect dispatches too, to save a walk over the ops.
-    fn prepare_variants(&mut self, list: &CommandList) -> Result<usize> {
-        let Pipelines { cache, render, compute } = &mut self.pipelines;
+    fn prepare_variants(&mut self, list: &CommandList) -> Result {
+        let Pipelines { cache, render, compute, .. } = &mut self.pipelines;
         let (mut formats, mut pipeline) = (AttachmentFormats::default(), None);
-        let mut indirect_dispatches = 0;
         for op in &list.ops {
             let mut unfiltered = &[][..];
             match *op {
                 Op::BeginRenderPass(index) => {
                     formats = list.render_passes[index as usize].formats;
-                    continue;
-                }
-                Op::DispatchIndirect { .. } => {
-                    indirect_dispatches += 1;
                     continue;
                 }
                 Op::SetRenderPipeline(slot) => pipeline = Some(&mut render[slot]),
@@ -61,6 +58,16 @@ impl Vulkan {
                 pipeline.prepare(&self.gpu, cache, Key { formats, unfiltered })?;
             }
         }
-        Ok(indirect_dispatches)
+        Ok(())
+    }
+}
+
+fn count_indirect_dispatches(list: &CommandList) -> usize {
+    // The uses are far fewer than the ops.
+    let mut uses =
+        list.dispatch_uses.iter().flat_map(|uses| &list.buffer_uses[uses.buffers.range()]);
+    match uses.any(|used| used.access.contains(Access::INDIRECT)) {
+        true => list.ops.iter().filter(|op| matches!(op, Op::DispatchIndirect { .. })).count(),
+        false => 0,
     }
 }

@@ -100,7 +100,7 @@ impl Vulkan {
                     Op::SetVertexBuffer { index, buffer, offset_bytes, size_bytes } => {
                         let buffer = &self.buffers[buffer];
                         let (first, raw) = (index.into(), [buffer.block.raw]);
-                        if size_bytes > 0 && offset_bytes + size_bytes == buffer.size_bytes {
+                        if size_bytes > 0 && offset_bytes + size_bytes == buffer.size_bytes() {
                             device.cmd_bind_vertex_buffers(commands, first, &raw, &[offset_bytes]);
                         } else {
                             // Vulkan wants even an empty range to start inside the buffer.

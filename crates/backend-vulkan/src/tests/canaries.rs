@@ -1,6 +1,6 @@
 //! Proof that the validation layer would notice: each test makes one mistake, in a child process.
 
-use std::{env, io::Write, process::Command, thread};
+use std::{env, process::Command, thread};
 
 use super::*;
 
@@ -15,9 +15,7 @@ fn canary(words: &[&str], scene: impl Fn(&mut Device, bool) -> Result) -> Result
     let name = thread::current().name().expect("a test's thread has its name").to_owned();
     if env::var("DRP2_VALIDATION").as_deref() != Ok("full") {
         assert!(env::var_os("CI").is_none(), "CI must run the tests through scripts/test");
-        // Unlike `eprintln!`, this is not hidden by the test harness.
-        let _ = writeln!(std::io::stderr(), "skipped: {name} needs the layer of scripts/test");
-        return Ok(());
+        return skip("it needs the layer of scripts/test");
     }
     let mut child = Command::new(env::current_exe().unwrap());
     let output = child.args(["--exact", &name]).env(CHILD, "").output().unwrap();

@@ -25,6 +25,8 @@ thread_local! {
     pub(super) static SHORTAGE: Cell<Option<Shortage>> = const { Cell::new(None) };
     /// The functions that were made to fail, in order.
     pub(super) static FAILED: RefCell<Vec<&'static str>> = const { RefCell::new(Vec::new()) };
+    /// How often the backend has waited for an idle queue.
+    pub(super) static DRAINS: Cell<usize> = const { Cell::new(0) };
     static HELD: RefCell<Option<Vec<Submission>>> = const { RefCell::new(None) };
 }
 
@@ -39,6 +41,13 @@ fn fails(function: &'static str) -> bool {
         FAILED.with_borrow_mut(|failed| failed.push(function));
     }
     after == 0
+}
+
+unsafe extern "system" fn queue_wait_idle(queue: vk::Queue) -> vk::Result {
+    DRAINS.set(DRAINS.get() + 1);
+    let real = REAL.with_borrow(|real| real.as_ref().unwrap().fp_v1_0().queue_wait_idle);
+    // SAFETY: the argument is the backend's, unchanged.
+    unsafe { real(queue) }
 }
 
 /// Whether a [`Stall`] took the submission.
@@ -82,6 +91,7 @@ macro_rules! intercepted {
                 fp_v1_3: device.fp_v1_3().clone(),
             };
             $(tables.$table.$name = $name;)*
+            tables.fp_v1_0.queue_wait_idle = queue_wait_idle;
             let (handle, Tables { fp_v1_0, fp_v1_1, fp_v1_2, fp_v1_3 }) = (device.handle(), tables);
             REAL.set(Some(device));
             ash::Device::from_parts_1_3(handle, fp_v1_0, fp_v1_1, fp_v1_2, fp_v1_3)
@@ -128,6 +138,7 @@ with_constructors! {
         fp_v1_0.create_image_view: ImageViewCreateInfo => ImageView;
         fp_v1_0.create_pipeline_cache: PipelineCacheCreateInfo => PipelineCache;
         fp_v1_0.create_pipeline_layout: PipelineLayoutCreateInfo => PipelineLayout;
+        fp_v1_0.create_query_pool: QueryPoolCreateInfo => QueryPool;
         fp_v1_0.create_sampler: SamplerCreateInfo => Sampler;
         fp_v1_0.create_semaphore: SemaphoreCreateInfo => Semaphore;
         fp_v1_0.create_shader_module: ShaderModuleCreateInfo => ShaderModule;

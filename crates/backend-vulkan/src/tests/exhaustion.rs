@@ -3,14 +3,15 @@
 use std::collections::BTreeSet;
 
 use drp2::{
-    BindingResource, Code, DepthStencilAttachment, Readback, RenderPipeline, RenderPipelineDesc,
-    SamplerDesc,
+    BindingResource, BufferDesc, Code, DepthStencilAttachment, HeapDesc, MemoryNeeds, QueryType,
+    Readback, RenderPipeline, RenderPipelineDesc, SamplerDesc,
 };
 
 use super::{
     driver::{FAILED, FUNCTIONS, SHORTAGE, Shortage},
     *,
 };
+use crate::gpu::Gpu;
 
 /// Sampling depth through a linear sampler takes a variant of the pipeline.
 const PAINT: &str = "
@@ -147,13 +148,66 @@ fn uploads(device: &mut Device) -> Result {
     Ok(())
 }
 
-/// Runs `scene` on a new device for each call that it makes, with `length` calls failing from there.
+/// Indirect work, queries, a recording, a heap, mip levels and a clear.
+fn features(device: &mut Device) -> Result {
+    let layout = [LayoutEntry::new(0, BindingType::StorageBuffer, ShaderStages::COMPUTE)];
+    let layout = retry(device, |device| device.create_bind_group_layout("", &layout))?;
+    let shader = ShaderDesc::wgsl(ShaderStage::Compute, INCREMENT, "main");
+    let shader = device.create_shader_module("", &shader)?;
+    let desc = ComputePipelineDesc { shader, bind_group_layouts: &[layout] };
+    let kernel =
+        Kernel { layout, pipeline: retry(device, |d| d.create_compute_pipeline("", &desc))? };
+    let count = retry(device, |device| buffer(device, "", 4))?;
+    let group = retry(device, |device| kernel.bind(device, count))?;
+    let one = bytemuck::bytes_of(&[1_u32; 3]);
+    let one = retry(device, |device| device.create_buffer_with("", BufferUsage::INDIRECT, one))?;
+    let queries = retry(device, |device| device.create_query_set("", QueryType::Timestamp, 1))?;
+    let usage = TextureUsage::TEXTURE_BINDING | TextureUsage::RENDER_ATTACHMENT;
+    let desc = TextureDesc::d2(4, 4, TextureFormat::Rgba8Unorm, usage).mipmapped();
+    let image = retry(device, |device| device.create_texture("", &desc))?;
+
+    let work = |device: &mut Device| {
+        let mut encoder = device.encoder("")?;
+        let mut pass = encoder.compute_pass("")?;
+        pass.set_pipeline(kernel.pipeline)?;
+        pass.set_bind_group(0, group, &[])?;
+        pass.dispatch_indirect(one, 0)?;
+        pass.end();
+        clear_to_white(&mut encoder, "", image)?;
+        encoder.generate_mips(image)?;
+        encoder.write_timestamp(queries, 0)?;
+        encoder.clear_buffer(count.slice(1, 2))?;
+        encoder.finish()
+    };
+    let recording =
+        retry(device, |device| work(device).and_then(|work| device.create_recording("", &work)))?;
+    retry(device, |device| work(device).and_then(|work| device.enqueue([work])))?;
+
+    let desc = BufferDesc { size_bytes: 4, usage: BufferUsage::COPY_DST | BufferUsage::MAP_READ };
+    let MemoryNeeds { size_bytes, class, .. } = device.memory_needs(desc)?.unwrap();
+    let heap = retry(device, |device| device.create_heap("", &HeapDesc { size_bytes, class }))?;
+    let placed = retry(device, |device| device.create_buffer_in("", &desc, heap, 0))?;
+    retry(device, |device| {
+        let mut encoder = device.encoder("")?;
+        encoder.replay(recording)?;
+        encoder.copy_buffer_to_buffer(count, placed, 0)?;
+        device.enqueue([encoder.finish()?])
+    })?;
+    assert_eq!(retry(device, |device| device.read_buffer(placed))?, [2, 0, 0, 0]);
+    Ok(())
+}
+
+/// Runs `scene` on a new backend for each call that it makes, with `length` calls failing from there.
 /// Returns the functions that failed first, and those among them that lost the device.
 fn exhaust(length: usize, scene: fn(&mut Device) -> Result) -> [BTreeSet<&'static str>; 2] {
     let [mut failed, mut fatal] = [BTreeSet::new(), BTreeSet::new()];
+    // Opening a native device takes longer than all the rest. The layer looks for leaks at its end.
+    let owner = Vulkan::new(&Default::default()).unwrap();
     for after in 0.. {
+        let gpu =
+            Gpu::borrow(owner.gpu.instance, owner.gpu.adapter.clone(), owner.gpu.device.clone());
         SHORTAGE.set(Some(Shortage { after, length }));
-        let outcome = Vulkan::new(&Default::default()).and_then(|mut vulkan| {
+        let outcome = Vulkan::on(gpu, &owner.options).and_then(|mut vulkan| {
             stage_everything(&mut vulkan);
             vulkan.ring.max_bytes = RING_BYTES;
             let device = &mut Device::new(vulkan);
@@ -181,7 +235,15 @@ fn exhaust(length: usize, scene: fn(&mut Device) -> Result) -> [BTreeSet<&'stati
 #[test]
 fn frames_survive_every_failure_but_that_of_a_recorded_command_buffer() {
     let [failed, fatal] = exhaust(usize::MAX, frames);
-    assert_eq!(failed, FUNCTIONS.iter().copied().collect());
+    let all = FUNCTIONS.iter().copied();
+    assert_eq!(failed, all.filter(|&function| function != "create_query_pool").collect());
+    assert_eq!(fatal, ["end_command_buffer"].into());
+}
+
+#[test]
+fn so_do_the_features_beyond_plain_frames() {
+    let [failed, fatal] = exhaust(usize::MAX, features);
+    assert!(failed.contains("create_query_pool") && failed.contains("create_sampler"));
     assert_eq!(fatal, ["end_command_buffer"].into());
 }
 

@@ -6,10 +6,20 @@ mod canaries;
 pub(crate) mod driver;
 mod exhaustion;
 mod failure;
+mod heaps;
+mod indirect;
 mod memory;
+mod pipeline_cache;
+pub(crate) mod presenter;
+mod queries;
+mod recordings;
 mod shaders;
 mod textures;
 mod uploads;
+#[cfg(target_os = "linux")]
+mod windows;
+
+use std::io::Write;
 
 use ash::vk;
 use drp2::{
@@ -42,6 +52,17 @@ fn open_with(adjust: impl FnOnce(&mut Vulkan)) -> Device {
 
 fn open() -> Device {
     open_with(|_| {})
+}
+
+/// Says that the test cannot run here. Unlike `eprintln!`, this is not hidden by the test harness.
+fn skip(reason: impl std::fmt::Display) -> Result {
+    let thread = std::thread::current();
+    let _ = writeln!(std::io::stderr(), "skipped: {}: {reason}", thread.name().unwrap_or_default());
+    Ok(())
+}
+
+fn words(bytes: &[u8]) -> Vec<u32> {
+    bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
 }
 
 /// As on a discrete GPU whose memory the host cannot map.

@@ -24,8 +24,10 @@ fn a_sample_mask_is_read_and_written() -> Result {
     desc.state.sample_count = 4;
     let pipeline = device.create_render_pipeline("", &desc)?;
     submit(device, |encoder| {
-        let colors =
-            [ColorAttachment { resolve_target: Some(resolved), ..ColorAttachment::keep(samples) }];
+        let colors = [ColorAttachment {
+            resolve_target: Some(resolved.into()),
+            ..ColorAttachment::keep(samples)
+        }];
         let mut pass = encoder.render_pass("", &RenderPassDesc::colors(&colors))?;
         pass.set_pipeline(pipeline)?;
         pass.draw(0..3, 0..1)

@@ -2,7 +2,7 @@
 
 use drp2::{
     BindingResource, DepthStencilAttachment, Extent3d, FormatFeatures, SamplerDesc,
-    TextureDimension,
+    TextureDimension, TextureRegion,
 };
 
 use super::*;
@@ -18,12 +18,14 @@ fn every_format_has_the_usages_and_sample_counts_that_it_claims() -> Result {
         }
         let mut usage = TextureUsage::TEXTURE_BINDING;
         usage.set(TextureUsage::STORAGE_BINDING, has(FormatFeatures::STORAGE));
+        let (width, height) = (3 * format.block_texels().0, 3 * format.block_texels().1);
+        let is_flat = !format.is_color() || format.is_compressed();
         let shapes = [
-            (TextureDimension::D2, Extent3d { width: 3, height: 3, depth: 6 }),
+            (TextureDimension::D2, Extent3d { width, height, depth: 6 }),
             (TextureDimension::D3, Extent3d { width: 3, height: 2, depth: 5 }),
             (TextureDimension::D1, Extent3d::d2(5, 1)),
         ];
-        for (dimension, size) in shapes.into_iter().take(if format.has_depth() { 1 } else { 3 }) {
+        for (dimension, size) in shapes.into_iter().take(if is_flat { 1 } else { 3 }) {
             let desc = TextureDesc { dimension, size, ..TextureDesc::d2(1, 1, format, usage) };
             let texture = device.create_texture("", &desc)?;
             if !format.is_opaque() {
@@ -36,12 +38,80 @@ fn every_format_has_the_usages_and_sample_counts_that_it_claims() -> Result {
             let usage = TextureUsage::RENDER_ATTACHMENT | TextureUsage::TEXTURE_BINDING;
             let desc = TextureDesc { sample_count, ..TextureDesc::d2(4, 4, format, usage) };
             let texture = device.create_texture("", &desc)?;
-            submit(device, |encoder| match format.has_depth() {
-                true => clear_depth(encoder, texture),
-                false => clear_to_white(encoder, "", texture),
+            submit(device, |encoder| match format.is_color() {
+                true => clear_to_white(encoder, "", texture),
+                false => clear_depth(encoder, texture),
             })?;
         }
     }
+    Ok(())
+}
+
+#[test]
+fn a_recycled_compressed_texture_is_zeroed_in_bands_down_to_its_partial_blocks() -> Result {
+    let device = &mut open();
+    let is_offered = |format: &TextureFormat| {
+        format.is_compressed() && !device.capabilities().format(*format).features.is_empty()
+    };
+    let format = TextureFormat::ALL.iter().copied().rfind(is_offered).expect("Vulkan demands one");
+    let (width, height) = (300 * format.block_texels().0, 301 * format.block_texels().1);
+    let desc = TextureDesc::d2(width, height, format, TextureUsage::COPY_DST);
+    let desc = TextureDesc { size: Extent3d { depth: 2, ..desc.size }, ..desc }.mipmapped();
+    let level = |texture: Texture, mip_level| TextureRegion { mip_level, ..texture.into() };
+    let old = device.create_texture("", &desc)?;
+    for mip_level in 0..desc.mip_level_count {
+        let size = desc.mip_size(mip_level);
+        let data = noise(1, format.row_bytes(size.width) * u64::from(2 * format.rows(size.height)));
+        device.write_texture(level(old, mip_level), &data)?;
+        assert!(device.read_texture(level(old, mip_level))?.texels == data, "level {mip_level}");
+    }
+    let raw = device.backend().textures[old.slot()].raw;
+    device.release(old).and(device.wait_idle())?;
+    let new = device.create_texture("", &desc)?;
+    assert_eq!(device.backend().textures[new.slot()].raw, raw);
+    for mip_level in 0..desc.mip_level_count {
+        let texels = device.read_texture(level(new, mip_level))?.texels;
+        assert!(texels.iter().all(|&byte| byte == 0), "level {mip_level}");
+    }
+    Ok(())
+}
+
+/// Constant indices need no feature, so this tests the descriptors of arrays on every adapter.
+#[test]
+fn an_array_keeps_its_elements_and_its_neighbours_apart() -> Result {
+    let code = "enable wgpu_binding_array;
+        @group(0) @binding(0) var linear: sampler;
+        @group(0) @binding(1) var many: binding_array<texture_2d<f32>>;
+        @group(0) @binding(2) var<storage, read_write> seen: vec2u;
+        @compute @workgroup_size(1) fn main() {
+            let first = textureSampleLevel(many[0], linear, vec2(0.5), 0).r;
+            seen = vec2u(255 * vec2(first, textureLoad(many[2], vec2(0), 0).r) + 0.5);
+        }";
+    let device = &mut open_with(|vulkan| {
+        vulkan.gpu.adapter.capabilities.limits.max_binding_array_textures_per_stage = 3;
+    });
+    let entry = |binding, ty| LayoutEntry::new(binding, ty, ShaderStages::COMPUTE);
+    let many = entry(1, BindingType::SampledTexture).array(3);
+    let entries = [entry(0, BindingType::Sampler), many, entry(2, BindingType::StorageBuffer)];
+    let layout = device.create_bind_group_layout("", &entries)?;
+    let shader =
+        device.create_shader_module("", &ShaderDesc::wgsl(ShaderStage::Compute, code, "main"))?;
+    let desc = ComputePipelineDesc { shader, bind_group_layouts: &[layout] };
+    let kernel = Kernel { layout, pipeline: device.create_compute_pipeline("", &desc)? };
+
+    let (sampler, seen) =
+        (device.create_sampler("", &SamplerDesc::linear())?, buffer(device, "", 8)?);
+    let mut entries = vec![BindGroupEntry::new(0, sampler), BindGroupEntry::new(2, seen)];
+    for element in 0..3 {
+        let usage = TextureUsage::TEXTURE_BINDING | TextureUsage::COPY_DST;
+        let texture =
+            device.create_texture("", &TextureDesc::d2(1, 1, TextureFormat::R8Unorm, usage))?;
+        device.write_texture(texture, &[10 + element])?;
+        entries.push(BindGroupEntry::element(1, element.into(), texture));
+    }
+    let group = device.create_bind_group("", layout, &entries)?;
+    submit(device, |encoder| kernel.run(encoder, group))?;
+    assert_eq!(words(&device.read_buffer(seen)?), [10, 12]);
     Ok(())
 }
 
