@@ -28,7 +28,9 @@ pub const BENCHMARKS: &[Benchmark] = &[
     Benchmark::new("draws-10k", |s| Lineup::on_gpu(s, draws(s, 10_000, 1_000, 10))),
     Benchmark::new("draws-100k", |s| Lineup::on_gpu(s, draws(s, 100_000, 1_000, 10))),
     Benchmark::new("dynamic-offsets", |s| Lineup::on_gpu(s, DynamicOffsets(s.size(10_000)))),
-    Benchmark::new("static-replay", |s| Lineup::on_gpu(s, StaticReplay(draws(s, 10_000, 1_000, 10)))),
+    Benchmark::new("static-replay", |s| {
+        Lineup::on_gpu(s, StaticReplay(draws(s, 10_000, 1_000, 10)))
+    }),
     Benchmark::new("compute-chain", |s| Lineup::on_gpu(s, ComputeChain(s.size(1_000)))),
     Benchmark::new("render-chain", |s| Lineup::on_gpu(s, RenderChain(s.size(1_000)))),
     Benchmark::new("churn", |s| Lineup::on_gpu(s, Churn(s.size(1_000)))),

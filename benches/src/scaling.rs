@@ -78,7 +78,12 @@ impl Scaling {
         let (vertex, fragment) =
             (shader(ShaderStage::Vertex, "vertex")?, shader(ShaderStage::Fragment, "fragment")?);
         let state = RenderState { topology: Topology::PointList, ..RenderState::default() };
-        let desc = RenderPipelineDesc { vertex, fragment: Some(fragment), bind_group_layouts: &[layout], state };
+        let desc = RenderPipelineDesc {
+            vertex,
+            fragment: Some(fragment),
+            bind_group_layouts: &[layout],
+            state,
+        };
         let pipeline = device.create_render_pipeline("", &desc)?;
         device.wait_idle()?;
         Ok(Box::new(Scene { workload: self, device, target, pipeline, groups, frame_count: 0 }))

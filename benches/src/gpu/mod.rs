@@ -107,7 +107,11 @@ pub(crate) trait Gpu: Sized + 'static {
     ) -> Result<Self::RenderPass<'a>>;
 
     /// Records a pass that clears `target` to zero and draws, in the API's best form for reuse.
-    fn keep(&mut self, target: &Self::Texture, script: &impl Script<Self>) -> Result<Self::Recording>;
+    fn keep(
+        &mut self,
+        target: &Self::Texture,
+        script: &impl Script<Self>,
+    ) -> Result<Self::Recording>;
 
     /// Submits a kept pass.
     fn replay(&mut self, recording: &Self::Recording) -> Result<()>;
@@ -178,7 +182,12 @@ pub(crate) trait Script<G: Gpu> {
 }
 
 /// An encoder with one pass, which clears `target` and runs `script`.
-pub(crate) fn encode<G: Gpu>(gpu: &mut G, target: &G::Texture, clear: u8, script: &impl Script<G>) -> Result<G::Encoder> {
+pub(crate) fn encode<G: Gpu>(
+    gpu: &mut G,
+    target: &G::Texture,
+    clear: u8,
+    script: &impl Script<G>,
+) -> Result<G::Encoder> {
     let mut encoder = gpu.encoder()?;
     script.run(&mut gpu.render_pass(&mut encoder, target, clear)?)?;
     Ok(encoder)

@@ -137,7 +137,15 @@ impl<B: Backend + 'static> Gpu for Protocol<B> {
             };
             let (binding, binding_type, offset) =
                 (entry.binding, entry.binding_type, size.and(Some(0)));
-            GroupEntry { binding, element: 0, binding_type, resource_kind, resource_id, offset, size }
+            GroupEntry {
+                binding,
+                element: 0,
+                binding_type,
+                resource_kind,
+                resource_id,
+                offset,
+                size,
+            }
         });
         let entries = entries.collect();
         Ok(send!(self, CreateBindGroup { id, bind_group_layout_id: layout, entries }))
@@ -167,7 +175,12 @@ impl<B: Backend + 'static> Gpu for Protocol<B> {
         let (bind_group_layout_ids, push_constant_ranges) = (vec![layout], Vec::new());
         Ok(send!(
             self,
-            CreateComputePipeline { id, compute_shader_module_id, bind_group_layout_ids, push_constant_ranges }
+            CreateComputePipeline {
+                id,
+                compute_shader_module_id,
+                bind_group_layout_ids,
+                push_constant_ranges
+            }
         ))
     }
 

@@ -226,9 +226,14 @@ impl Gpu for Wgpu {
         Ok(encoder.begin_render_pass(&desc))
     }
 
-    fn keep(&mut self, target: &TextureView, script: &impl Script<Self>) -> Result<Self::Recording> {
+    fn keep(
+        &mut self,
+        target: &TextureView,
+        script: &impl Script<Self>,
+    ) -> Result<Self::Recording> {
         let color_formats = &[Some(FORMAT)];
-        let desc = RenderBundleEncoderDescriptor { color_formats, sample_count: 1, ..Default::default() };
+        let desc =
+            RenderBundleEncoderDescriptor { color_formats, sample_count: 1, ..Default::default() };
         let mut bundle = self.device.create_render_bundle_encoder(&desc);
         script.run(&mut bundle)?;
         Ok((target.clone(), bundle.finish(&RenderBundleDescriptor::default())))

@@ -87,7 +87,12 @@ impl<G: Gpu> Script<G> for Scene<G> {
 
 impl<G: Gpu> Scene<G> {
     /// Fails unless the target holds these draws, where each group has the tint given for it.
-    pub(super) fn expect(&self, gpu: &mut G, background: u8, tint: impl Fn(u32) -> Tint) -> Result<()> {
+    pub(super) fn expect(
+        &self,
+        gpu: &mut G,
+        background: u8,
+        tint: impl Fn(u32) -> Tint,
+    ) -> Result<()> {
         let tints = self.order.iter().enumerate().map(|(draw, &[group, vertices])| {
             let (run, [red, green, blue, _]) = (draw / DRAWS_PER_PIPELINE, tint(group));
             let pixel = vertices + self.draws.triangle(run) * self.draws.objects;

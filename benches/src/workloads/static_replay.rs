@@ -18,12 +18,22 @@ impl Workload for StaticReplay {
         Ok((scene, recording))
     }
 
-    fn frame<G: Gpu>(self, gpu: &mut G, (scene, recording): &mut Self::State<G>, number: u32) -> Result<()> {
+    fn frame<G: Gpu>(
+        self,
+        gpu: &mut G,
+        (scene, recording): &mut Self::State<G>,
+        number: u32,
+    ) -> Result<()> {
         gpu.write((&scene.tints[0], 0), &uniform(tint(number)))?;
         gpu.replay(recording)
     }
 
-    fn check<G: Gpu>(self, gpu: &mut G, (scene, _): &mut Self::State<G>, number: u32) -> Result<()> {
+    fn check<G: Gpu>(
+        self,
+        gpu: &mut G,
+        (scene, _): &mut Self::State<G>,
+        number: u32,
+    ) -> Result<()> {
         scene.expect(gpu, 0, |group| tint(if group == 0 { number } else { group }))
     }
 }

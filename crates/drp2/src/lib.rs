@@ -29,22 +29,23 @@ pub use drp2_core::{
     ColorAttachment, ColorTarget, ColorWrites, Command, CompareFunction, ComputePipeline,
     ComputePipelineDesc, CullMode, DepthStencilAttachment, DepthStencilState, DrawArguments,
     DrawIndexedArguments, Error, ErrorDetails, Extent3d, FilterMode, FormatFeatures, FormatSupport,
-    FrontFace, Handle, Heap, HeapDesc, Id, IndexFormat, IndirectDraws, LayoutEntry, Limits, Load,
-    MemoryClass, MemoryNeeds, ObjectKind, Origin3d, Phase, PresentMode, QuerySet, QuerySetDesc,
-    QueryType, Readback, Recording, Rect, RenderPassDesc, RenderPipeline, RenderPipelineDesc,
-    RenderState, Reserves, ResourceDesc, Restrictions, Result, Rule, Sampler, SamplerDesc,
-    ScalarKind, Serial, ShaderDesc, ShaderFormat, ShaderLocation, ShaderModule, ShaderSource,
-    ShaderStage, ShaderStages, Span, StencilFace, StencilOperation, StepMode, StorageAccess,
-    StoreOp, Subject, Subresources, Surface, SurfaceConfig, SurfaceSupport, Tally, TexelLayout,
-    Texture, TextureAspect, TextureDesc, TextureDimension, TextureFormat, TextureRegion,
-    TextureUsage, TextureView, TextureViewDesc, Topology, VertexAttribute, VertexBufferLayout,
-    VertexFormat, ViewDimension, Viewport, Window, command, kind, raw_window_handle,
+    FrontFace, Handle, Heap, HeapDesc, Id, IndexFormat, IndirectDraws, Kind, LayoutEntry, Limits,
+    Load, MemoryClass, MemoryNeeds, ObjectKind, Origin3d, Phase, PresentMode, QuerySet,
+    QuerySetDesc, QueryType, Readback, Recording, Rect, RenderPassDesc, RenderPipeline,
+    RenderPipelineDesc, RenderState, Reserves, ResourceDesc, Restrictions, Result, Rule, Sampler,
+    SamplerDesc, ScalarKind, Serial, ShaderDesc, ShaderFormat, ShaderLocation, ShaderModule,
+    ShaderSource, ShaderStage, ShaderStages, Span, StencilFace, StencilOperation, StepMode,
+    StorageAccess, StoreOp, Subject, Subresources, Surface, SurfaceConfig, SurfaceSupport, Tally,
+    TexelLayout, Texture, TextureAspect, TextureDesc, TextureDimension, TextureFormat,
+    TextureRegion, TextureUsage, TextureView, TextureViewDesc, Topology, VertexAttribute,
+    VertexBufferLayout, VertexFormat, ViewDimension, Viewport, Window, command, kind,
+    raw_window_handle,
 };
 #[cfg(feature = "wire")]
 pub use drp2_wire as wire;
 pub use encoder::{CommandBuffer, ComputePass, Encoder, RenderPass};
 pub use picture::Picture;
-pub use session::{Peer, Profile, Reply, Session, SessionOptions};
+pub use session::{GuestSession, Peer, Profile, Reply, Session, SessionOptions};
 
 /// Every rule that an [`Error`] can name.
 pub fn rules() -> impl Iterator<Item = &'static Rule> {

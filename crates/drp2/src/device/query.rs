@@ -25,8 +25,7 @@ impl<B: Backend> Device<B> {
     pub fn request_queries(&mut self, set: QuerySet, queries: Range<u32>) -> Result<Readback> {
         let size_bytes = query::check_range(self.objects.get(set)?, &queries)?;
         let usage = BufferUsage::QUERY_RESOLVE | BufferUsage::MAP_READ;
-        let results =
-            self.create_buffer("query results", size_bytes, usage)?;
+        let results = self.create_buffer("query results", size_bytes, usage)?;
         let request = || {
             let mut encoder = self.encoder("resolve queries")?;
             encoder.resolve_queries(set, queries, results, 0)?;

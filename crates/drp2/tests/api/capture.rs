@@ -70,7 +70,12 @@ fn a_capture_holds_what_only_the_typed_api_can_say() -> Result {
         ..RenderState::default()
     };
     let fragment = shader(&mut device, ShaderStage::Fragment, SHADE)?;
-    let desc = RenderPipelineDesc { vertex, fragment: Some(fragment), bind_group_layouts: &[layout], state };
+    let desc = RenderPipelineDesc {
+        vertex,
+        fragment: Some(fragment),
+        bind_group_layouts: &[layout],
+        state,
+    };
     let pipeline = device.create_render_pipeline("depth only", &desc)?;
     submit(&mut device, |encoder| {
         let depth_stencil_attachment = Some(DepthStencilAttachment::clear(depth, 1.0));

@@ -3,9 +3,10 @@
 use std::io;
 
 use drp2::{
-    BindingType, BufferUsage, Color, ColorAttachment, Command, Device, HeapDesc, MemoryClass, LayoutEntry, RenderPassDesc,
-    RenderPipelineDesc, Result, Rule, Serial, Session, SessionOptions, ShaderDesc, ShaderSource,
-    ShaderStage, ShaderStages, TextureDesc, TextureFormat, TextureUsage,
+    BindingType, BufferUsage, Color, ColorAttachment, Command, Device, GuestSession, HeapDesc,
+    LayoutEntry, MemoryClass, RenderPassDesc, RenderPipelineDesc, Result, Rule, Serial, Session,
+    SessionOptions, ShaderDesc, ShaderSource, ShaderStage, ShaderStages, TextureDesc,
+    TextureFormat, TextureUsage,
     backend::{BackendKind, Null, faults},
     command::EndRenderPass,
     residency::{Budget, Contents, Residency},
@@ -31,6 +32,9 @@ pub(crate) const CASES: &[Case] = &[
     ("PLACEMENT", || heap(0)),
     ("RESIDENCY_BUDGET", || stream(9, &[0; 9])),
     ("SERIAL_UNKNOWN", || device().wait(Serial(1))),
+    ("SESSION_DEVICE", || {
+        GuestSession::new(&device(), Default::default()).execute_batch(&mut device(), [])
+    }),
     ("SHADER_FEATURE_SUPPORT", sample_mask_on_a_lesser_device),
     ("SUPPLY_FAILED", || stream(4, &[0; 3])),
     ("VERTEX_STORAGE_SUPPORT", writable_vertex_storage_on_a_lesser_device),
@@ -121,7 +125,8 @@ fn writable_vertex_storage_on_a_lesser_device() -> Result {
     let fragment =
         module(ShaderDesc::wgsl(ShaderStage::Fragment, "@fragment fn main() {}", "main"))?;
     let entry = LayoutEntry::new(0, BindingType::StorageBuffer, ShaderStages::VERTEX);
-    let layout = objects.insert("", binding::check_layout(&capabilities, &[entry])?, None, |_| Ok(()))?;
+    let layout =
+        objects.insert("", binding::check_layout(&capabilities, &[entry])?, None, |_| Ok(()))?;
     let desc = RenderPipelineDesc {
         bind_group_layouts: &[layout],
         ..RenderPipelineDesc::new(vertex, fragment)

@@ -78,8 +78,12 @@ impl Rig {
             let values = VertexBufferLayout::packed(StepMode::Instance, 0, &[VertexFormat::Uint32]);
             let state =
                 RenderState { vertex_buffers: vec![values], depth_stencil, ..Default::default() };
-            let desc =
-                RenderPipelineDesc { vertex, fragment: Some(fragment), bind_group_layouts: &[layout], state };
+            let desc = RenderPipelineDesc {
+                vertex,
+                fragment: Some(fragment),
+                bind_group_layouts: &[layout],
+                state,
+            };
             device.create_render_pipeline("", &desc)
         };
         let test = DepthStencilState::depth(TextureFormat::Depth32Float, CompareFunction::Less);
