@@ -172,6 +172,10 @@ impl GuestSession {
 
     /// Releases an object now, or else once what holds it has been submitted or released.
     pub(super) fn let_go(&mut self, device: &mut Device<impl Backend>, object: AnyHandle) {
+        if self.orphans.is_empty() && device.try_release_any(object).is_some() {
+            self.pinned.remove(&object);
+            return;
+        }
         self.orphans.insert(object);
         self.release_orphans(device, smallvec![object]);
     }

@@ -191,3 +191,70 @@ fn an_output_that_the_host_still_holds_goes_when_the_host_lets_go() -> Result {
     assert_eq!(live_objects(device), 0);
     Ok(())
 }
+
+/// One random step of a stream. Most are refused, which must change nothing either.
+fn stumble(
+    client: &mut Client,
+    device: &mut Device,
+    rng: &mut fastrand::Rng,
+    work: &mut Vec<Id>,
+) -> Result {
+    let recording = rng.u64(7..10);
+    let encoded = |rng: &mut fastrand::Rng| -> Box<dyn Fn(Id, Id) -> Value> {
+        match rng.u8(..4) {
+            0 => Box::new(double),
+            1 => Box::new(clear(0)),
+            2 => Box::new(clear(6)),
+            _ => Box::new(replaying(recording)),
+        }
+    };
+    let taken = |work: &mut Vec<Id>, index| {
+        if work.is_empty() { 99 } else { work.swap_remove(index % work.len()) }
+    };
+    let command = match rng.u8(..12) {
+        0..4 => return client.encode(device, encoded(rng)).map(|id| work.push(id)),
+        4 => queue_submit(taken(work, rng.usize(..))),
+        5 => json!({"cmd": "DiscardWork", "id": taken(work, rng.usize(..))}),
+        6 | 7 => {
+            json!({"cmd": "CreateRecording", "id": recording, "command_buffer_id": taken(work, rng.usize(..))})
+        }
+        8 => json!({"cmd": "DestroyRecording", "recording_id": recording}),
+        9 => group(),
+        10 => view(6, 0, FORMAT),
+        _ => json!({"cmd": "DestroyTextureView", "id": 6}),
+    };
+    client.send(device, command)
+}
+
+#[test]
+fn whatever_a_stream_does_the_host_gets_its_objects_back_and_nothing_leaks() -> Result {
+    let mut accepted = 0;
+    for seed in seeds(30) {
+        let (device, rng) = (&mut open(BackendKind::Null), &mut fastrand::Rng::with_seed(seed));
+        let mut client = Client::new(device, Profile::ALL[seed as usize % 3])?;
+        let mut work = Vec::new();
+        for frame in 0..6 {
+            let (buffer, target) = (device.create_buffer("host's", 4, SHARED)?, texture(device)?);
+            client.guest.attach_buffer(device, 1, buffer)?;
+            client.guest.attach_target(device, target)?;
+            if frame == 0 {
+                client.send(device, doubler())?;
+            }
+            for _ in 0..25 {
+                accepted += usize::from(stumble(&mut client, device, rng, &mut work).is_ok());
+            }
+            if rng.bool() {
+                client.guest.set_target(device, 2, 2, FORMAT)?;
+            } else {
+                client.guest.detach(device, TARGET_ID)?;
+            }
+            device.release(target)?;
+            client.guest.detach(device, 1)?;
+            device.release(buffer)?;
+        }
+        client.guest.close(device);
+        assert_eq!(live_objects(device), 0, "seed {seed}");
+    }
+    assert!(accepted > 1000, "only {accepted} steps were accepted");
+    Ok(())
+}

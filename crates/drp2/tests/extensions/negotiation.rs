@@ -168,3 +168,22 @@ fn the_handshake_grants_each_name_that_the_manual_gives() -> Result {
     assert_eq!(granted, documented);
     Ok(())
 }
+
+#[test]
+fn a_shader_that_needs_an_extension_is_refused_and_leaves_nothing() {
+    let array =
+        "enable wgpu_binding_array; @group(0) @binding(0) var t: binding_array<texture_2d<f32>, 2>;
+        @fragment fn main() -> @location(0) vec4f { return textureLoad(t[1], vec2u(), 0); }";
+    let pushed =
+        "var<immediate> color: vec4f; @fragment fn main() -> @location(0) vec4f { return color; }";
+    for (extension, code) in [(Extension::TextureArrays, array), (Extension::PushConstants, pushed)]
+    {
+        let create = decode(&json!({"cmd": "CreateShaderModule", "id": 1, "stage": "FRAGMENT",
+            "format": "wgsl", "entry_point": "main", "code": code}));
+        let mut plain = session(Profile::Datoviz, []);
+        let error = plain.execute(&create).unwrap_err();
+        assert!(error.message().contains(extension.token()), "{error}");
+        assert_eq!(plain.device().counters().live.objects, 0);
+        session(Profile::Strict, [extension]).execute(&create).unwrap();
+    }
+}
