@@ -49,6 +49,13 @@ pub(crate) fn lists(extensions: &[vk::ExtensionProperties], name: &CStr) -> bool
     extensions.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name))
 }
 
+/// With Wayland enabled and no way to find a compositor, Mesa's device-ordering layer prints errors.
+fn is_of_use(extension: &CStr) -> bool {
+    let ways = ["WAYLAND_DISPLAY", "WAYLAND_SOCKET", "XDG_RUNTIME_DIR"];
+    extension != khr::wayland_surface::NAME
+        || ways.iter().any(|way| std::env::var_os(way).is_some())
+}
+
 fn text<E>(name: Result<&CStr, E>) -> String {
     name.unwrap_or_default().to_string_lossy().into_owned()
 }
@@ -80,8 +87,10 @@ impl Instance {
         // SAFETY: no layer is named.
         let offered = unsafe { entry.enumerate_instance_extension_properties(None) }
             .map_err(fault::from("vkEnumerateInstanceExtensionProperties"))?;
-        let extensions: Vec<_> =
-            EXTENSIONS.into_iter().filter(|name| lists(&offered, name)).collect();
+        let extensions: Vec<_> = EXTENSIONS
+            .into_iter()
+            .filter(|name| lists(&offered, name) && is_of_use(name))
+            .collect();
         let names: Vec<_> = extensions.iter().map(|name| name.as_ptr()).collect();
         let application =
             vk::ApplicationInfo::default().engine_name(c"drp2").api_version(vk::API_VERSION_1_3);

@@ -179,8 +179,9 @@ impl Backend for Vulkan {
 
     unsafe fn destroy(&mut self, object: AnyHandle) {
         let resource = Resource::named(object).inspect(|&resource| self.heaps.remove(resource));
-        if let (Some(Resource::Texture(texture)), Some(mips)) = (resource, &mut self.mips) {
-            mips.forget(texture);
+        if let Some(Resource::Texture(texture)) = resource {
+            self.mips.iter_mut().for_each(|mips| mips.forget(texture));
+            self.stand_ins.forget(&self.gpu, &mut self.store, texture);
         }
         if let Some(buffer) = self.buffers.remove_any(object) {
             self.store.recycle_block(&self.gpu, buffer.block);

@@ -34,6 +34,7 @@ mod recording;
 mod render_state;
 mod resource;
 mod ring;
+mod stand_in;
 mod store;
 mod surface;
 mod swapchain;
@@ -63,6 +64,7 @@ use crate::{
     queue::Queue,
     recording::Recording,
     ring::Ring,
+    stand_in::StandIns,
     store::Store,
     surface::Surface,
     texture::Texture,
@@ -88,6 +90,7 @@ pub struct Vulkan {
     queries: Queries,
     indirect: Indirect,
     mips: Option<Mips>,
+    stand_ins: StandIns,
     bindings: Bindings,
     pipelines: Pipelines,
     barriers: Barriers,
@@ -129,6 +132,7 @@ impl Vulkan {
             queries: Queries::default(),
             indirect: Indirect::default(),
             mips: None,
+            stand_ins: StandIns::default(),
             bindings: Bindings::default(),
             pipelines: Pipelines::default(),
             barriers: Barriers::default(),
@@ -183,6 +187,10 @@ impl std::fmt::Debug for Vulkan {
 
 impl Drop for Vulkan {
     fn drop(&mut self) {
+        if self.queue.owes_a_wait() {
+            // Only a wait shows that the window system is done with an image's semaphore.
+            let _ = self.send();
+        }
         self.queue.shut_down(&self.gpu);
         std::mem::take(&mut self.recordings)
             .drain()
@@ -195,7 +203,10 @@ impl Drop for Vulkan {
         self.bindings.destroy_all(gpu);
         self.store.purge(gpu);
         let memory = &mut self.store.memory;
-        self.textures.drain().for_each(|texture| texture.destroy(gpu, memory));
+        self.textures
+            .drain()
+            .chain(self.stand_ins.drain())
+            .for_each(|texture| texture.destroy(gpu, memory));
         self.ring.replace(None, Step::MAX);
         (self.buffers.drain().map(|buffer| buffer.block))
             .chain(self.readbacks.drain().map(|readback| readback.block))

@@ -49,6 +49,13 @@ impl Vulkan {
         if is_indirect {
             self.indirect.declare_read(&mut self.barriers);
         }
+        for (color, attachment) in colors.iter().zip(&mut attachments) {
+            if let Some(target) = &color.resolve_target
+                && let Some(stand_in) = self.stand_ins.declare(&mut self.barriers, target)
+            {
+                attachment.resolve_image_view = stand_in;
+            }
+        }
         self.barriers.record(&self.gpu.device, commands);
 
         let mut info = vk::RenderingInfo::default()

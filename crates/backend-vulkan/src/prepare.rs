@@ -2,7 +2,7 @@
 
 use drp2_core::{
     Result,
-    list::{Access, AttachmentFormats, CommandList, Op, Transfer},
+    list::{Access, Attached, AttachmentFormats, CommandList, Op, Transfer},
 };
 
 use crate::{
@@ -20,12 +20,15 @@ impl Vulkan {
         if indirect_dispatches > 0 || !list.indirect_draws.is_empty() {
             self.prepare_indirect(list, indirect_dispatches)?;
         }
-        let colors =
-            list.pass_colors.iter().flat_map(|color| [Some(color.target), color.resolve_target]);
-        let depths = list.render_passes.iter().map(|pass| Some(pass.depth_stencil?.target));
-        for target in colors.chain(depths).flatten() {
-            self.textures[target.texture].prepare_attachment(&self.gpu, &target)?;
+        for color in &list.pass_colors {
+            self.prepare_attachment(color.target)?;
+            if let Some(target) = color.resolve_target {
+                self.prepare_attachment(target)?;
+                self.prepare_stand_in(target)?;
+            }
         }
+        let mut depths = list.render_passes.iter().filter_map(|pass| pass.depth_stencil.as_ref());
+        depths.try_for_each(|depth| self.prepare_attachment(depth.target))?;
         list.transfers.iter().try_for_each(|transfer| match *transfer {
             Transfer::GenerateMips(texture) => self.prepare_mips(texture),
             Transfer::ClearBuffer { offset_bytes, size_bytes, .. }
@@ -35,6 +38,11 @@ impl Vulkan {
             }
             _ => Ok(()),
         })
+    }
+
+    #[inline]
+    fn prepare_attachment(&mut self, target: Attached) -> Result {
+        self.textures[target.texture].prepare_attachment(&self.gpu, &target)
     }
 
     fn prepare_variants(&mut self, list: &CommandList) -> Result {

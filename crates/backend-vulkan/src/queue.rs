@@ -110,6 +110,11 @@ impl Queue {
         self.open.as_mut().expect(BEGUN).waits.push(around_all_work(semaphore, value));
     }
 
+    /// Whether the batch that is recording waits for a semaphore.
+    pub(crate) fn owes_a_wait(&self) -> bool {
+        self.open.as_ref().is_some_and(|batch| !batch.waits.is_empty())
+    }
+
     /// Makes the batch that is recording signal a semaphore when it completes.
     pub(crate) fn signal(&mut self, semaphore: vk::Semaphore, value: u64) {
         self.open.as_mut().expect(BEGUN).signals.push(around_all_work(semaphore, value));

@@ -52,6 +52,8 @@ impl Vulkan {
                     }
                     self.begin_rendering(commands, list, pass);
                     self.record_draws(commands, list, pass, &mut ops, &mut bound);
+                    let colors = &list.pass_colors[pass.colors.range()];
+                    self.copy_from_stand_ins(commands, colors, pass.render_area);
                 }
                 Op::BeginComputePass { label: name } => {
                     span_is_open = self.gpu.begin_span(commands, label(name));

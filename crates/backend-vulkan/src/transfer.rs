@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use ash::vk::{self, ImageLayout as Layout};
 use drp2_core::{
-    Object, Result, Slot, TexelLayout, TextureDimension, kind,
+    Object, Result, Slot, TexelLayout, kind,
     list::{TextureBox, Transfer},
 };
 
@@ -17,8 +17,8 @@ use crate::{
     texture::Texture,
 };
 
-const SOURCE: Layout = Layout::TRANSFER_SRC_OPTIMAL;
-const DESTINATION: Layout = Layout::TRANSFER_DST_OPTIMAL;
+pub(crate) const SOURCE: Layout = Layout::TRANSFER_SRC_OPTIMAL;
+pub(crate) const DESTINATION: Layout = Layout::TRANSFER_DST_OPTIMAL;
 
 /// Host memory that one copy fills.
 pub(crate) struct Readback {
@@ -266,18 +266,22 @@ impl Vulkan {
         let (from, to) = (&self.textures[source.texture], &self.textures[destination.texture]);
         let locate =
             |texture: &Texture, at: &TextureBox| texture.locate(at.mip_level, at.origin, at.size);
-        let (src, dst) = (locate(from, source), locate(to, destination));
-        // Between layers and slices, the extent counts the slices.
-        let deepest = if to.desc.dimension == TextureDimension::D3 { dst } else { src };
-        let region = vk::ImageCopy {
-            src_subresource: src.image_subresource,
-            src_offset: src.image_offset,
-            dst_subresource: dst.image_subresource,
-            dst_offset: dst.image_offset,
-            extent: deepest.image_extent,
-        };
+        let region = between(locate(from, source), locate(to, destination));
         // SAFETY: the validator has checked the boxes and formats, and the barrier is recorded.
         unsafe { device.cmd_copy_image(commands, from.raw, read, to.raw, written, &[region]) };
+    }
+}
+
+/// Describes a copy between two boxes that have been [located](Texture::locate).
+pub(crate) fn between(src: vk::BufferImageCopy, dst: vk::BufferImageCopy) -> vk::ImageCopy {
+    // Between layers and slices, the extent counts the slices.
+    let depth = src.image_extent.depth.max(dst.image_extent.depth);
+    vk::ImageCopy {
+        src_subresource: src.image_subresource,
+        src_offset: src.image_offset,
+        dst_subresource: dst.image_subresource,
+        dst_offset: dst.image_offset,
+        extent: vk::Extent3D { depth, ..src.image_extent },
     }
 }
 

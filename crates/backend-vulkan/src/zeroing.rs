@@ -7,13 +7,12 @@ use crate::{
     barrier::{Barriers, Domain},
     conv,
     texture::Texture,
+    transfer::DESTINATION,
     upload::split,
 };
 
 /// Several rows of blocks of the widest texture.
 pub(crate) const ZEROS_BYTES: u64 = 1 << 20;
-
-const DESTINATION: Layout = Layout::TRANSFER_DST_OPTIMAL;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Zeroing {

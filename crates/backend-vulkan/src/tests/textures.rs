@@ -1,8 +1,8 @@
 //! What the adapter's own formats allow.
 
 use drp2::{
-    BindingResource, DepthStencilAttachment, Extent3d, FormatFeatures, SamplerDesc,
-    TextureDimension, TextureRegion,
+    BindingResource, DepthStencilAttachment, Extent3d, FormatFeatures, Rect, SamplerDesc,
+    TextureDimension, TextureRegion, TextureViewDesc,
 };
 
 use super::*;
@@ -112,6 +112,37 @@ fn an_array_keeps_its_elements_and_its_neighbours_apart() -> Result {
     let group = device.create_bind_group("", layout, &entries)?;
     submit(device, |encoder| kernel.run(encoder, group))?;
     assert_eq!(words(&device.read_buffer(seen)?), [10, 12]);
+    Ok(())
+}
+
+#[test]
+fn one_pass_resolves_its_area_into_two_layers_and_so_does_its_replay() -> Result {
+    let device = &mut open();
+    let usage = TextureUsage::RENDER_ATTACHMENT | TextureUsage::COPY_DST;
+    let desc = TextureDesc::d2(2, 1, TextureFormat::R8Unorm, usage);
+    let size = Extent3d { depth: 3, ..desc.size };
+    let layers = device.create_texture("", &TextureDesc { size, ..desc })?;
+    let mut color = |layer, red| {
+        let usage = TextureUsage::RENDER_ATTACHMENT;
+        let samples = device.create_texture("", &TextureDesc { sample_count: 4, usage, ..desc })?;
+        let view =
+            device.create_texture_view("", layers, &TextureViewDesc::subresource(0, layer))?;
+        Result::<_>::Ok(
+            ColorAttachment::clear(samples, Color::new(red, 0.0, 0.0, 0.0)).resolved_to(view),
+        )
+    };
+    let colors = [color(1, 0.2)?, color(2, 1.0)?];
+    let render_area = Some(Rect { x: 1, y: 0, width: 1, height: 1 });
+    let pass = RenderPassDesc { render_area, ..RenderPassDesc::colors(&colors) };
+    let mut encoder = device.encoder("")?;
+    encoder.render_pass("", &pass)?.end();
+    let work = encoder.finish()?;
+    let recording = device.create_recording("", &work)?;
+    device.submit([work])?;
+    assert_eq!(device.read_texture(layers)?.texels, [0, 0, 0, 51, 0, 255]);
+    device.write_texture(layers, &[7; 6])?;
+    submit(device, |encoder| encoder.replay(recording).and(encoder.replay(recording)))?;
+    assert_eq!(device.read_texture(layers)?.texels, [7, 7, 7, 51, 7, 255]);
     Ok(())
 }
 
