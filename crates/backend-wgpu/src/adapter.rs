@@ -46,7 +46,7 @@ impl Wgpu {
         let mut backend = Self::on(adapter, device, queue);
         // With multisampling, lavapipe's PointCoord is half a pixel off. Exact quads would make every
         // such scene differ from the Vulkan backend's, on the driver that CI compares them on.
-        backend.gpu.keeps_multisampled_points = adapter.get_info().driver == "llvmpipe";
+        backend.gpu.keeps_multisampled_points = backend.gpu.is_lavapipe;
         backend.queue.watch_for_loss(&backend.gpu);
         backend.origin = Some(Origin { options: options.clone(), adapter: found.clone() });
         Ok(backend)

@@ -16,6 +16,7 @@ pub(crate) struct Gpu {
     pub(crate) limits: wgpu::Limits,
     /// Whether multisampled points go to the driver as they are, rather than as quads.
     pub(crate) keeps_multisampled_points: bool,
+    pub(crate) is_lavapipe: bool,
     /// `None` where wgpu has no such thing.
     pub(crate) cache: Option<wgpu::PipelineCache>,
     features: wgpu::Features,
@@ -29,6 +30,7 @@ impl Gpu {
             device,
             limits,
             keeps_multisampled_points: false,
+            is_lavapipe: adapter.get_info().driver == "llvmpipe",
             cache: None,
             features,
         };

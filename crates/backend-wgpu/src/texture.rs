@@ -29,7 +29,7 @@ pub(crate) struct Texture {
 pub(crate) enum Role {
     Attachment,
     Sampled,
-    /// Of another texture like that level, which takes a resolve of which only a part is wanted.
+    /// Of another texture like that level, which takes a resolve that cannot go there directly.
     ResolveScratch,
 }
 
@@ -93,7 +93,7 @@ impl Texture {
         let dimension = wgpu::TextureDimension::D2;
         let size = self.native.size().mip_level_size(at.mip_level, dimension);
         gpu.device.create_texture(&wgpu::TextureDescriptor {
-            label: Some("a partial resolve"),
+            label: Some("scratch for a resolve"),
             size: wgpu::Extent3d { depth_or_array_layers: 1, ..size },
             mip_level_count: 1,
             sample_count: 1,

@@ -95,7 +95,7 @@ impl Recorder<'_> {
     }
 
     /// This draws rather than copies, since an adopted texture may be nothing but an attachment.
-    pub(super) fn finish_partial_resolve(
+    pub(super) fn finish_resolve(
         &mut self,
         encoder: &mut wgpu::CommandEncoder,
         target: Attached,

@@ -4,12 +4,12 @@ use std::collections::VecDeque;
 
 use drp2_core::{
     Color, Limits, Load, Result, StoreOp,
-    list::{CommandList, Op, PassColor, PassDepthStencil, RenderPass},
+    list::{Attached, CommandList, Op, PassColor, PassDepthStencil, RenderPass},
 };
 use smallvec::SmallVec;
 
 use super::{Recorder, draw::Drawing, pass_label, recording::Bundled};
-use crate::{conv, texture::Role};
+use crate::{conv, gpu::Gpu, texture::Role};
 
 impl Recorder<'_> {
     pub(super) fn render_pass(
@@ -47,8 +47,10 @@ impl Recorder<'_> {
             ops.iter().try_for_each(|op| drawing.step(self, op, checked.as_ref()))?;
         }
 
-        for target in colors.iter().filter_map(|color| color.resolve_target.filter(|_| !is_whole)) {
-            self.finish_partial_resolve(encoder, target, desc.render_area)?;
+        for target in colors.iter().filter_map(|color| color.resolve_target) {
+            if resolve_role(self.gpu, target, is_whole) == Role::ResolveScratch {
+                self.finish_resolve(encoder, target, desc.render_area)?;
+            }
         }
         self.zero_discarded(encoder, colors, desc.depth_stencil)
     }
@@ -76,7 +78,7 @@ impl Recorder<'_> {
         Ok(())
     }
 
-    /// Adds attachments to `desc`. Unless `is_whole`, it clears nothing, and resolves into scratch.
+    /// Adds attachments to `desc`. Unless `is_whole`, it clears nothing.
     pub(super) fn begin_pass<'a>(
         &mut self,
         encoder: &'a mut wgpu::CommandEncoder,
@@ -86,11 +88,11 @@ impl Recorder<'_> {
         is_whole: bool,
     ) -> Result<wgpu::RenderPass<'a>> {
         let mut view = |at, role| self.objects.view(self.gpu, at, role);
-        let resolve_role = if is_whole { Role::Attachment } else { Role::ResolveScratch };
         let mut color_views = SmallVec::<[_; Limits::COLOR_ATTACHMENTS]>::new();
         for color in colors {
-            let resolved = color.resolve_target.map(|at| view(at, resolve_role)).transpose()?;
-            color_views.push((view(color.target, Role::Attachment)?, resolved));
+            let resolved =
+                color.resolve_target.map(|at| view(at, resolve_role(self.gpu, at, is_whole)));
+            color_views.push((view(color.target, Role::Attachment)?, resolved.transpose()?));
         }
         let depth_view = depth.map(|depth| view(depth.target, Role::Attachment)).transpose()?;
 
@@ -117,6 +119,13 @@ impl Recorder<'_> {
             ..desc
         }))
     }
+}
+
+/// wgpu resolves only whole attachments. lavapipe (seen in Mesa 22.3) resolves into layer 0, whichever
+/// layer the view names.
+fn resolve_role(gpu: &Gpu, target: Attached, is_whole: bool) -> Role {
+    let is_direct = is_whole && (target.layer == 0 || !gpu.is_lavapipe);
+    if is_direct { Role::Attachment } else { Role::ResolveScratch }
 }
 
 /// Whether a pass may write depth, and stencil.

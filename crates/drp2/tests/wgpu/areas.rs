@@ -244,7 +244,7 @@ fn read_only_depth_is_tested_sampled_and_kept() -> Result {
 }
 
 #[test]
-fn areas_are_resolved_into_two_layers_of_a_mip_level() -> Result {
+fn areas_and_whole_passes_are_resolved_into_two_layers_of_a_mip_level() -> Result {
     on_both(|device| {
         let mut desc = TextureDesc::d2(12, 6, TEXT, TextureUsage::RENDER_ATTACHMENT).mipmapped();
         desc.size.depth = 3;
@@ -260,6 +260,11 @@ fn areas_are_resolved_into_two_layers_of_a_mip_level() -> Result {
             assert_eq!(rows(device, level(device, layers, 1, layer)?)?, picture(letter, '_'));
             assert_eq!(rows(device, level(device, layers, 0, layer)?)?, ["____________"; 6]);
         }
+
+        let colors = [ColorAttachment { load: Load::Clear(ink('w')), ..colors[1] }];
+        render(device, &RenderPassDesc::colors(&colors), |_| Ok(()))?;
+        assert_eq!(rows(device, level(device, layers, 1, 2)?)?, picture('w', 'w'));
+        assert_eq!(rows(device, level(device, layers, 1, 0)?)?, picture('_', '_'));
         Ok(())
     })
 }
