@@ -4,6 +4,8 @@
 //! way are yellow, and lost ones are red.
 
 mod picture;
+#[path = "../common/save.rs"]
+mod save;
 mod terrain;
 mod world;
 

@@ -1,10 +1,10 @@
 //! Saves a frame, with a map of the tiles in its corner.
 
-use std::{error::Error, fs};
+use std::error::Error;
 
 use drp2::{Picture, residency::State};
 
-use crate::terrain::TILES;
+use crate::{save, terrain::TILES};
 
 const CELL: u32 = 5;
 const MARGIN: u32 = 12;
@@ -22,11 +22,5 @@ pub(crate) fn save(name: &str, frame: &Picture, map: &[State]) -> Result<(), Box
         let start = ((y + MARGIN) * frame.size.width + x + MARGIN) as usize * 4;
         pixels[start..start + 3].copy_from_slice(&color);
     }
-    let path = format!("target/streaming-{name}.png");
-    fs::create_dir_all("target")?;
-    let mut png = png::Encoder::new(fs::File::create(&path)?, frame.size.width, frame.size.height);
-    png.set_color(png::ColorType::Rgba);
-    png.write_header()?.write_image_data(&pixels)?;
-    println!("Saved {path}");
-    Ok(())
+    save::png(&format!("streaming-{name}"), frame.size, &pixels)
 }
