@@ -1,6 +1,6 @@
 //! The subcommands and their options. Doc comments here are the text of `--help`.
 
-use std::{fmt, path::PathBuf, str::FromStr};
+use std::{fmt, path::PathBuf, str::FromStr, time::Duration};
 
 use clap::{
     Args, Parser, Subcommand, ValueEnum,
@@ -26,7 +26,7 @@ pub(crate) enum Action {
     /// Check inputs, with no GPU
     #[command(after_help = EPILOGUE)]
     Validate(Validate),
-    /// Execute an input, and save its picture or its replies
+    /// Execute an input, and show its picture, or save it or its replies
     #[command(after_help = EPILOGUE)]
     Run(Run),
     /// Run fixtures against what they expect
@@ -39,6 +39,8 @@ pub(crate) enum Action {
     Convert(Convert),
     /// Execute one JSON command for each line of standard input, and reply on standard output
     Serve(Serve),
+    /// Draw a frame graph's snapshot as one HTML page
+    Graph(Graph),
     /// List the adapters and what they can do
     Info(Info),
 }
@@ -68,12 +70,27 @@ pub(crate) struct Run {
     #[arg(long, value_name = "FILE")]
     pub(crate) replies: Option<PathBuf>,
     #[command(flatten)]
+    pub(crate) live: WindowOptions,
+    #[command(flatten)]
     pub(crate) device: DeviceOptions,
     #[command(flatten)]
     pub(crate) playback: Playback,
     /// Print the verdict as a line of JSON
     #[arg(long)]
     pub(crate) json: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct WindowOptions {
+    /// Play it in a window, which Escape closes
+    #[arg(long)]
+    pub(crate) window: bool,
+    /// Show this many frames a second [default: as recorded, or else 60]
+    #[arg(long = "fps", value_name = "RATE", requires = "window", value_parser = frame_time)]
+    pub(crate) frame_time: Option<Duration>,
+    /// Close the window this long after the last frame [default: leave it open]
+    #[arg(long, value_name = "SECONDS", requires = "window", value_parser = seconds)]
+    pub(crate) hold: Option<Duration>,
 }
 
 #[derive(Args)]
@@ -159,6 +176,16 @@ pub(crate) struct Serve {
     pub(crate) device: DeviceOptions,
     #[command(flatten)]
     pub(crate) session: SessionOptions,
+}
+
+#[derive(Args)]
+pub(crate) struct Graph {
+    /// The JSON of a snapshot
+    #[arg(value_name = "FILE")]
+    pub(crate) snapshot: PathBuf,
+    /// Where to save the page
+    #[arg(short, long, value_name = "OUT.html")]
+    pub(crate) output: PathBuf,
 }
 
 #[derive(Args)]
@@ -265,6 +292,16 @@ fn resize(text: &str) -> Result<(usize, Size), &'static str> {
 fn percent(text: &str) -> Result<f64, &'static str> {
     let number = text.trim_end_matches('%').parse().ok();
     number.filter(|number| (0.0..=100.0).contains(number)).ok_or("give a number from 0 to 100")
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration.ok_or("give a number of seconds, such as 0 or 2.5")
+}
+
+fn frame_time(text: &str) -> Result<Duration, &'static str> {
+    let rate = text.parse().ok().filter(|&rate: &f64| rate >= 0.001);
+    rate.map(|rate| Duration::from_secs_f64(1.0 / rate)).ok_or("give a rate of at least 0.001")
 }
 
 fn texture_format(text: &str) -> Result<TextureFormat, &'static str> {

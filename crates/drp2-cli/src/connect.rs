@@ -28,7 +28,7 @@ impl<'a> Source<'a> {
         Self { options, needs_contents: false }
     }
 
-    fn open(self) -> Result<AnyBackend> {
+    pub(crate) fn open(self) -> Result<AnyBackend> {
         let adapter = self.options.adapter.as_deref();
         let wants_gpu = self.options.backend.map_or(adapter.is_some(), |kind| kind.can_draw());
         if !self.needs_contents && !wants_gpu {

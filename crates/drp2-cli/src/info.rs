@@ -40,6 +40,28 @@ pub(crate) fn info(arguments: &Info) -> Result<Status> {
     Ok(Status::Success)
 }
 
+fn optional_features(capabilities: &Capabilities) -> [(&'static str, bool); 9] {
+    [
+        ("depth_bias_clamp", capabilities.supports_depth_bias_clamp),
+        ("fp64", capabilities.supports_fp64),
+        ("indirect_draws", capabilities.supports_indirect_draws),
+        ("indirect_sprites", capabilities.supports_indirect_sprites),
+        ("sample_mask", capabilities.supports_sample_mask),
+        ("storage_layer_count", capabilities.supports_storage_layer_count),
+        ("texture_arrays", capabilities.limits.max_binding_array_textures_per_stage > 0),
+        ("timestamp_queries", capabilities.supports_timestamp_queries),
+        ("writable_vertex_storage", capabilities.supports_writable_vertex_storage),
+    ]
+}
+
+/// The families of compressed formats that are offered whole.
+fn compression(capabilities: &Capabilities) -> impl Iterator<Item = &'static str> {
+    ["bc", "etc2", "eac", "astc"].into_iter().filter(|family| {
+        let mut members = TextureFormat::ALL.iter().filter(|it| it.token().starts_with(family));
+        members.all(|&it| capabilities.format(it).features.contains(FormatFeatures::TEXTURE))
+    })
+}
+
 fn sample_counts(capabilities: &Capabilities, format: TextureFormat) -> Vec<u32> {
     let powers = (0..u32::BITS).map(|power| 1 << power);
     powers.filter(|&count| capabilities.format(format).has_sample_count(count)).collect()
@@ -61,9 +83,9 @@ fn as_json(adapter: &AdapterInfo, capabilities: &Capabilities) -> Value {
     let mut object = json!(adapter);
     object["limits"] = json!(capabilities.limits);
     object["supported_shader_formats"] = json!(capabilities.supported_shader_formats);
-    object["supports_fp64"] = json!(capabilities.supports_fp64);
-    object["supports_sample_mask"] = json!(capabilities.supports_sample_mask);
-    object["supports_storage_layer_count"] = json!(capabilities.supports_storage_layer_count);
+    for (name, is_offered) in optional_features(capabilities) {
+        object[format!("supports_{name}")] = json!(is_offered);
+    }
     object["texture_formats"] = formats.collect();
     object
 }
@@ -76,13 +98,19 @@ fn as_text(adapter: &AdapterInfo, capabilities: &Capabilities, is_full: bool) ->
     const MAIN_LIMITS: [&str; 3] =
         ["max_buffer_size", "max_texture_dimension_2d", "max_bind_groups"];
     let formats = || capabilities.formats_with(FormatFeatures::TEXTURE);
+    let optional = |wanted| {
+        let features = optional_features(capabilities).into_iter();
+        listed(features.filter(|&(_, is_offered)| is_offered == wanted).map(|(name, _)| name))
+    };
     let mut rows = vec![
         ("kind", adapter.kind.to_string()),
         ("driver", printable(&adapter.driver)),
         ("shader formats", listed(&capabilities.supported_shader_formats)),
-        ("fp64", capabilities.supports_fp64.to_string()),
+        ("offers", optional(true)),
+        ("lacks", optional(false)),
         ("sample counts", listed(sample_counts(capabilities, TextureFormat::Rgba8Unorm))),
         ("texture formats", format!("{} of {}", formats().count(), TextureFormat::ALL.len())),
+        ("compression", listed(compression(capabilities))),
     ];
     let limits = json!(capabilities.limits);
     let limits = limits.as_object().into_iter().flatten();

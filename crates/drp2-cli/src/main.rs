@@ -9,10 +9,12 @@ mod connect;
 mod convert;
 mod expected;
 mod frames;
+mod graph;
 #[cfg(all(target_os = "linux", feature = "wgpu"))]
 mod headless;
 mod info;
 mod junit;
+mod live;
 mod markup;
 mod outcome;
 mod output;
@@ -39,6 +41,7 @@ fn main() -> ExitCode {
         Action::Compare(arguments) => compare::compare(&arguments),
         Action::Convert(arguments) => convert::convert(&arguments),
         Action::Serve(arguments) => serve::serve(&arguments),
+        Action::Graph(arguments) => graph::graph(&arguments),
         Action::Info(arguments) => info::info(&arguments),
     };
     ExitCode::from(result.unwrap_or_else(|stop| stop.report()) as u8)

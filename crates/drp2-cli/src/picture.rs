@@ -10,6 +10,9 @@ use crate::{
 
 pub(crate) const PNG: Kind = Kind { name: "a PNG picture", signature: b"\x89PNG" };
 
+pub(crate) const NO_PICTURE: &str =
+    "there is no picture, as no submitted render pass left one that is not multisampled";
+
 /// Red, green, blue and alpha as the texture holds them, top row first.
 pub(crate) struct Picture {
     pub(crate) size: Size,
@@ -20,9 +23,7 @@ impl Picture {
     /// What a session has drawn, or the reason that there is no such picture.
     pub(crate) fn of(session: &mut Session) -> Result<Result<Self, &'static str>> {
         Ok(match session.read_output()? {
-            None => Err(
-                "there is no picture, as no submitted render pass left one that is not multisampled",
-            ),
+            None => Err(NO_PICTURE),
             Some(drawn) if !drawn.is_exact => Err(
                 "null runs no shaders, so it did not draw the picture; name another `--backend`",
             ),
@@ -55,6 +56,10 @@ impl Picture {
             .and_then(|()| writer.finish())
             .map_err(Stop::because)?;
         Ok(bytes)
+    }
+
+    pub(crate) fn rgba(&self) -> &[u8] {
+        &self.rgba
     }
 
     fn pixels(&self) -> &[[u8; 4]] {

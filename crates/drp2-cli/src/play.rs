@@ -1,6 +1,6 @@
 //! Runs one input on one device, from its first command to its last reply.
 
-use std::path::Path;
+use std::{ops::ControlFlow, path::Path};
 
 use drp2::{Command, Id, Peer, Reply, Session, command::ReadbackResult};
 use drp2_wire::{Frame, Input};
@@ -82,9 +82,19 @@ impl<'a> Player<'a> {
     pub(crate) fn play(
         &mut self,
         progress: &Progress,
-        mut receive: impl FnMut(Reply) -> Result,
+        receive: impl FnMut(Reply) -> Result,
     ) -> Result {
-        let verdict = self.play_frames(progress, &mut receive);
+        self.play_watched(progress, receive, |_, _| Ok(ControlFlow::Continue(())))
+    }
+
+    /// Plays, and calls `watch` after each frame that submits work. A break ends the input there.
+    pub(crate) fn play_watched(
+        &mut self,
+        progress: &Progress,
+        mut receive: impl FnMut(Reply) -> Result,
+        watch: impl FnMut(&mut Session, &Frame) -> Result<ControlFlow<()>>,
+    ) -> Result {
+        let verdict = self.play_frames(progress, &mut receive, watch);
         let mut finish = || {
             while let Some(reply) = self.session.wait_reply()? {
                 receive(reply)?;
@@ -106,6 +116,7 @@ impl<'a> Player<'a> {
         &mut self,
         progress: &Progress,
         receive: &mut impl FnMut(Reply) -> Result,
+        mut watch: impl FnMut(&mut Session, &Frame) -> Result<ControlFlow<()>>,
     ) -> Result {
         let (mut done, mut owed) = (0.0, Owed::default());
         while let Some((frame, new_target)) = self.frames.next()? {
@@ -126,6 +137,9 @@ impl<'a> Player<'a> {
                 done += step * batch.len() as f64;
                 progress.set(done);
                 rest = later;
+            }
+            if frame.submits() && watch(&mut self.session, &frame)?.is_break() {
+                break;
             }
         }
         Ok(())

@@ -2,6 +2,7 @@
 
 use std::{
     io::{BufWriter, Write},
+    ops::ControlFlow,
     path::Path,
 };
 
@@ -10,6 +11,7 @@ use drp2_wire::json::write_command;
 use crate::{
     args::{Run, Validate},
     connect::Source,
+    live::Live,
     outcome::{Result, Status, Stop},
     output::{Kind, Output},
     picture::{self, Picture},
@@ -58,18 +60,29 @@ pub(crate) fn announce(path: &Path, result: &Result<String>, is_json: bool) -> R
 }
 
 fn execute(arguments: &Run) -> Result<String> {
-    let Run { input, output, replies, device, playback, .. } = arguments;
+    let Run { input, output, replies, live, device, playback, .. } = arguments;
     let output = Output::optional(output.as_deref(), picture::PNG)?;
     let replies = Output::optional(replies.as_deref(), REPLIES)?;
-    let progress = Progress::new();
+    if live.window && device.backend.is_some_and(|backend| !backend.can_draw()) {
+        return Err(Stop::because("null has no windows; name another `--backend`"));
+    }
+    let mut live = live.window.then(|| Live::new(input, live)).transpose()?;
+    let (source, progress) = (Source::for_running(device), Progress::new());
     progress.name(input);
-    let mut player = Player::open(input, Source::for_running(device), playback)?;
+    let mut player = Player::open(input, source, playback)?;
+    if let (Some(live), Some(_)) = (&mut live, &player.frames.input.metadata.capabilities) {
+        live.use_own_device(source)?;
+    }
     let replies = replies.map(|out| out.create().map(|file| (BufWriter::new(file), out.path)));
     let (mut replies, mut lacks_shading) = (replies.transpose()?, false);
-    player.play(&progress, |reply| {
+    let receive = |reply: drp2::Reply| {
         let Some((file, path)) = &mut replies else { return Ok(()) };
         lacks_shading |= reply.is_exact.contains(&false);
         write_command(file, &reply.command).map_err(Stop::writing(path))
+    };
+    player.play_watched(&progress, receive, |session, frame| match &mut live {
+        Some(live) => live.show(session, frame.time_seconds),
+        None => Ok(ControlFlow::Continue(())),
     })?;
     if let Some((mut file, path)) = replies {
         file.flush().map_err(Stop::writing(&path))?;
@@ -87,6 +100,9 @@ fn execute(arguments: &Run) -> Result<String> {
     if let Some(output) = &output {
         let size = Picture::save(&mut player.session, output)?;
         summary += &format!("; saved {} ({size})", shown(&output.path));
+    }
+    if let Some(live) = &mut live {
+        live.hold(&mut player.session)?;
     }
     Ok(summary)
 }

@@ -6,9 +6,12 @@ mod convert;
 mod corpus;
 mod diagnostics;
 mod files;
+mod graph;
 mod run;
 mod serve;
 mod streams;
+#[cfg(target_os = "linux")]
+mod window;
 
 use std::{
     ffi::OsStr,

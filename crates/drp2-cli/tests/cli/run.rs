@@ -112,8 +112,11 @@ fn info_lists_each_backend_with_its_capabilities() {
         let adapter = adapters.iter().find(|adapter| adapter["backend"] == backend).unwrap();
         assert!(adapter["limits"]["max_texture_dimension_2d"].as_u64() >= Some(2048));
         assert_eq!(adapter["texture_formats"]["rgba8unorm"]["sample_counts"][0], 1);
+        assert_eq!(adapter["limits"]["max_push_constant_size"], 128);
+        assert_eq!(adapter["supports_indirect_draws"], true);
     }
-    sandbox.drp2("info --backend null").exits(0).prints("max_vertex_buffers");
+    let output = sandbox.drp2("info --backend null").exits(0).prints("max_vertex_buffers");
+    output.prints("timestamp_queries").prints("bc, etc2, eac, astc").prints("bc7-rgba-unorm");
 }
 
 #[test]
