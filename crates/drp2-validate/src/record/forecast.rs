@@ -35,7 +35,7 @@ impl Forecast {
         for group in self.groups.drain(..).map_while(|group| touch(objects, group)) {
             for bound in &group.resources {
                 if let Bound::Buffer { buffer, .. } = bound {
-                    black_box(buffer.slot());
+                    black_box((buffer.slot(), buffer.placement().is_some()));
                 }
             }
         }
@@ -45,6 +45,6 @@ impl Forecast {
 #[inline]
 fn touch<K: Stored>(objects: &Objects, handle: Handle<K>) -> Option<&Object<K>> {
     let object = objects.get(handle).ok()?;
-    black_box((object.slot(), objects.claims(handle).ok()));
+    black_box((object.slot(), object.placement().is_some(), objects.claims(handle).ok()));
     Some(object)
 }

@@ -59,7 +59,7 @@ impl UseTracker {
     }
 
     /// Keeps all the uses that `add` adds, or none of them. Steps do not nest.
-    #[inline]
+    #[inline(never)]
     pub(super) fn step(
         &mut self,
         list: &mut CommandList,
@@ -71,7 +71,7 @@ impl UseTracker {
     }
 
     /// Adds every resource of `groups`, as seen from the stages of a pass. It belongs in a step.
-    #[inline(never)]
+    #[inline]
     pub(super) fn add_groups<'a>(
         &mut self,
         list: &mut CommandList,

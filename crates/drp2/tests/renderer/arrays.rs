@@ -1,4 +1,4 @@
-use drp2::{backend::BackendKind, *};
+use drp2::*;
 
 use crate::{kit::*, support::*};
 
@@ -8,16 +8,18 @@ fn array(count: u32) -> LayoutEntry {
     LayoutEntry::new(0, BindingType::SampledTexture, STAGES).array(count)
 }
 
-/// Runs `test` where there are arrays, and elsewhere checks that they are refused.
-fn with_arrays(test: impl Fn(&mut Device) -> Result) {
-    on_each_gpu(|device| {
-        if device.capabilities().limits.max_binding_array_textures_per_stage > 0 {
-            return test(device);
-        }
+/// Whether the adapter has arrays. If not, it says so, and checks that they are refused.
+fn has_arrays(device: &mut Device) -> bool {
+    let has_arrays = device.capabilities().limits.max_binding_array_textures_per_stage > 0;
+    if !has_arrays {
         not_run(device, "arrays of textures");
         assert_eq!(refusal(device.create_bind_group_layout("", &[array(1)])), "LIMIT");
-        Ok(())
-    });
+    }
+    has_arrays
+}
+
+fn with_arrays(test: impl Fn(&mut Device) -> Result) {
+    on_each_gpu(|device| if has_arrays(device) { test(device) } else { Ok(()) });
 }
 
 /// Four textures, given in reverse, of which the last has never been written; a linear sampler; and
@@ -115,20 +117,37 @@ fn elements_are_sampled_in_a_pass_after_they_are_drawn() {
 }
 
 #[test]
-fn every_element_is_checked_against_the_shader_and_held() -> Result {
-    let Some(&kind) = BackendKind::ALL.iter().find(|kind| !kind.can_draw()) else { return Ok(()) };
-    let device = &mut open(kind);
-    let floats =
-        device.create_texture("", &TextureDesc::d2(1, 1, TextureFormat::R8Unorm, DRAWN))?;
-    let integers = row(device, 1)?;
-    let layout = device.create_bind_group_layout("array", &[array(2)])?;
-    let entries = [BindGroupEntry::new(0, floats), BindGroupEntry::element(0, 1, integers)];
-    let group = device.create_bind_group("mixed", layout, &entries)?;
-    let load = "textureLoad(maps[0], vec2(0), 0).x";
-    let error =
-        evaluate(device, (layout, group), &declare("texture_2d<f32>"), load, 1).unwrap_err();
-    assert_eq!(error.rule.id, "BOUND_RESOURCE");
-    assert_eq!(error.detail.as_deref(), Some("element 1 of binding 0"));
-    assert_eq!(refusal(device.release(integers)), "OBJECT_HELD");
-    Ok(())
+fn every_element_is_given_once_checked_against_the_shader_and_held() {
+    on_each_backend(|device| {
+        if !has_arrays(device) {
+            return Ok(());
+        }
+        let desc = TextureDesc::d2(1, 1, TextureFormat::R8Unorm, DRAWN);
+        let (floats, integers) = (device.create_texture("floats", &desc)?, row(device, 1)?);
+        let layout = device.create_bind_group_layout("array", &[array(2)])?;
+        for elements in [&[0][..], &[1], &[0, 0], &[0, 1, 1], &[0, 2], &[0, 1, 2]] {
+            let entries: Vec<_> =
+                elements.iter().map(|&at| BindGroupEntry::element(0, at, floats)).collect();
+            assert_eq!(refusal(device.create_bind_group("", layout, &entries)), "GROUP_ENTRIES");
+        }
+        let entries = [BindGroupEntry::new(0, floats), BindGroupEntry::element(0, 1, integers)];
+        let mixed = (layout, device.create_bind_group("mixed", layout, &entries)?);
+        assert_eq!(refusal(device.release(integers)), "OBJECT_HELD");
+
+        let single = bind(device, &[(BindingType::SampledTexture, floats.into())])?;
+        let mut load = |group, declared: &str, texture| {
+            evaluate(device, group, declared, &format!("textureLoad({texture}, vec2(0), 0).x"), 1)
+        };
+        let error = load(mixed, &declare("texture_2d<f32>"), "maps[0]").unwrap_err();
+        assert_eq!(error.rule.id, "BOUND_RESOURCE");
+        assert_eq!(error.detail.as_deref(), Some("element 1 of binding 0"));
+        for refused in [
+            load(mixed, &declare("texture_2d<f32>, 3"), "maps[0]"),
+            load(mixed, "@group(0) @binding(0) var map: texture_2d<f32>;", "map"),
+            load(single, &declare("texture_2d<f32>"), "maps[0]"),
+        ] {
+            assert_eq!(refusal(refused), "SHADER_BINDING");
+        }
+        Ok(())
+    });
 }
