@@ -61,7 +61,8 @@ pub fn main() -> common::Outcome {
         pass.set_index_buffer(indices, IndexFormat::Uint16)?;
         pass.draw_indexed(0..36, 0, 0..1)?;
         pass.end();
-        device.submit([encoder.finish()?]).map(drop)
+        device.submit([encoder.finish()?])?;
+        Ok(())
     })
 }
 

@@ -58,6 +58,7 @@ pub fn main() -> common::Outcome {
         pass.set_vertex_buffer(0, particles)?;
         pass.draw(0..4, 0..PARTICLES)?;
         pass.end();
-        device.submit([encoder.finish()?]).map(drop)
+        device.submit([encoder.finish()?])?;
+        Ok(())
     })
 }

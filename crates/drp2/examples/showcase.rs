@@ -164,6 +164,7 @@ pub fn main() -> common::Outcome {
         pass.end();
         device.submit([encoder.finish()?])?;
         device.release(mirror_group)?;
-        device.release(hdr_group)
+        device.release(hdr_group)?;
+        Ok(())
     })
 }

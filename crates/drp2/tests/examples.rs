@@ -31,7 +31,7 @@ const EXAMPLES: [(&str, Main); 4] = [
     ("showcase", showcase::main),
 ];
 const AS_EXAMPLE: &str = "DRP2_EXAMPLE";
-const SIZE: [&str; 2] = ["--width=256", "--height=128"];
+const SIZE: [&str; 2] = ["--width=160", "--height=96"];
 
 fn main() -> Result<(), Box<dyn Error>> {
     if let Ok(wanted) = env::var(AS_EXAMPLE) {
@@ -100,10 +100,10 @@ fn runs_in_a_window(name: &str) {
     for backend in gpus() {
         let program = display.start(example(name, backend).arg("--window"), name);
         display.wait_for(program.window, |shot| has_detail(&shot.pixels));
-        display.resize(program.window, 512, 160);
+        display.resize(program.window, 320, 100);
         // A frame of the old size leaves the right half as it was.
         display.wait_for(program.window, |shot| {
-            let right = shot.pixels.chunks(512).flat_map(|row| &row[256..]);
+            let right = shot.pixels.chunks(320).flat_map(|row| &row[160..]);
             has_detail(&right.copied().collect::<Vec<_>>())
         });
         display.close(program);

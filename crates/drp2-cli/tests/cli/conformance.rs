@@ -79,3 +79,30 @@ fn junit_lists_every_fixture_and_nothing_passes_by_being_absent() {
     assert!(xml.contains(r#"tests="2" failures="1""#) && xml.contains("a&#38;b.json"), "{xml}");
     assert!(xml.contains(r#"<failure message="it has no `expected`">"#), "{xml}");
 }
+
+#[test]
+fn what_the_adapter_lacks_must_be_refused_and_is_reported() {
+    let sandbox = Sandbox::new();
+    let check = |lacks: &str, rule: &str, capabilities: Value| {
+        let document =
+            with(stream(vec![texture(1, 1, 1, "rgba16float")]), "capabilities", capabilities);
+        let unless = json!({"lacks": lacks, "rule": rule, "command_index": 2});
+        sandbox.write(
+            "case.json",
+            &with(document, "expected", json!({"outcome": "success", "unless": unless})),
+        );
+        sandbox.drp2("conformance . --backend null")
+    };
+    let lesser = json!({"supported_texture_formats": ["rgba8unorm"]});
+    assert_eq!(
+        check("rgba16float", "FORMAT_SUPPORT", json!({})).exits(0).stdout,
+        "1 passed, 0 failed\n"
+    );
+    check("rgba16float", "FORMAT_SUPPORT", lesser.clone())
+        .exits(0)
+        .prints("NOT RUN")
+        .prints("1 passed, 0 failed");
+    check("rgba16float", "LIMIT", lesser.clone()).exits(1).prints("expected rule LIMIT");
+    check("rgba8unorm", "FORMAT_SUPPORT", lesser).exits(1).prints("expected outcome success");
+    check("magic", "LIMIT", json!({})).exits(1).prints("names no format or capability");
+}

@@ -7,13 +7,21 @@ mod window;
 
 use std::collections::HashMap;
 
-use clap::Parser;
+use clap::{Args, Parser};
 use drp2::{backend::BackendKind, *};
 
 pub(crate) type Outcome = Result<(), Box<dyn std::error::Error>>;
 
 /// Saves one frame as target/NAME.png, or shows the example in a window.
 #[derive(Parser)]
+struct CommandLine<Extra: Args> {
+    #[command(flatten)]
+    options: Options,
+    #[command(flatten)]
+    extra: Extra,
+}
+
+#[derive(Args)]
 struct Options {
     /// Open a window, which Escape closes
     #[arg(long)]
@@ -40,25 +48,31 @@ pub(crate) struct App {
 
 impl App {
     pub(crate) fn new(name: &'static str) -> Result<Self> {
-        let options = Options::parse();
+        Self::with(name).map(|(app, ())| app)
+    }
+
+    /// For an example that has options of its own.
+    pub(crate) fn with<Extra: Args>(name: &'static str) -> Result<(Self, Extra)> {
+        let CommandLine { options, extra } = CommandLine::parse();
         let device = match options.backend {
             Some(backend) => Device::new(backend.open(None)?),
             None => Device::open()?,
         };
-        Ok(Self { device, name, options })
+        Ok((Self { device, name, options }, extra))
     }
 
     /// Calls `draw` for each frame.
     pub(crate) fn run(
         mut self,
-        mut draw: impl FnMut(&mut Device, &mut Frame) -> Result,
+        mut draw: impl FnMut(&mut Device, &mut Frame) -> Outcome,
     ) -> Outcome {
-        let mut attachments = HashMap::new();
+        let (is_surface, mut attachments) = (self.options.window, HashMap::new());
         let mut draw = |device: &mut Device, target, seconds| {
             let size = device.texture_desc(target)?.size;
-            draw(device, &mut Frame { target, seconds, size, attachments: &mut attachments })
+            let attachments = &mut attachments;
+            draw(device, &mut Frame { target, is_surface, seconds, size, attachments })
         };
-        if self.options.window {
+        if is_surface {
             return window::show(self, &mut draw);
         }
         let Options { width, height, seconds, .. } = self.options;
@@ -74,6 +88,7 @@ impl App {
 pub(crate) struct Frame<'a> {
     /// An sRGB texture, to be drawn to in this frame only.
     pub(crate) target: Texture,
+    pub(crate) is_surface: bool,
     pub(crate) seconds: f32,
     size: Extent3d,
     attachments: &'a mut HashMap<&'static str, Texture>,

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Instant};
 
-use drp2::{Device, Result, Surface, Texture};
+use drp2::{Device, Surface, Texture};
 use winit::{
     application::ApplicationHandler,
     dpi::PhysicalSize,
@@ -14,7 +14,7 @@ use winit::{
 
 use super::{App, Outcome};
 
-type Draw<'a> = &'a mut dyn FnMut(&mut Device, Texture, f32) -> Result;
+type Draw<'a> = &'a mut dyn FnMut(&mut Device, Texture, f32) -> Outcome;
 
 pub(super) fn show(app: App, draw: Draw) -> Outcome {
     let events = EventLoop::new().map_err(|why| format!("there is no display to open: {why}"))?;
@@ -60,7 +60,10 @@ impl Viewer<'_> {
                     window.pre_present_notify();
                     device.present(*surface)?;
                 }
-                window.request_redraw();
+                let config = device.surface_config(*surface)?;
+                if config.width > 0 && config.height > 0 {
+                    window.request_redraw();
+                }
                 if self.app.options.seconds.is_some_and(|last| seconds >= last) {
                     events.exit();
                 }
