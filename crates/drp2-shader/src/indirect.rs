@@ -20,7 +20,7 @@ pub struct Job {
     stride: u32,
     element_limit: u32,
     instance_limit: u32,
-    padding: u32,
+    index_shift: u32,
 }
 
 impl Job {
@@ -43,6 +43,13 @@ impl Job {
         let [source, destination] = [source, destination].map(|offset| (offset / 4) as u32);
         let (counter, element_limit) = (Self::NO_COUNTER, limit);
         Self { source, counter, destination, count: 1, stride: 3, element_limit, ..Self::zeroed() }
+    }
+
+    /// Adds to the first index of each draw once it is checked, for an index buffer that is bound
+    /// that many indices earlier than the pass asked.
+    #[must_use]
+    pub fn shifting_indices(self, index_shift: u32) -> Self {
+        Self { index_shift, ..self }
     }
 
     /// How many workgroups to dispatch along X.

@@ -7,7 +7,7 @@ struct Job {
     stride: u32,
     element_limit: u32,
     instance_limit: u32,
-    padding: u32,
+    index_shift: u32,
 }
 
 const NO_COUNTER = 0xffffffffu;
@@ -38,6 +38,7 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
     if job.counter != NO_COUNTER && id.x >= counter[job.counter] {
         is_valid = false;
     }
+    words[2] += job.index_shift;
     for (var word = 0u; word < job.stride; word++) {
         destination[job.destination + start + word] = select(0u, words[word], is_valid);
     }

@@ -1,9 +1,10 @@
 //! Vulkan wants `NonUniform` on the very operand that is sampled (VUID-RuntimeSpirv-NonUniform-06274).
-//! naga puts it on the texture, but not on the texture combined with its sampler.
+//! naga puts it on the texture, but not on the texture combined with its sampler. Nor does it declare
+//! the capabilities for indexing arrays of textures.
 
 use std::collections::HashSet;
 
-use spirv::{Decoration, Op};
+use spirv::{Capability, Decoration, Op};
 
 use super::Output;
 use crate::front::binary::Instruction;
@@ -23,7 +24,10 @@ pub(super) fn mend(instructions: &[Instruction], out: &mut Output) {
     }
     for &(op, operands) in instructions {
         out.push(op, operands);
-        if op == Op::Decorate {
+        if (op, operands) == (Op::Capability, &[Capability::ShaderNonUniform as u32]) {
+            out.push(op, &[Capability::SampledImageArrayDynamicIndexing as u32]);
+            out.push(op, &[Capability::SampledImageArrayNonUniformIndexing as u32]);
+        } else if op == Op::Decorate {
             combined.drain(..).for_each(|id| out.push(Op::Decorate, &[id, NON_UNIFORM]));
         }
     }

@@ -7,7 +7,7 @@ use drp2_shader::{
     naga::{AddressSpace, Expression, Literal, MathFunction},
     rules::SHADER_UNSUPPORTED,
 };
-use spirv::{Decoration, Op};
+use spirv::{Capability, Decoration, Op};
 
 use crate::{assemble::check_words, assert_refused, check, wgsl};
 
@@ -80,6 +80,8 @@ fn what_is_sampled_is_marked_as_not_uniform_and_the_spirv_reads_back() {
     let of = |op: Op| all.iter().filter(move |words| words[0] & 0xffff == op as u32);
     let combined = of(Op::SampledImage).next().unwrap()[2];
     assert!(of(Op::Decorate).any(|words| words[1..] == [combined, Decoration::NonUniform as u32]));
+    let indexing = Capability::SampledImageArrayNonUniformIndexing as u32;
+    assert!(of(Op::Capability).any(|words| words[1] == indexing));
 
     let simple = with_array("texture_2d<f32>, 3", "", "_ = textureDimensions(maps[chosen]);");
     let words = drp2_shader::spirv(&simple.unwrap(), &SpirvOptions::default()).unwrap();

@@ -79,6 +79,8 @@ fn single_blocks_are_written_copied_and_sampled_among_unwritten_ones() {
         device.write_texture(block(0, 4, 4, 4), &flat(51))?;
         device.write_texture(block(1, 4, 2, 2), &flat(102))?;
         device.write_texture(level(texture, 3), &flat(255))?;
+        // The validation layer takes a write to a cut block to reach into the next image in memory.
+        device.wait_idle()?;
         assert_eq!(refusal(device.write_texture(block(0, 4, 2, 2), &flat(1))), "TEXEL_BLOCK");
         submit(device, |encoder| {
             let (edge, inner) = (block(1, 4, 2, 2), block(0, 0, 4, 4));
