@@ -174,6 +174,8 @@ fn each_fault_skips_a_frame_or_is_mended(screen: &mut Screen) -> Result {
     for (faults, frame) in cases {
         inject(faults);
         assert_eq!(screen.green_frame()?, frame, "{faults:?}");
+        let is_kept = screen.device.backend().surfaces[screen.surface.slot()].swapchain.is_some();
+        assert_eq!(is_kept, !faults.contains(&Suboptimal) && faults != [Outdated; 3], "{faults:?}");
         assert_eq!(screen.green_frame()?, shown, "after {faults:?}");
     }
     inject(&[Lost; 3]);
