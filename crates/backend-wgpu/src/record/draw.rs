@@ -164,10 +164,18 @@ impl<'a> Drawing<'a, wgpu::RenderPass<'a>> {
         let indices = self.geometry.indices.filter(|_| draws.is_indexed);
         let assembly = self.bind_pipeline(recorder, slot, &Draw { indices, ..Draw::default() })?;
         self.bind_vertex_buffers(recorder, slot, assembly, 0)?;
-        if draws.is_indexed {
-            self.pass.multi_draw_indexed_indirect(buffer, offset_bytes, draws.count);
-        } else {
-            self.pass.multi_draw_indirect(buffer, offset_bytes, draws.count);
+        match indices {
+            None => self.pass.multi_draw_indirect(buffer, offset_bytes, draws.count),
+            Some((Range { offset_bytes: 0, .. }, _)) => {
+                self.pass.multi_draw_indexed_indirect(buffer, offset_bytes, draws.count);
+            }
+            // The checked arguments count indices from the start of the buffer.
+            Some((range, format)) => {
+                let from_start = recorder.objects.buffers[range.buffer].slice(..range.bytes().end);
+                self.pass.set_index_buffer(from_start, conv::index_format(format));
+                self.pass.multi_draw_indexed_indirect(buffer, offset_bytes, draws.count);
+                self.bind_indices(recorder);
+            }
         }
         Ok(())
     }

@@ -1,9 +1,12 @@
 //! Indirect work. Its arguments are hostile, so the GPU takes them only from a checked copy, in which
 //! work that must be skipped is zeros. A counter is applied by the same check.
+//!
+//! lavapipe (seen in Mesa 22.3) ignores the index buffer's offset in an indirect draw. So the buffer
+//! is bound from its start, and the check adds that offset to each first index.
 
 use drp2_core::{
     Result, Slot, kind,
-    list::{CommandList, IndirectDraw, Run},
+    list::{CommandList, IndirectDraw, Op, Run},
 };
 use drp2_shader::indirect::Job;
 
@@ -28,6 +31,25 @@ impl CheckedDraws {
     }
 }
 
+/// What one dispatch checks.
+struct Batch {
+    draws: IndirectDraw,
+    index_shift: u32,
+    /// Where the checked arguments go, in bytes.
+    at: u64,
+}
+
+impl Batch {
+    /// Whether the two can be one, as in a loop over the draws in a buffer.
+    fn leads_to(&self, next: &Self, most_draws: u32) -> bool {
+        let offset_bytes = self.draws.offset_bytes + size_bytes(&self.draws);
+        self.draws.counter.is_none()
+            && self.draws.count + next.draws.count <= most_draws
+            && self.index_shift == next.index_shift
+            && next.draws == IndirectDraw { offset_bytes, count: next.draws.count, ..self.draws }
+    }
+}
+
 impl Recorder<'_> {
     /// No pass writes to the arguments of its draws, so they are all checked before it begins.
     pub(super) fn check_draws(
@@ -35,6 +57,7 @@ impl Recorder<'_> {
         encoder: &mut wgpu::CommandEncoder,
         list: &CommandList,
         run: Run,
+        ops: &[Op],
     ) -> Result<Option<CheckedDraws>> {
         let all = &list.indirect_draws[run.range()];
         if all.is_empty() {
@@ -42,19 +65,26 @@ impl Recorder<'_> {
         }
         let most_draws = self.gpu.capabilities.limits.max_indirect_draws;
         let (mut offsets_bytes, mut end) = (Vec::with_capacity(all.len()), 0);
-        let mut batches = Vec::<(IndirectDraw, u64)>::new();
-        for draws in all {
+        let (mut batches, mut index_shift) = (Vec::<Batch>::new(), 0);
+        for op in ops {
+            if let Op::SetIndexBuffer { format, offset_bytes, .. } = *op {
+                index_shift = (offset_bytes / format.size_bytes()) as u32;
+            }
+            let Op::DrawIndirect(index) = *op else { continue };
+            let draws = list.indirect_draws[index as usize];
+            let index_shift = if draws.is_indexed { index_shift } else { 0 };
+            let next = Batch { draws, index_shift, at: end };
             match batches.last_mut() {
-                Some((last, _)) if continues(last, draws, most_draws) => last.count += draws.count,
-                _ => batches.push((*draws, end)),
+                Some(last) if last.leads_to(&next, most_draws) => last.draws.count += draws.count,
+                _ => batches.push(next),
             }
             offsets_bytes.push(end);
-            end += size_bytes(draws);
+            end += size_bytes(&draws);
         }
 
         let buffer = self.helpers.scratch.at_least(self.gpu, end)?;
         let mut pass = encoder.begin_compute_pass(&Default::default());
-        for (draws, at) in batches {
+        for Batch { draws, index_shift, at } in batches {
             let (counter, counter_at) = draws.counter.unwrap_or((draws.buffer, draws.offset_bytes));
             let [source, counter] =
                 [draws.buffer, counter].map(|buffer| self.objects.buffers[buffer].clone());
@@ -65,7 +95,8 @@ impl Recorder<'_> {
                 &Window::around(&buffer, at..at + size),
             ];
             let [source, counter, destination] = windows.map(|window| window.start_bytes.into());
-            self.check(&mut pass, Job::draws(&draws, source, counter, destination), &windows)?;
+            let job = Job::draws(&draws, source, counter, destination);
+            self.check(&mut pass, job.shifting_indices(index_shift), &windows)?;
         }
         Ok(Some(CheckedDraws { buffer, first: run.start, offsets_bytes }))
     }
@@ -95,12 +126,4 @@ impl Recorder<'_> {
 
 fn size_bytes(draws: &IndirectDraw) -> u64 {
     u64::from(draws.count) * u64::from(draws.stride_bytes())
-}
-
-/// Whether one dispatch can check both, as for a loop over the draws in a buffer.
-fn continues(first: &IndirectDraw, next: &IndirectDraw, most_draws: u32) -> bool {
-    let offset_bytes = first.offset_bytes + size_bytes(first);
-    first.counter.is_none()
-        && first.count + next.count <= most_draws
-        && *next == IndirectDraw { offset_bytes, count: next.count, ..*first }
 }

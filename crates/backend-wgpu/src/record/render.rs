@@ -24,7 +24,7 @@ impl Recorder<'_> {
             Some(_) => VecDeque::new(),
             None => self.unroll_points(encoder, list, ops)?,
         };
-        let checked = self.check_draws(encoder, list, desc.indirect_draws)?;
+        let checked = self.check_draws(encoder, list, desc.indirect_draws, ops)?;
 
         let colors = &list.pass_colors[desc.colors.range()];
         let is_whole = desc.covers_attachments();

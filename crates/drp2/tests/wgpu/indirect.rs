@@ -122,3 +122,21 @@ fn a_dispatch_keeps_its_state_across_the_check_of_what_the_last_one_wrote() -> R
         Ok(())
     })
 }
+
+#[test]
+fn indices_count_from_where_they_are_bound() -> Result {
+    with_each_check(|device| {
+        let indices = words(device, &bytemuck::cast::<_, [u32; 2]>([0_u16, 2, 4, 6]))?;
+        let arguments =
+            words(device, [[1, 1, 0, 0, 0], [1, 1, 0, 0, 0], [2, 1, 1, 0, 1]].as_flattened())?;
+        let rows = dots(device, |pass| {
+            pass.set_index_buffer(indices.slice(2, 6), IndexFormat::Uint16)?;
+            pass.draw_indexed_indirect(arguments)?;
+            pass.set_index_buffer(indices.slice(4, 4), IndexFormat::Uint16)?;
+            pass.draw_indexed_indirect(IndirectDraws::new(arguments, 2).at(20))?;
+            pass.draw_indexed(1..2, 0, 0..1)
+        })?;
+        assert_eq!(rows, ["..c.e.g.", "........"]);
+        Ok(())
+    })
+}
