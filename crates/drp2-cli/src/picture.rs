@@ -11,7 +11,7 @@ use crate::{
 pub(crate) const PNG: Kind = Kind { name: "a PNG picture", signature: b"\x89PNG" };
 
 pub(crate) const NO_PICTURE: &str =
-    "there is no picture, as no submitted render pass left one that is not multisampled";
+    "there is no picture, as no submitted render pass left a single-sampled colour texture";
 
 /// Red, green, blue and alpha as the texture holds them, top row first.
 pub(crate) struct Picture {

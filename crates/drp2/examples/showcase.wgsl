@@ -67,9 +67,10 @@ fn land_height(p: vec2f) -> f32 {
 
 // Shapes ----------------------------------------------------------------------------------------
 
+// At a multisampled edge, centroids keep values from running past the triangle.
 struct Point {
     @builtin(position) pixel: vec4f,
-    @location(0) world: vec3f,
+    @location(0) @interpolate(perspective, centroid) world: vec3f,
     @location(1) @interpolate(perspective, centroid) normal: vec3f,
     @location(2) @interpolate(perspective, centroid) detail: vec4f,
 }
