@@ -43,6 +43,22 @@ fn hostile_draws_are_skipped_and_their_neighbours_are_made() {
 }
 
 #[test]
+fn indices_are_counted_from_where_their_buffer_is_bound() {
+    on_each_gpu(|device| {
+        let dots = Dots::new(device)?;
+        let indexed = [[1_u32, 1, 1, 0, 1], [3, 1, 0, 0, 3], [1, 1, MOST, 0, 3]];
+        let draws = IndirectDraws::new(arguments(device, &indexed)?, 3);
+        let drawn = dots.draw(device, |pass| {
+            pass.set_index_buffer(dots.indices.slice(6, 4), IndexFormat::Uint16)?;
+            pass.draw_indexed_indirect(draws)?;
+            pass.draw_indexed(0..1, 0, 2..3)
+        })?;
+        assert_eq!(drawn, [0, 20, 30, 0, 0, 0, 0, 0]);
+        Ok(())
+    });
+}
+
+#[test]
 fn the_gpu_makes_exactly_the_draws_that_the_host_would_accept() {
     on_each_gpu(|device| {
         let dots = Dots::new(device)?;

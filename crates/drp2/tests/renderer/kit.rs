@@ -15,7 +15,8 @@ pub(crate) const DRAWN: TextureUsage = TextureUsage::RENDER_ATTACHMENT
 /// Says what was not run, past the harness's capture of output.
 pub(crate) fn not_run(device: &Device, lacks: impl Display) {
     let backend = device.adapter().backend;
-    writeln!(std::io::stderr(), "NOT RUN on {backend}: the adapter lacks {lacks}").unwrap();
+    let notice = format!("NOT RUN on {backend}: the adapter lacks {lacks}\n");
+    std::io::stderr().write_all(notice.as_bytes()).unwrap();
 }
 
 /// Whether the adapter can do that with the format. If not, it says so.
