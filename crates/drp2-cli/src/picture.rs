@@ -10,8 +10,8 @@ use crate::{
 
 pub(crate) const PNG: Kind = Kind { name: "a PNG picture", signature: b"\x89PNG" };
 
-pub(crate) const NO_PICTURE: &str =
-    "there is no picture, as no submitted render pass left a single-sampled colour texture";
+pub(crate) const NO_PICTURE: &str = "there is no picture, as no submitted render pass left \
+    a colour texture that is not multisampled";
 
 /// Red, green, blue and alpha as the texture holds them, top row first.
 pub(crate) struct Picture {
