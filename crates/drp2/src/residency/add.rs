@@ -39,7 +39,7 @@ impl<B: Backend> Residency<B> {
         if let Source::Supplied(_) = contents.0 {
             let why = "bytes cannot be supplied for depth, or for several samples";
             require!(
-                !desc.format.has_depth() && desc.sample_count == 1,
+                desc.format.is_color() && desc.sample_count == 1,
                 LOGICAL_SHAPE.on(subject).detail(why)
             );
             desc.usage |= TextureUsage::COPY_DST;

@@ -87,7 +87,7 @@ fn every_colour_format_clears_alike_on_all_backends() {
     for &kind in backend::BackendKind::ALL {
         let mut device = open(kind);
         let formats = device.capabilities().formats_with(FormatFeatures::ATTACHMENT);
-        for format in formats.filter(|format| !format.has_depth()).collect::<Vec<_>>() {
+        for format in formats.filter(|format| format.is_color()).collect::<Vec<_>>() {
             let desc = TextureDesc::d2(1, 1, format, TextureUsage::RENDER_ATTACHMENT);
             let texture = device.create_texture("", &desc).unwrap();
             let colors = [ColorAttachment::clear(texture, Color::new(1.0, 0.0, 1e12, 0.0))];

@@ -3,15 +3,15 @@
 use std::io;
 
 use drp2::{
-    BindingType, BufferUsage, Color, ColorAttachment, Command, Device, GuestSession, HeapDesc,
-    LayoutEntry, MemoryClass, RenderPassDesc, RenderPipelineDesc, Result, Rule, Serial, Session,
-    SessionOptions, ShaderDesc, ShaderSource, ShaderStage, ShaderStages, TextureDesc,
-    TextureFormat, TextureUsage,
-    backend::{BackendKind, Null, faults},
+    BindingType, Buffer, BufferDesc, BufferUsage, Color, ColorAttachment, Command, Device,
+    GuestSession, HeapDesc, LayoutEntry, MemoryClass, QueryType, RenderPassDesc,
+    RenderPipelineDesc, Result, Rule, Serial, Session, SessionOptions, ShaderDesc, ShaderSource,
+    ShaderStage, ShaderStages, TextureDesc, TextureFormat, TextureUsage,
+    backend::{BackendKind, Null, custom::Placement, faults},
     command::EndRenderPass,
     residency::{Budget, Contents, Residency},
 };
-use drp2_validate::{Objects, binding, pipeline, shader};
+use drp2_validate::{Objects, binding, pipeline, record::Recorder, shader};
 
 use crate::Case;
 
@@ -22,6 +22,7 @@ pub(crate) const CASES: &[Case] = &[
     ("DEVICE_LOST", || backend_fails_with(faults::DEVICE_LOST)),
     ("ENCODER_BUDGET", hoard_encoders),
     ("FOREIGN_COMMAND_BUFFER", submit_to_another_device),
+    ("HEAP_OVERLAP", || with_rivals(|work, _, [a, b]| work.copy_buffer_to_buffer(a.into(), b, 0))),
     ("INTERNAL", || backend_fails_with(faults::INTERNAL)),
     ("INVALID_HANDLE", release_twice),
     ("LOGICAL_SHAPE", supply_depth),
@@ -30,6 +31,12 @@ pub(crate) const CASES: &[Case] = &[
     ("NOT_OFFERED", || heap(256)),
     ("OUT_OF_MEMORY", || backend_fails_with(faults::OUT_OF_MEMORY)),
     ("PLACEMENT", || heap(0)),
+    ("QUERY_SET_EMPTY", || device().create_query_set("", QueryType::Occlusion, 0).map(drop)),
+    ("RECORDING_PLACED", || {
+        with_rivals(|work, objects, [a, _]| {
+            work.clear_buffer(a.into()).and(work.recording_info(objects)).map(drop)
+        })
+    }),
     ("RESIDENCY_BUDGET", || stream(9, &[0; 9])),
     ("SERIAL_UNKNOWN", || device().wait(Serial(1))),
     ("SESSION_DEVICE", || {
@@ -50,6 +57,20 @@ fn session() -> Session<Null> {
 
 fn heap(size_bytes: u64) -> Result {
     device().create_heap("", &HeapDesc { size_bytes, class: MemoryClass(0) }).map(drop)
+}
+
+/// Two buffers in the same bytes of a heap, which the null backend cannot make.
+fn with_rivals(misuse: fn(&mut Recorder, &Objects, [Buffer; 2]) -> Result) -> Result {
+    let mut objects = Objects::new(device().capabilities().clone());
+    let desc = HeapDesc { size_bytes: 4, class: MemoryClass(0) };
+    let heap = objects.insert("", desc, None, |_| Ok(()))?;
+    let mut place = || {
+        let placement = Placement { heap: objects.hold(heap)?, bytes: 0..4 };
+        let desc = BufferDesc { size_bytes: 4, usage: BufferUsage::all() };
+        objects.insert("", desc, Some(placement), |_| Ok(()))
+    };
+    let buffers = [place()?, place()?];
+    misuse(&mut *Recorder::new(&objects, "")?, &objects, buffers)
 }
 
 fn residency() -> Residency<Null> {
