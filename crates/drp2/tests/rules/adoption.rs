@@ -9,7 +9,7 @@ use drp2::{
 use crate::Case;
 
 pub(crate) const CASES: &[Case] = &[
-    ("ADOPTED_TEXTURE", || adopt(wgpu::TextureFormat::Rgb10a2Unorm).map(drop)),
+    ("ADOPTED_TEXTURE", adopt_destroyed),
     ("ADOPTED_TEXTURE_READ", read_without_usage),
     ("ADOPTED_TEXTURE_VIEW", bind_unlisted_format),
     ("ADOPTED_TWICE", adopt_twice),
@@ -17,7 +17,7 @@ pub(crate) const CASES: &[Case] = &[
 ];
 
 /// A device, and a texture that can only be sampled, as wgpu and as the device know it.
-fn adopt(format: wgpu::TextureFormat) -> Result<(Device<Wgpu>, wgpu::Texture, Texture)> {
+fn adopt() -> Result<(Device<Wgpu>, wgpu::Texture, Texture)> {
     let mut device = Device::new(Wgpu::new(&WgpuOptions::default())?);
     let native = device.backend().device().create_texture(&wgpu::TextureDescriptor {
         label: None,
@@ -25,7 +25,7 @@ fn adopt(format: wgpu::TextureFormat) -> Result<(Device<Wgpu>, wgpu::Texture, Te
         mip_level_count: 1,
         sample_count: 1,
         dimension: wgpu::TextureDimension::D2,
-        format,
+        format: wgpu::TextureFormat::Rgba8Unorm,
         usage: wgpu::TextureUsages::TEXTURE_BINDING,
         view_formats: &[],
         texture_binding_view_dimension: None,
@@ -42,12 +42,12 @@ fn recover_an_adopted_device() -> Result {
 }
 
 fn read_without_usage() -> Result {
-    let (mut device, _, texture) = adopt(wgpu::TextureFormat::Rgba8Unorm)?;
+    let (mut device, _, texture) = adopt()?;
     device.read_texture(texture).map(drop)
 }
 
 fn bind_unlisted_format() -> Result {
-    let (mut device, _, texture) = adopt(wgpu::TextureFormat::Rgba8Unorm)?;
+    let (mut device, _, texture) = adopt()?;
     let srgb =
         TextureViewDesc { format: Some(TextureFormat::Rgba8UnormSrgb), ..Default::default() };
     let view = device.create_texture_view("", texture, &srgb)?;
@@ -57,6 +57,13 @@ fn bind_unlisted_format() -> Result {
 }
 
 fn adopt_twice() -> Result {
-    let (mut device, native, _) = adopt(wgpu::TextureFormat::Rgba8Unorm).unwrap();
+    let (mut device, native, _) = adopt().unwrap();
+    device.adopt_texture("", &native).map(drop)
+}
+
+fn adopt_destroyed() -> Result {
+    let (mut device, native, texture) = adopt().unwrap();
+    device.release(texture).unwrap();
+    native.destroy();
     device.adopt_texture("", &native).map(drop)
 }
