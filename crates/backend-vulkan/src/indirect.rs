@@ -5,8 +5,9 @@ use std::{collections::VecDeque, ops::Range};
 
 use ash::vk;
 use drp2_core::{
-    BindingType, LayoutEntry, Result, ShaderStage, ShaderStages, Slot, kind,
-    list::{CommandList, IndirectDraw, Run},
+    AdapterKind, BindingType, IndexFormat, LayoutEntry, Result, ShaderStage, ShaderStages, Slot,
+    kind,
+    list::{CommandList, IndirectDraw, Op, Run},
 };
 use drp2_shader::indirect::{Job, KERNEL};
 
@@ -16,6 +17,7 @@ use crate::{
     binding::Descriptor,
     buffer::{Block, WORD_BYTES},
     builtin::Builtin,
+    conv,
     gpu::Gpu,
     memory::Purpose,
     pipeline::Key,
@@ -57,8 +59,16 @@ pub(crate) struct Indirect {
     pub workspace: Workspace,
     /// Scratch memory that has been outgrown, each with the last step that uses it.
     outgrown: Vec<(Step, Block)>,
-    /// For each of a list's indirect draws, up to the current pass, where its copy lies.
-    offsets_bytes: Vec<u64>,
+    /// For each of a list's indirect draws, up to the current pass.
+    plans: Vec<Plan>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Plan {
+    /// Where the checked arguments lie.
+    offset_bytes: u64,
+    /// The index buffer, if the kernel is to add its offset to each first index.
+    shifted: Option<(Slot<kind::Buffer>, u64, IndexFormat)>,
 }
 
 fn argument_bytes(draws: &IndirectDraw) -> u64 {
@@ -157,8 +167,30 @@ impl Vulkan {
             (indirect.workspace.scratch, indirect.workspace.history) =
                 (Some(block), History::default());
         }
-        indirect.offsets_bytes.resize(draws.len(), 0);
+        indirect.plans.clear();
+        indirect.plans.resize(draws.len(), Plan::default());
         Ok(())
+    }
+
+    /// lavapipe (seen in Mesa 22.3) ignores the index buffer's offset in an indirect draw. This finds
+    /// those that have one, in the pass that `ops` start with.
+    pub(crate) fn plan_index_shifts(&mut self, list: &CommandList, ops: &[Op]) {
+        if self.gpu.adapter.info.kind != AdapterKind::Software {
+            return;
+        }
+        let mut shifted = None;
+        for op in ops {
+            match *op {
+                Op::SetIndexBuffer { buffer, offset_bytes, format, .. } => {
+                    shifted = (offset_bytes > 0).then_some((buffer, offset_bytes, format));
+                }
+                Op::DrawIndirect(index) if list.indirect_draws[index as usize].is_indexed => {
+                    self.indirect.plans[index as usize].shifted = shifted;
+                }
+                Op::EndRenderPass => break,
+                _ => {}
+            }
+        }
     }
 
     /// Checks the indirect draws of a pass, in one step. Changes all that is bound for compute.
@@ -175,15 +207,23 @@ impl Vulkan {
         self.bind_kernel(commands, Kernel::Check);
         let mut offset_bytes = 0;
         for (index, draws) in run.range().zip(all) {
-            self.indirect.offsets_bytes[index] = offset_bytes;
+            let plan = &mut self.indirect.plans[index];
+            plan.offset_bytes = offset_bytes;
+            let shift = plan.shifted.map_or(0, |(_, at, format)| at / format.size_bytes());
             let (job, inputs) = self.job_for(draws);
             let output = offset_bytes..offset_bytes + argument_bytes(draws);
-            self.run_kernel(commands, job, job.workgroups(), inputs, output);
+            self.run_kernel(
+                commands,
+                job.shifting_indices(shift as u32),
+                job.workgroups(),
+                inputs,
+                output,
+            );
             offset_bytes += footprint_bytes(&self.gpu, draws);
         }
         for (index, draws) in run.range().zip(all) {
             if let Some(distance) = counter_distance(&self.gpu, draws) {
-                let start = self.indirect.offsets_bytes[index] + distance;
+                let start = self.indirect.plans[index].offset_bytes + distance;
                 let (job, inputs) = self.job_for(draws);
                 self.bind_kernel(commands, Kernel::ClampCounter);
                 self.run_kernel(commands, job, 1, inputs, start..start + WORD_BYTES);
@@ -219,10 +259,16 @@ impl Vulkan {
         index: usize,
     ) {
         let (device, draws) = (&self.gpu.device, &list.indirect_draws[index]);
-        let (raw, at) = (self.indirect.scratch(), self.indirect.offsets_bytes[index]);
+        let (raw, Plan { offset_bytes: at, shifted }) =
+            (self.indirect.scratch(), self.indirect.plans[index]);
         let (count, stride) = (draws.count, draws.stride_bytes());
         // SAFETY: the pass has its state, and the kernels have made the arguments and counter valid.
         unsafe {
+            let bind_indices = |buffer: Slot<kind::Buffer>, offset_bytes, format| {
+                let raw = self.buffers[buffer].block.raw;
+                device.cmd_bind_index_buffer(commands, raw, offset_bytes, conv::index_type(format));
+            };
+            shifted.inspect(|&(buffer, _, format)| bind_indices(buffer, 0, format));
             match (counter_distance(&self.gpu, draws), draws.is_indexed) {
                 (None, false) => device.cmd_draw_indirect(commands, raw, at, count, stride),
                 (None, true) => device.cmd_draw_indexed_indirect(commands, raw, at, count, stride),
@@ -245,6 +291,7 @@ impl Vulkan {
                     stride,
                 ),
             }
+            shifted.inspect(|&(buffer, at, format)| bind_indices(buffer, at, format));
         }
     }
 

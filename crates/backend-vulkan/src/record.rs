@@ -47,6 +47,7 @@ impl Vulkan {
                         self.reset_occlusion_queries(commands, set, ops.as_slice());
                     }
                     if !pass.indirect_draws.range().is_empty() {
+                        self.plan_index_shifts(list, ops.as_slice());
                         // The checks bind a compute pipeline.
                         bound = Bound::default();
                     }
