@@ -3,8 +3,7 @@
 use std::{fmt, marker::PhantomData};
 
 use bumpalo::Bump;
-use drp2::{AnyHandle, Backend, Device, Handle, backend::AnyBackend};
-use drp2_core::Kind;
+use drp2::{AnyHandle, Backend, Device, Handle, Kind, backend::AnyBackend};
 
 use crate::{
     Aliasing, Frame, PoolCounters, PoolEntry,

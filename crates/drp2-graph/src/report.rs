@@ -9,6 +9,7 @@ use rangemap::RangeMap;
 use crate::{
     MemoryReport, Origin, PassKind, Place, Region, Role, Root, Write,
     memory::Layout,
+    pass::Step,
     plan::{Plan, Source},
     recording::{Access, NONE, Recording, Rooted, rows},
     snapshot,
@@ -118,11 +119,11 @@ impl Report {
             let access = |index: u32| {
                 let Access { resource, region, role, effect, .. } =
                     recording.accesses[index as usize];
-                let may_skip = pass.kind == PassKind::Render && role == Role::Attachment;
-                let is_stored = effect.write.is_some()
-                    && (!may_skip
-                        || plan.stores(recording, index)
-                        || is_resolve(recording, pass, index));
+                let is_drawn = |step: &Step| step.attachment() == Some(index);
+                let may_skip = pass.kind == PassKind::Render
+                    && recording.steps[rows(&pass.steps)].iter().any(is_drawn);
+                let is_stored =
+                    effect.write.is_some() && (!may_skip || plan.stores(recording, index));
                 let (resource, write, discards) =
                     (resource as usize, effect.write, effect.discards);
                 AccessReport { resource, region, role, write, discards, is_stored }
@@ -182,11 +183,6 @@ impl Report {
             Verdict::Unneeded => "no root or pass needs what it writes".to_owned(),
         }
     }
-}
-
-fn is_resolve(recording: &Recording, pass: &crate::recording::Pass, access: u32) -> bool {
-    let resolves = |step: &_| matches!(step, crate::pass::Step::Color(color) if color.resolve_target == Some(access));
-    recording.steps[rows(&pass.steps)].iter().any(resolves)
 }
 
 /// Each kind of verdict replaces the weaker ones before it.

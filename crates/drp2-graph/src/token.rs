@@ -113,14 +113,20 @@ pub mod role {
     }
 
     /// A buffer, a texture or a part of one, with the kinds of token that it gives.
-    pub trait Resource<'f>: Into<Part<'f>> {
+    pub trait Resource<'f>: Into<Part<'f>> + sealed::Sealed {
         type Storage;
         type Source;
         type Destination;
     }
 
+    /// Resolving a token relies on its kind being that of its resource.
+    mod sealed {
+        pub trait Sealed {}
+    }
+
     macro_rules! resources {
         ($($name:ident: $storage:ident, $source:ident, $destination:ident;)*) => {$(
+            impl sealed::Sealed for $name<'_> {}
             impl<'f> Resource<'f> for $name<'f> {
                 type Storage = $storage;
                 type Source = $source;

@@ -3,8 +3,8 @@
 use std::marker::PhantomData;
 
 use drp2::{
-    Backend, BufferSlice, Command, Device, Id, Subresources, Texture, backend::AnyBackend,
-    command::TARGET_ID, session::GuestSession,
+    Backend, BufferSlice, Command, Device, GuestSession, Id, Subresources, Texture,
+    backend::AnyBackend, command::TARGET_ID,
 };
 
 use super::resolve::Resolver;

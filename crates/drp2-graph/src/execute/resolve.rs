@@ -1,11 +1,9 @@
 //! From the accesses of the running pass to the device's objects.
 
 use drp2::{
-    AnyHandle, Attachment, Backend, BindingResource, BufferSlice, Device, Handle, TextureRegion,
-    TextureView,
+    AnyHandle, Attachment, Backend, BindingResource, BufferSlice, Device, Handle, Kind,
+    TextureRegion, TextureView,
 };
-
-use drp2_core::Kind;
 
 use crate::{
     Fault, Region, Result, Token,

@@ -7,9 +7,8 @@ use std::hash::{Hash, Hasher};
 
 use drp2::{
     AnyHandle, Backend, BindGroup, BindGroupEntry, BindGroupLayout, BindingResource, Device,
-    Handle, Heap, ResourceDesc, Span, Subresources, Texture, TextureView, TextureViewDesc,
+    Handle, Heap, Kind, ResourceDesc, Span, Subresources, Texture, TextureView, TextureViewDesc,
 };
-use drp2_core::Kind;
 use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 

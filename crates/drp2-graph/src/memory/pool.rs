@@ -254,7 +254,7 @@ impl Pool {
 /// The smallest heap that is large enough. One that is far too large is left to grow old, so that
 /// evicting by age gives memory back after a window has shrunk.
 fn roomy_heap<'a>(heaps: &'a mut [Instance], wanted: &HeapDesc) -> Option<&'a mut Instance> {
-    let sizes = wanted.size_bytes..=wanted.size_bytes.saturating_add(wanted.size_bytes / 10);
+    let sizes = wanted.size_bytes..=wanted.size_bytes.saturating_add(wanted.size_bytes / 16);
     let roomy = heaps.iter_mut().filter(|heap| sizes.contains(&heap.storage.size_bytes()));
     roomy.min_by_key(|heap| heap.storage.size_bytes())
 }

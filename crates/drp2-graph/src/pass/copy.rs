@@ -114,8 +114,12 @@ impl<'f, B: Backend> PassBuilder<'_, 'f, kind::Transfer, B> {
         });
     }
 
-    /// Overwrites every mip level after the first, each by filtering the one before.
+    /// Overwrites every mip level after the first, if it has any, each by filtering the one before.
     pub fn generate_mips(&mut self, texture: GraphTexture<'f>) {
+        // A window of one pixel has such a chain.
+        if self.frame.texture_desc(texture).is_some_and(|desc| desc.mip_level_count == 1) {
+            return;
+        }
         self.add(|recording| {
             recording.add_access(texture.mip(0).into(), Role::Sampled, Effect::READ)?;
             let rest = texture.mips(1..).into();

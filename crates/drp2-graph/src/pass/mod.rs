@@ -63,6 +63,17 @@ pub(crate) enum Step {
     Transfer(Transfer),
 }
 
+impl Step {
+    /// The access that it draws to.
+    pub(crate) fn attachment(&self) -> Option<u32> {
+        match self {
+            Self::Color(attach) => Some(attach.target),
+            Self::Depth(attach) => Some(attach.target),
+            Self::Transfer(_) => None,
+        }
+    }
+}
+
 /// A pass that is being declared. Each use of a resource gives a [`Token`] for its callback.
 #[must_use = "end the pass with `run` or `finish`"]
 pub struct PassBuilder<'a, 'f, K, B: Backend = AnyBackend> {

@@ -30,7 +30,7 @@ struct Picture<'a> {
 
 pub(super) fn draw(f: &mut Formatter<'_>, linked: &Linked) -> Result {
     let graph = &linked.snapshot.graph;
-    let column = (1000.0 / graph.nodes.len().max(1) as f64).clamp(24.0, 120.0).floor();
+    let column = (900.0 / graph.nodes.len().max(1) as f64).clamp(24.0, 120.0).floor();
     let (right, memory_top) =
         (LEFT + column * graph.nodes.len() as f64, row(graph.resources.len()) + GAP);
     let picture = Picture { linked, column, right, memory_top };
