@@ -3,8 +3,9 @@
 use std::marker::PhantomData;
 
 use drp2::{
-    Backend, BufferSlice, Command, Device, GuestSession, Id, Subresources, Texture,
-    backend::AnyBackend, command::TARGET_ID,
+    Backend, BufferSlice, Command, Device, GuestSession, Id, Profile, Subresources, Texture,
+    backend::AnyBackend,
+    command::{DATOVIZ_TARGET_ID, TARGET_ID},
 };
 
 use super::resolve::Resolver;
@@ -48,7 +49,8 @@ impl<B: Backend> ExternalContext<'_, B> {
     }
 
     /// Runs DRP2 commands with `target` as their target, and with `lent` under their ids. The session
-    /// has none of those afterwards, and keeps its own objects for the next frame.
+    /// has none of those afterwards, and keeps its own objects for the next frame. Where a Datoviz
+    /// recording creates its own target, that command is left out.
     pub fn run_stream<'c, 'd: 'c>(
         &mut self,
         session: &mut GuestSession,
@@ -60,9 +62,21 @@ impl<B: Backend> ExternalContext<'_, B> {
         let mut attached = 0;
         let outcome = (lent.iter().chain([&target]))
             .try_for_each(|&lent| self.attach(session, lent).map(|()| attached += 1))
-            .and_then(|()| Ok(session.enqueue_batch(self.0.device, commands)?));
+            .and_then(|()| {
+                commands.into_iter().try_for_each(|command| self.enqueue(session, command))
+            });
         let ids = lent.iter().map(|lent| lent.0).chain([TARGET_ID]).take(attached);
         ids.map(|id| Ok(session.detach(self.0.device, id)?)).fold(outcome, Result::and)
+    }
+
+    fn enqueue(&mut self, session: &mut GuestSession, command: &Command) -> Result {
+        // A recording of Datoviz's begins by creating the target that it was made with.
+        let creates_target =
+            matches!(command, Command::CreateTexture(c) if c.id == DATOVIZ_TARGET_ID);
+        if !(creates_target && session.profile() == Profile::Datoviz) {
+            session.enqueue_batch(self.0.device, [command])?;
+        }
+        Ok(())
     }
 
     fn attach(&mut self, session: &mut GuestSession, Lent(id, token): Lent) -> Result {

@@ -427,3 +427,33 @@ fn a_stream_is_one_node_between_the_engines_own() {
         Ok(())
     });
 }
+
+#[test]
+fn a_datoviz_recording_draws_to_the_pass_and_not_to_its_own_target() {
+    let id = command::DATOVIZ_TARGET_ID;
+    let recording = commands(&format!(
+        r#"[
+        {{"cmd": "HelloRenderer", "version": {{"major": 2, "minor": 0}}}},
+        {{"cmd": "RendererHelloReply", "version": {{"major": 2, "minor": 0}}, "status": "ok"}},
+        {{"cmd": "CreateTexture", "id": {id}, "dimension": "2d", "width": 8, "height": 8, "depth": 1, "format": "rgba8unorm", "usage": ["RENDER_ATTACHMENT"], "mip_level_count": 1, "sample_count": 1}},
+        {{"cmd": "BeginCommandEncoder", "id": 1}},
+        {{"cmd": "BeginRenderPass", "id": 2, "encoder_id": 1, "color_attachments": [{{"texture_id": {id}, "load_op": "clear", "store_op": "store", "clear_value": {{"r": 0, "g": 1, "b": 0, "a": 1}}}}]}},
+        {{"cmd": "EndRenderPass", "pass_id": 2}},
+        {{"cmd": "FinishCommandEncoder", "encoder_id": 1, "command_buffer_id": 3}},
+        {{"cmd": "QueueSubmit", "command_buffer_ids": [3]}}
+    ]"#
+    ));
+    on_each(all(), |graph, device| {
+        let options = SessionOptions { profile: Some(Profile::Datoviz), ..Default::default() };
+        let (mut session, picture) = (GuestSession::new(device, options), target(device, 1));
+        let mut frame = graph.frame();
+        let panel = frame.import_texture(device, picture, Contents::Undefined);
+        let mut pass = frame.external_pass("plot");
+        let (drawn, session, recording) = (pass.attach(panel, Overwrite), &mut session, &recording);
+        pass.run(move |host| host.run_stream(session, drawn, &[], recording));
+        frame.keep(panel, Root::Readback);
+        frame.compile()?.execute(device)?;
+        assert_eq!(device.read_texture(picture)?.texels, [0, 255, 0, 255]);
+        Ok(())
+    });
+}
