@@ -101,7 +101,7 @@ impl<B: Backend + 'static> Gpu for Typed<B> {
             Resource::Texture(&texture) => BindGroupEntry::new(number, texture),
             Resource::Sampler => BindGroupEntry::new(number, self.sampler),
         };
-        let entries: SmallVec<[_; 2]> = (0..).zip(entries).map(entry).collect();
+        let entries: SmallVec<_, 2> = (0..).zip(entries).map(entry).collect();
         Ok(self.device.create_bind_group("", *layout, &entries)?)
     }
 
@@ -205,7 +205,7 @@ impl<B: Backend + 'static> Gpu for Typed<B> {
 
     fn submit(&mut self, encoders: impl IntoIterator<Item = Encoder>) -> Result<()> {
         let finished = encoders.into_iter().map(Encoder::finish);
-        self.device.submit(finished.collect::<drp2::Result<SmallVec<[_; 1]>>>()?)?;
+        self.device.submit(finished.collect::<drp2::Result<SmallVec<_, 1>>>()?)?;
         Ok(())
     }
 

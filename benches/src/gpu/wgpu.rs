@@ -142,7 +142,7 @@ impl Gpu for Wgpu {
             };
             BindGroupEntry { binding, resource }
         });
-        let entries = &entries.collect::<SmallVec<[_; 2]>>();
+        let entries = &entries.collect::<SmallVec<_, 2>>();
         Ok(self.device.create_bind_group(&BindGroupDescriptor { label: None, layout, entries }))
     }
 
@@ -303,7 +303,7 @@ impl Gpu for Wgpu {
 
     fn submit(&mut self, encoders: impl IntoIterator<Item = CommandEncoder>) -> Result<()> {
         let finished = encoders.into_iter().map(CommandEncoder::finish);
-        self.queue.submit(finished.collect::<SmallVec<[_; 1]>>());
+        self.queue.submit(finished.collect::<SmallVec<_, 1>>());
         Ok(())
     }
 

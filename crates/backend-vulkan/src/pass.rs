@@ -41,7 +41,7 @@ impl Vulkan {
 
         // Load operations depend on what is unwritten, which declaring the accesses changes.
         let colors = &list.pass_colors[pass.colors.range()];
-        let mut attachments = SmallVec::<[Attachment; Limits::COLOR_ATTACHMENTS]>::new();
+        let mut attachments = SmallVec::<Attachment, { Limits::COLOR_ATTACHMENTS }>::new();
         attachments.extend(colors.iter().map(|color| self.color_attachment(color)));
         let [depth, stencil] =
             pass.depth_stencil.map_or([None; 2], |both| self.depth_stencil_attachments(&both));

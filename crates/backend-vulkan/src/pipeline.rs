@@ -38,7 +38,7 @@ struct Variant {
 
 pub(crate) struct Pipeline {
     pub layout: vk::PipelineLayout,
-    variants: SmallVec<[Variant; 1]>,
+    variants: SmallVec<Variant, 1>,
     source: Box<Source>,
 }
 

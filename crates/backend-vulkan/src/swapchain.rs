@@ -58,7 +58,7 @@ impl Shape {
                 true => Transform::IDENTITY,
                 false => window.current_transform,
             },
-            alpha: vk::CompositeAlphaFlagsKHR::from_raw(alpha & alpha.wrapping_neg()),
+            alpha: vk::CompositeAlphaFlagsKHR::from_raw(alpha.isolate_lowest_one()),
             usage: window.supported_usage_flags
                 & (Usage::COLOR_ATTACHMENT | Usage::TRANSFER_SRC | Usage::TRANSFER_DST),
         }))

@@ -2,7 +2,7 @@
 
 use ash::vk::{self, ImageLayout as Layout};
 use drp2_core::Subresources;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use crate::{
     barrier::{Barriers, History, Step},
@@ -33,14 +33,14 @@ pub(crate) struct Tracking {
     aspects: vk::ImageAspectFlags,
     all: Subresources,
     /// One for all subresources, or one for each, layer by layer within mip level by mip level.
-    states: SmallVec<[State; 1]>,
+    states: SmallVec<State, 1>,
     /// Only in a recording.
     boundary: Option<Box<Boundary>>,
 }
 
 impl Tracking {
     pub(crate) fn new(image: vk::Image, aspects: vk::ImageAspectFlags, all: Subresources) -> Self {
-        let states = smallvec![State { layout: Layout::UNDEFINED, history: History::default() }];
+        let states = [State { layout: Layout::UNDEFINED, history: History::default() }].into();
         Self { image, aspects, all, states, boundary: None }
     }
 
@@ -132,7 +132,7 @@ impl Tracking {
 
     /// Takes the image to be in whatever layouts a recording first needs. Returns the truth.
     pub(crate) fn inherit(&mut self) -> Self {
-        let states = smallvec![State { layout: INHERITED, history: History::default() }];
+        let states = [State { layout: INHERITED, history: History::default() }].into();
         let inherited = Self { states, boundary: Some(Box::default()), ..*self };
         std::mem::replace(self, inherited)
     }

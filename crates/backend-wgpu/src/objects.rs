@@ -113,7 +113,7 @@ enum Resource {
 pub(crate) struct BindGroup {
     label: Box<str>,
     resources: Vec<Resource>,
-    natives: SmallVec<[(Arc<GroupLayout>, wgpu::BindGroup); 1]>,
+    natives: SmallVec<(Arc<GroupLayout>, wgpu::BindGroup), 1>,
 }
 
 impl BindGroup {

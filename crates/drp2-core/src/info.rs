@@ -77,7 +77,7 @@ impl Bound {
 pub struct BindGroupInfo {
     pub layout: Held<kind::BindGroupLayout>,
     /// One for each of the layout's entries, in the same order.
-    pub resources: SmallVec<[Bound; 1]>,
+    pub resources: SmallVec<Bound, 1>,
     /// Whether it holds a sampled texture that the device cannot filter.
     pub has_unfilterable: bool,
     /// Recent [`GroupNeeds::id`] values that the group is known to meet.

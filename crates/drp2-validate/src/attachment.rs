@@ -121,7 +121,7 @@ pub(crate) fn check<'a>(
     within!(capabilities.limits, max_color_attachments, desc.color_attachments.len())?;
     let first = find(all(desc).next().ok_or_else(|| ATTACHMENT_SET.error())?);
     let (size, sample_count) = (first.size(), first.texture.sample_count);
-    let mut seen = SmallVec::<[_; 8]>::new();
+    let mut seen = SmallVec::<_, 8>::new();
     for target in all(desc).map(&find) {
         let Attached { texture, mip_level, layer, .. } = target.attached();
         require!(!seen.contains(&(texture, mip_level, layer)), {

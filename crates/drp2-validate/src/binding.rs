@@ -90,7 +90,7 @@ pub fn match_entries<'a, T>(
     given: &'a [T],
     place: impl Fn(&T) -> (u32, u32),
     suits: impl Fn(&T, BindingType) -> bool,
-) -> Result<SmallVec<[&'a T; 8]>> {
+) -> Result<SmallVec<&'a T, 8>> {
     let unlike = |place: (u32, u32), why: &str| {
         let error = GROUP_ENTRIES.error().with("which is", layout);
         error.detail(format_args!("{} {why}", name_place(place)))
@@ -102,7 +102,7 @@ pub fn match_entries<'a, T>(
         let wanted = wanted.ok_or_else(|| unlike(at, "is not in it"))?.binding_type;
         require!(suits(entry, wanted), unlike(at, &format!("must be a {wanted}")));
     }
-    let mut matched: SmallVec<[_; 8]> = given.iter().collect();
+    let mut matched: SmallVec<_, 8> = given.iter().collect();
     matched.sort_unstable_by_key(|entry| place(entry));
     for pair in matched.windows(2) {
         require!(place(pair[0]) != place(pair[1]), unlike(place(pair[0]), "is listed twice"));

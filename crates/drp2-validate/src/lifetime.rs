@@ -268,8 +268,8 @@ impl Objects {
     }
 
     /// What a live view, bind group or recording holds, once for each claim.
-    pub fn dependencies(&self, object: AnyHandle) -> SmallVec<[AnyHandle; 8]> {
-        struct List(SmallVec<[AnyHandle; 8]>);
+    pub fn dependencies(&self, object: AnyHandle) -> SmallVec<AnyHandle, 8> {
+        struct List(SmallVec<AnyHandle, 8>);
         impl Visitor for List {
             fn visit<K: Kind>(&mut self, held: &Held<K>) {
                 self.0.push(held.handle().erase());

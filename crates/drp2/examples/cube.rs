@@ -4,7 +4,7 @@ mod common;
 
 use bytemuck::cast_slice;
 use drp2::*;
-use glam::{EulerRot, Mat4, Vec3, vec3};
+use glam::{EulerRot, Mat4, Vec3, camera::rh::proj::directx, vec3};
 
 const SHADER: common::Wgsl = common::Wgsl(include_str!("cube.wgsl"));
 const DEPTH: TextureFormat = TextureFormat::Depth32Float;
@@ -45,7 +45,7 @@ pub fn main() -> common::Outcome {
 
     app.run(|device, frame| {
         let spin = Mat4::from_euler(EulerRot::XYZ, 0.5, 0.3 * frame.seconds, 0.0);
-        let camera = Mat4::perspective_rh(0.6, frame.aspect(), 1.0, 20.0)
+        let camera = directx::perspective(0.6, frame.aspect(), 1.0, 20.0)
             * Mat4::from_translation(vec3(0.0, 0.1, -6.5));
         let depth = frame.attachment(device, "depth", frame.sized(DEPTH))?;
 

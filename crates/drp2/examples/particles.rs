@@ -5,7 +5,11 @@ mod common;
 
 use bytemuck::{bytes_of, cast_slice};
 use drp2::*;
-use glam::{Mat4, Vec3, vec3};
+use glam::{
+    Vec3,
+    camera::rh::{proj::directx, view::look_at_mat4},
+    vec3,
+};
 
 const SHADER: common::Wgsl = common::Wgsl(include_str!("particles.wgsl"));
 const PARTICLES: u32 = 1 << 15;
@@ -40,8 +44,8 @@ pub fn main() -> common::Outcome {
         steps_done += steps;
         let (sin, cos) = (0.1 * frame.seconds).sin_cos();
         let eye = vec3(5.6 * cos, 5.6 * sin, 3.0);
-        let camera = Mat4::perspective_rh(0.56, frame.aspect(), 1.0, 20.0)
-            * Mat4::look_at_rh(eye, vec3(0.0, 0.0, 0.65), Vec3::Z);
+        let camera = directx::perspective(0.56, frame.aspect(), 1.0, 20.0)
+            * look_at_mat4(eye, vec3(0.0, 0.0, 0.65), Vec3::Z);
 
         let mut encoder = device.encoder("frame")?;
         let mut pass = encoder.compute_pass("advance")?;

@@ -6,7 +6,14 @@ mod common;
 
 use bytemuck::cast_slice;
 use drp2::{BindingType::*, *};
-use glam::{Mat4, Vec3, Vec4, vec3};
+use glam::{
+    Mat4, Vec3, Vec4,
+    camera::lh::{
+        proj::directx,
+        view::{look_at_mat4, look_to_mat4},
+    },
+    vec3,
+};
 
 const SHADER: common::Wgsl = common::Wgsl(include_str!("showcase.wgsl"));
 const HDR: TextureFormat = TextureFormat::Rgba16Float;
@@ -32,8 +39,8 @@ fn paint_sky(device: &mut Device) -> Result<TextureView> {
     let mut encoder = device.encoder("sky")?;
     for (layer, ahead) in (0..).zip(Vec3::AXES.into_iter().flat_map(|axis| [axis, -axis])) {
         let up = if ahead.y == 0.0 { Vec3::Y } else { -ahead.y * Vec3::Z };
-        let clip = Mat4::perspective_infinite_lh(90_f32.to_radians(), 1.0, 1.0)
-            * Mat4::look_to_lh(Vec3::ZERO, ahead, up);
+        let clip = directx::perspective_infinite(90_f32.to_radians(), 1.0, 1.0)
+            * look_to_mat4(Vec3::ZERO, ahead, up);
         let face =
             device.create_texture_view("face", sky, &TextureViewDesc::subresource(0, layer))?;
         let colors = [ColorAttachment::clear(face, Color::BLACK)];
@@ -52,8 +59,8 @@ pub fn main() -> common::Outcome {
     let mut app = common::App::new("showcase")?;
     let device = &mut app.device;
 
-    let sun_clip = Mat4::orthographic_lh(-70.0, 70.0, -25.0, 45.0, -160.0, 60.0)
-        * Mat4::look_to_lh(Vec3::ZERO, -SUN, Vec3::Y);
+    let sun_clip = directx::orthographic(-70.0, 70.0, -25.0, 45.0, -160.0, 60.0)
+        * look_to_mat4(Vec3::ZERO, -SUN, Vec3::Y);
     let sun = device.create_buffer_with("sun", BufferUsage::UNIFORM, cast_slice(&[sun_clip]))?;
     let shadows = device.create_texture("shadows", &TextureDesc::d2(2048, 2048, DEPTH, SAMPLED))?;
     let comparing = SamplerDesc { compare: Some(CompareFunction::Less), ..SamplerDesc::linear() };
@@ -119,8 +126,8 @@ pub fn main() -> common::Outcome {
         let (mirror_group, hdr_group) = (group(mirror)?, group(hdr)?);
 
         let eye = vec3(4.0 * (0.1 * frame.seconds).sin(), 4.2, -33.0);
-        let clip = Mat4::perspective_infinite_lh(0.72, frame.aspect(), 1.0)
-            * Mat4::look_at_lh(eye, vec3(-2.5, 4.3, 0.0), Vec3::Y);
+        let clip = directx::perspective_infinite(0.72, frame.aspect(), 1.0)
+            * look_at_mat4(eye, vec3(-2.5, 4.3, 0.0), Vec3::Y);
         let flip = vec3(1.0, -1.0, 1.0);
         let from_below = view(clip * Mat4::from_scale(flip), eye * flip, frame.seconds);
         let from_eye = view(clip, eye, frame.seconds);

@@ -255,7 +255,7 @@ impl Gpu for Floor {
     }
 
     fn submit(&mut self, encoders: impl IntoIterator<Item = vk::CommandBuffer>) -> Result<()> {
-        let command_buffers: SmallVec<[_; 1]> = encoders.into_iter().collect();
+        let command_buffers: SmallVec<_, 1> = encoders.into_iter().collect();
         for &commands in &command_buffers {
             // SAFETY: it is recording, and an open pass would still borrow it.
             unsafe { self.context.device.end_command_buffer(commands) }?;

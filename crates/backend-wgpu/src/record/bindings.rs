@@ -61,7 +61,7 @@ impl Bindings {
             {
                 let given = &list.dynamic_offsets[first_offset as usize..];
                 let used = layout.entries.iter().filter_map(|entry| entry.dynamic_offset);
-                let offsets: SmallVec<[u32; 8]> = used.map(|nth| given[nth]).collect();
+                let offsets: SmallVec<u32, 8> = used.map(|nth| given[nth]).collect();
                 bind(slot, groups[group].native(gpu, layout)?, &offsets);
             }
         }

@@ -88,7 +88,7 @@ impl Recorder<'_> {
         is_whole: bool,
     ) -> Result<wgpu::RenderPass<'a>> {
         let mut view = |at, role| self.objects.view(self.gpu, at, role);
-        let mut color_views = SmallVec::<[_; Limits::COLOR_ATTACHMENTS]>::new();
+        let mut color_views = SmallVec::<_, { Limits::COLOR_ATTACHMENTS }>::new();
         for color in colors {
             let resolved =
                 color.resolve_target.map(|at| view(at, resolve_role(self.gpu, at, is_whole)));
@@ -114,7 +114,7 @@ impl Recorder<'_> {
             }
         });
         Ok(encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
-            color_attachments: &colors.collect::<SmallVec<[_; Limits::COLOR_ATTACHMENTS]>>(),
+            color_attachments: &colors.collect::<SmallVec<_, { Limits::COLOR_ATTACHMENTS }>>(),
             depth_stencil_attachment: depth,
             ..desc
         }))

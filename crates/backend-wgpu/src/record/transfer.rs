@@ -35,7 +35,7 @@ pub(crate) fn linear_layout(
     wgpu::TexelCopyBufferLayout {
         offset: layout.offset_bytes,
         bytes_per_row: layout.bytes_per_row.try_into().ok().filter(|_| has_rows),
-        rows_per_image: Some(layout.rows_per_image).filter(|_| size.depth > 1),
+        rows_per_image: (size.depth > 1).then_some(layout.rows_per_image),
     }
 }
 

@@ -5,7 +5,11 @@ use std::f32::consts::TAU;
 
 use bytemuck::cast_slice;
 use drp2::*;
-use glam::{Mat4, Vec3, Vec4, vec3, vec4};
+use glam::{
+    Vec3, Vec4,
+    camera::rh::{proj::directx, view::look_at_mat4},
+    vec3, vec4,
+};
 
 /// The first shapes are the lamps, and the next are the other balls.
 const LAMPS: u32 = 7;
@@ -55,10 +59,10 @@ impl Scene {
     pub(crate) fn update(&self, device: &mut Device, aspect: f32, seconds: f32) -> Result {
         let (sin, cos) = (0.42 + 0.08 * seconds).sin_cos();
         let (eye, sun) = (vec3(12.5 * sin, 4.6, 12.5 * cos), vec3(-0.9, 0.33, -0.08).normalize());
-        let view = Mat4::perspective_rh(0.66, aspect, 0.5, 80.0)
-            * Mat4::look_at_rh(eye, vec3(0.0, 1.5, 0.0), Vec3::Y);
-        let from_sun = Mat4::orthographic_rh(-19.0, 19.0, -10.0, 12.0, -25.0, 25.0)
-            * Mat4::look_at_rh(Vec3::ZERO, -sun, Vec3::Y);
+        let view = directx::perspective(0.66, aspect, 0.5, 80.0)
+            * look_at_mat4(eye, vec3(0.0, 1.5, 0.0), Vec3::Y);
+        let from_sun = directx::orthographic(-19.0, 19.0, -10.0, 12.0, -25.0, 25.0)
+            * look_at_mat4(Vec3::ZERO, -sun, Vec3::Y);
         device.write_buffer(self.camera, 0, cast_slice(&[view, view.inverse(), from_sun]))?;
         device.write_buffer(self.camera, 192, cast_slice(&[eye.extend(0.0), sun.extend(0.0)]))?;
         device.write_buffer(self.shapes, 0, cast_slice(&lamps(seconds)))

@@ -98,7 +98,7 @@ impl<B: Backend> Resolver<'_, B> {
         layout: BindGroupLayout,
         bindings: impl Bindings<'f>,
     ) -> Result<BindGroup> {
-        let (mut entries, mut next) = (SmallVec::<[_; 8]>::new(), 0);
+        let (mut entries, mut next) = (SmallVec::<_, 8>::new(), 0);
         for Binding { position, source } in bindings.bindings() {
             let (binding, element) = position.unwrap_or((next, 0));
             next = binding.saturating_add(1);

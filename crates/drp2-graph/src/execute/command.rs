@@ -31,7 +31,7 @@ impl<B: Backend> CommandContext<'_, B> {
         depth: Option<Attach<Token<Attachment>, f32>>,
     ) -> Result<RenderContext<'_, B>> {
         let spend = |token, _| self.resolver.spend(token);
-        let colors: SmallVec<[_; 8]> =
+        let colors: SmallVec<_, 8> =
             colors.iter().map(|color| color.try_map(spend)).collect::<Result<_>>()?;
         let depth =
             depth.map(|depth| depth.try_map(|token, _| self.resolver.spend(token))).transpose()?;

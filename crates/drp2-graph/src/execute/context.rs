@@ -142,7 +142,7 @@ impl<'a, B: Backend> RenderContext<'a, B> {
         colors: &[Attach<u32, Color>],
         depth: Option<Attach<u32, f32>>,
     ) -> Result<Self> {
-        let mut color_attachments = SmallVec::<[_; 8]>::new();
+        let mut color_attachments = SmallVec::<_, 8>::new();
         for color in colors {
             let Attach { target, resolve_target, load, store, .. } =
                 color.try_map(|access, _| resolver.attachment(access))?;

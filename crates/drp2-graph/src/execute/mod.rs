@@ -181,7 +181,7 @@ impl<'a, B: Backend> Executor<'a, B> {
     }
 
     pub(crate) fn render(&mut self, draw: impl FnOnce(&mut RenderContext<B>) -> Result) -> Result {
-        let (mut colors, mut depth) = (SmallVec::<[_; 8]>::new(), None);
+        let (mut colors, mut depth) = (SmallVec::<_, 8>::new(), None);
         for &step in self.steps() {
             match step {
                 Step::Color(attach) => colors.push(self.stored_if_needed(attach)),

@@ -46,7 +46,7 @@ impl Hash for Bound {
 enum Recipe {
     Placed(Heap, u64, ResourceDesc),
     View(Texture, Subresources, Look),
-    Group(BindGroupLayout, SmallVec<[Bound; 8]>),
+    Group(BindGroupLayout, SmallVec<Bound, 8>),
 }
 
 impl Recipe {

@@ -21,7 +21,7 @@ pub(super) struct Occlusion {
     pub(super) set: Option<QuerySet>,
     pub(super) open: Option<u32>,
     /// A bit for each query that has begun.
-    used: SmallVec<[u64; 4]>,
+    used: SmallVec<u64, 4>,
 }
 
 impl Occlusion {

@@ -130,7 +130,7 @@ impl<B: Backend> Device<B> {
     /// [`flush`](Self::flush), submit or wait. Many small pieces of work then cost one submission.
     pub fn enqueue(&mut self, work: impl IntoIterator<Item = CommandBuffer>) -> Result {
         profiling::scope!("Device::enqueue");
-        let work: SmallVec<[_; 4]> = work.into_iter().collect();
+        let work: SmallVec<_, 4> = work.into_iter().collect();
         work.iter().try_for_each(|each| each.0.list_for(&self.objects).map(drop))?;
         self.send_if_heavy()?;
         for CommandBuffer(recording) in work {

@@ -98,7 +98,7 @@ struct Entry<B: Backend> {
     recipe: Recipe<B>,
     /// Of the budget, while it has a copy.
     size_bytes: u64,
-    needs: SmallVec<[Key; 2]>,
+    needs: SmallVec<Key, 2>,
     dependents: HashSet<Key>,
     /// The longest chain of needs below it.
     depth: u8,
@@ -272,7 +272,7 @@ impl<B: Backend> Residency<B> {
         }
         self.touch(key);
         // Every need is asked for, so that they all stream in together.
-        let mut handles = SmallVec::<[AnyHandle; 8]>::new();
+        let mut handles = SmallVec::<AnyHandle, 8>::new();
         for index in 0..self.entries[key].needs.len() {
             let need = self.entries[key].needs[index];
             let copy =

@@ -195,7 +195,7 @@ impl GuestSession {
                 }
             );
         }
-        let mut entries = SmallVec::<[_; 8]>::new();
+        let mut entries = SmallVec::<_, 8>::new();
         for &GroupEntry {
             binding, resource_kind, resource_id: id, offset, size, element, ..
         } in &c.entries

@@ -13,7 +13,7 @@ use drp2_validate::{
     Stored,
     lifetime::{OBJECT_HELD, release_order},
 };
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::{
     GuestSession, PINNED_BY_SUBMISSION, Profile, RESERVED_ID, dependents::Recipe, ids::Named,
@@ -21,7 +21,7 @@ use super::{
 };
 use crate::Device;
 
-type Handles = SmallVec<[AnyHandle; 8]>;
+type Handles = SmallVec<AnyHandle, 8>;
 
 impl GuestSession {
     /// Runs a command if it is one that destroys.
@@ -177,7 +177,7 @@ impl GuestSession {
             return;
         }
         self.orphans.insert(object);
-        self.release_orphans(device, smallvec![object]);
+        self.release_orphans(device, [object].into());
     }
 
     /// Drops an encoder, with its open pass, or a command buffer.

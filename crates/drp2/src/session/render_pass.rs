@@ -28,7 +28,7 @@ impl GuestSession {
     ) -> Result {
         let key = self.encoder(c.encoder_id)?;
         let colors = c.color_attachments.iter().map(|color| self.color_attachment(device, color));
-        let colors = colors.collect::<Result<SmallVec<[_; 4]>>>()?;
+        let colors = colors.collect::<Result<SmallVec<_, 4>>>()?;
         let depth_id = c.depth_stencil_attachment.map(|depth| depth.texture_id);
         let own_depth = depth_id.filter(|&id| id != 0).map(|id| self.attachment(device, id));
         let own_depth = own_depth.transpose()?;

@@ -61,7 +61,7 @@ impl GuestSession {
 
         let orphans = self.orphans_in(&keys);
         let work = keys.into_iter().filter_map(|key| self.encoders.work.remove(key));
-        let work: SmallVec<[_; 4]> = work.collect();
+        let work: SmallVec<_, 4> = work.collect();
         for Work { recorded, drawn, .. } in &work {
             if self.profile == Profile::Strict {
                 recorded.0.pinned().for_each(|object| self.pin(device, object));
@@ -85,7 +85,7 @@ impl GuestSession {
         Ok(())
     }
 
-    fn command_buffers(&self, ids: &[Id]) -> Result<SmallVec<[EncoderKey; 4]>> {
+    fn command_buffers(&self, ids: &[Id]) -> Result<SmallVec<EncoderKey, 4>> {
         let mut seen = HashSet::default();
         let key = |&id: &Id| {
             let is_first = ids.len() == 1 || seen.insert(id);

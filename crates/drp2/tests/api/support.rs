@@ -80,7 +80,7 @@ pub(crate) fn shader(
 }
 
 pub(crate) fn words(bytes: &[u8]) -> Vec<u32> {
-    bytes.chunks_exact(4).map(bytemuck::pod_read_unaligned).collect()
+    bytes.as_chunks().0.iter().copied().map(u32::from_ne_bytes).collect()
 }
 
 pub(crate) fn read_words(device: &mut Device<impl Backend>, buffer: Buffer) -> Result<Vec<u32>> {

@@ -86,7 +86,9 @@ impl Model {
             Work::TextureToTexture(from, to) => self.set_texels(to, self.texels(from)),
             Work::Dispatch { source, destination } => {
                 let last = word(&self.bytes(source)[source.size as usize - 4..]);
-                for (bytes, index) in self.bytes(destination).chunks_exact_mut(4).zip(0..) {
+                for (bytes, index) in
+                    self.bytes(destination).as_chunks_mut::<4>().0.iter_mut().zip(0..)
+                {
                     let value = word(bytes).wrapping_mul(3).wrapping_add(index).wrapping_add(last);
                     bytes.copy_from_slice(&value.to_le_bytes());
                 }
