@@ -239,7 +239,7 @@ mod tests {
     #[test]
     fn every_format_has_a_twin_of_its_size() {
         for &format in TextureFormat::ALL {
-            let size_bytes = Some(format.size_bytes()).filter(|_| !format.is_opaque());
+            let size_bytes = (!format.is_opaque()).then_some(format.size_bytes());
             assert_eq!(texture_format(format).block_copy_size(None), size_bytes, "{format}");
             let native = texture_format(format);
             assert_eq!(native.block_dimensions(), format.block_texels(), "{format}");

@@ -5,7 +5,7 @@ use drp2::*;
 use crate::{kit::*, support::*};
 
 fn numbers(bytes: &[u8]) -> Vec<u64> {
-    bytes.chunks_exact(8).map(bytemuck::pod_read_unaligned).collect()
+    bytes.as_chunks().0.iter().copied().map(u64::from_ne_bytes).collect()
 }
 
 fn results(device: &mut Device, set: QuerySet, queries: Range<u32>) -> Result<Vec<u64>> {
