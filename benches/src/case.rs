@@ -3,8 +3,9 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use drp2::{AdapterInfo, AdapterKind};
 
-use crate::{gpu::Gpu, workloads::Workload};
+use crate::{Setup, gpu::Gpu, workloads::Workload};
 
 /// What a sample counts.
 #[derive(Clone, Copy, PartialEq)]
@@ -19,6 +20,14 @@ pub(crate) enum Clock {
     DryRun,
 }
 
+impl Clock {
+    /// On a software adapter, reclaiming is the driver freeing its copy of each command, whoever
+    /// sent it.
+    pub(crate) fn on(self, adapter: &AdapterInfo) -> Self {
+        if self == Self::Cpu && adapter.kind == AdapterKind::Software { Self::Record } else { self }
+    }
+}
+
 /// A workload that is ready to run on one contender.
 pub trait Case {
     /// Runs a frame that is not measured.
@@ -29,6 +38,11 @@ pub trait Case {
 
     /// Fails unless the latest frame has left what it should.
     fn check(&mut self) -> Result<()>;
+
+    /// Releases what the workload kept, and leaves its device to later rows if that is fair.
+    fn close(self: Box<Self>, _: &Setup) -> Result<()> {
+        Ok(())
+    }
 }
 
 struct Prepared<W: Workload, G: Gpu> {
@@ -47,6 +61,7 @@ pub(crate) fn prepare<W: Workload, G: Gpu>(
     clock: Clock,
 ) -> Result<Box<dyn Case>> {
     let state = workload.prepare(&mut gpu)?;
+    gpu.prepared();
     gpu.submit([])?;
     gpu.wait()?;
     let (frame_count, longest_wait) = Default::default();
@@ -60,7 +75,11 @@ impl<W: Workload, G: Gpu> Prepared<W, G> {
         // frame's, and often another contender's.
         drop(std::hint::black_box(Vec::<u8>::with_capacity(4096)));
         self.frame_count += 1;
-        self.gpu.time(|gpu| self.workload.frame(gpu, &mut self.state, self.frame_count))
+        self.workload.plan::<G>(&mut self.state, self.frame_count);
+        self.gpu.time(|gpu| {
+            self.workload.frame(gpu, &mut self.state, self.frame_count)?;
+            gpu.flush()
+        })
     }
 }
 
@@ -98,5 +117,10 @@ impl<W: Workload, G: Gpu> Case for Prepared<W, G> {
             self.warm_up()?;
         }
         self.workload.check(&mut self.gpu, &mut self.state, self.frame_count)
+    }
+
+    fn close(self: Box<Self>, setup: &Setup) -> Result<()> {
+        drop(self.state);
+        self.gpu.close(setup)
     }
 }

@@ -1,122 +1,120 @@
 //! The contenders of one benchmark, measured in turn on one adapter.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
-use drp2::{
-    AdapterKind, Device,
-    backend::{Backend, Null, Vulkan, VulkanOptions},
-};
-use serde::Serialize;
+use drp2::{AdapterInfo, AdapterKind, Device, backend::Null};
 
 use crate::{
+    Contender, Figures, Setup,
     case::{Case, Clock, prepare},
-    gpu::{Floor, Protocol, Typed, Wgpu},
+    figures::median_ms,
+    gpu::{Floor, Numbering, Protocol, Typed, Wgpu},
     scaling::Scaling,
     workloads::Workload,
 };
 
-/// Where benchmarks run, and how large they are.
-#[derive(Clone, Default)]
-pub struct Setup {
-    /// Part of an adapter's name. `None` takes the best adapter.
-    pub adapter: Option<String>,
-    /// Shrinks every workload and runs few frames, which checks the output but measures nothing.
-    pub is_tiny: bool,
-}
-
-impl Setup {
-    /// The size to use for a workload whose real size is `full`.
-    pub(crate) fn size(&self, full: u32) -> u32 {
-        if self.is_tiny { full.div_ceil(50) } else { full }
-    }
-
-    fn vulkan(&self) -> drp2::Result<Vulkan> {
-        Vulkan::new(&VulkanOptions { adapter: self.adapter.clone() })
-    }
-}
-
-/// Median times of a frame. `None` is a contender that takes no part.
-#[derive(Serialize)]
-pub struct Figures {
-    pub adapter: String,
-    pub ours_ms: f64,
-    pub session_ms: Option<f64>,
-    pub wgpu_ms: Option<f64>,
-    pub floor_ms: Option<f64>,
-}
-
 /// One workload, prepared on each contender that takes part.
-pub struct Lineup {
-    adapter: String,
-    pub ours: Box<dyn Case>,
-    session: Option<Box<dyn Case>>,
-    wgpu: Option<Box<dyn Case>>,
-    floor: Option<Box<dyn Case>>,
+pub struct Lineup<'a> {
+    setup: &'a Setup,
+    /// `None` where no contender needs one.
+    adapter: Option<&'a AdapterInfo>,
+    entrants: Vec<Entrant>,
     warm_up_frames: u32,
-    /// How long to go on sampling after the fewest rounds.
+    /// How many frames a contender runs off the clock before each sample.
+    lead_in_frames: u32,
+    /// How long to go on sampling.
     patience: Duration,
 }
 
-impl Lineup {
-    const FEWEST_ROUNDS: usize = 15;
+impl<'a> Lineup<'a> {
+    fn new(setup: &'a Setup, adapter: Option<&'a AdapterInfo>) -> Self {
+        let warm_up_frames = if setup.options.is_tiny { 1 } else { 4 };
+        let (entrants, patience) = (Vec::new(), setup.options.seconds);
+        Self { setup, adapter, entrants, warm_up_frames, lead_in_frames: 0, patience }
+    }
 
-    /// The typed API, a session, wgpu and the floor.
-    pub(crate) fn on_gpu<W: Workload>(setup: &Setup, workload: W) -> Result<Self> {
-        let vulkan = setup.vulkan()?;
-        let adapter = vulkan.adapter().clone();
-        let clock = match W::CLOCK {
-            // There, reclaiming is the driver freeing its copy of each command, whoever sent it.
-            Clock::Cpu if adapter.kind == AdapterKind::Software => Clock::Record,
-            clock => clock,
-        };
-        let session = || prepare(workload, Protocol::new(setup.vulkan()?)?, clock);
-        Ok(Self {
-            session: W::SUITS_SESSION.then(session).transpose()?,
-            wgpu: Some(prepare(workload, Wgpu::new(&adapter.name)?, clock)?),
-            floor: Some(prepare(workload, Floor::new(&adapter.name)?, clock)?),
-            ..Self::alone(setup, adapter.name, prepare(workload, Typed::new(vulkan)?, clock)?)
-        })
+    /// Adds a contender, unless the options leave it out.
+    fn with(
+        mut self,
+        contender: Contender,
+        case: impl FnOnce() -> Result<Box<dyn Case>>,
+    ) -> Result<Self> {
+        if self.setup.wants(contender) {
+            let case = case().context(contender.heading())?;
+            self.entrants.push(Entrant { contender, case, samples: Vec::new() });
+        }
+        Ok(self)
+    }
+
+    /// Every contender that suits the workload.
+    pub(crate) fn on_gpu<W: Workload>(setup: &'a Setup, workload: W) -> Result<Self> {
+        Self::on_gpu_by(setup, workload, W::CLOCK)
+    }
+
+    /// The same, with another clock than the workload's own.
+    pub(crate) fn on_gpu_by<W: Workload>(setup: &'a Setup, work: W, clock: Clock) -> Result<Self> {
+        let clock = clock.on(setup.adapter()?);
+        let mut lineup = Self::typed(setup, work, clock)?
+            .with(Contender::OnWgpu, || prepare(work, Typed::new(setup.on_wgpu()?)?, clock))?;
+        if W::SUITS_SESSION {
+            let session = || prepare(work, Protocol::new(setup.vulkan()?)?, clock);
+            lineup = lineup.with(Contender::Session, session)?;
+        }
+        lineup.with_peers(work, clock)
+    }
+
+    /// As [`on_gpu`](Self::on_gpu), but drp2 gets each frame as one batch of a session.
+    pub(crate) fn in_batches<W: Workload>(setup: &'a Setup, work: W) -> Result<Self> {
+        Self::new(setup, Some(setup.adapter()?))
+            .with(Contender::Ours, || prepare(work, Protocol::new(setup.vulkan()?)?, W::CLOCK))?
+            .with(Contender::OnWgpu, || prepare(work, Protocol::new(setup.on_wgpu()?)?, W::CLOCK))?
+            .with_peers(work, W::CLOCK)
+    }
+
+    fn with_peers<W: Workload>(mut self, work: W, clock: Clock) -> Result<Self> {
+        let setup = self.setup;
+        self = self.with(Contender::Wgpu, || prepare(work, Wgpu::ordinary(setup)?, clock))?;
+        if W::SUITS_TUNED_WGPU {
+            let tuned = || prepare(work, Wgpu::tuned(setup)?, clock);
+            self = self.with(Contender::TunedWgpu, tuned)?;
+        }
+        self.with(Contender::Floor, || prepare(work, Floor::new(setup)?, clock))
     }
 
     /// The typed API alone.
-    pub(crate) fn scaling(setup: &Setup, workload: Scaling) -> Result<Self> {
-        let device = Device::new(setup.vulkan()?);
-        let adapter = device.adapter().name.clone();
-        Ok(Self::alone(setup, adapter, workload.prepare(device)?))
+    pub(crate) fn typed(setup: &'a Setup, work: impl Workload, clock: Clock) -> Result<Self> {
+        Self::new(setup, Some(setup.adapter()?))
+            .with(Contender::Ours, || prepare(work, Typed::new(setup.vulkan()?)?, clock))
+    }
+
+    /// The typed API alone, on a new device, since what the device has held is part of the question.
+    pub(crate) fn scaling(setup: &'a Setup, workload: Scaling) -> Result<Self> {
+        Self::new(setup, Some(setup.adapter()?))
+            .with(Contender::Ours, || workload.prepare(setup.new_vulkan()?))
     }
 
     /// A session on the null backend.
-    pub(crate) fn without_gpu(setup: &Setup, null: Null, workload: impl Workload) -> Result<Self> {
-        let ours = prepare(workload, Protocol::new(null)?, Clock::Record)?;
-        Ok(Self::alone(setup, "no GPU".to_owned(), ours))
+    pub(crate) fn without_gpu(
+        setup: &'a Setup,
+        null: Null,
+        numbering: Numbering,
+        workload: impl Workload,
+    ) -> Result<Self> {
+        let session = Protocol::numbered(Device::new(null), numbering)?;
+        Self::new(setup, None).with(Contender::Ours, || prepare(workload, session, Clock::Record))
     }
 
     /// A session that only checks the work, beside the floor recording it if there is an adapter.
-    pub(crate) fn validating(setup: &Setup, workload: impl Workload) -> Result<Self> {
-        let mut lineup = Self::without_gpu(setup, Null::without_contents(), workload)?;
-        match setup.vulkan() {
-            Ok(vulkan) => {
-                lineup.adapter.clone_from(&vulkan.adapter().name);
-                let floor = Floor::new(&lineup.adapter)?.recording_only();
-                lineup.floor = Some(prepare(workload, floor, Clock::DryRun)?);
-            }
-            Err(error) if setup.adapter.is_some() => return Err(error.into()),
-            Err(_) => {}
+    pub(crate) fn validating(setup: &'a Setup, workload: impl Workload) -> Result<Self> {
+        let lineup =
+            Self::without_gpu(setup, Null::without_contents(), Numbering::Dense, workload)?;
+        let floor = || prepare(workload, Floor::new(setup)?.recording_only(), Clock::DryRun);
+        match setup.adapter() {
+            Ok(adapter) => Self { adapter: Some(adapter), ..lineup }.with(Contender::Floor, floor),
+            Err(error) if setup.options.adapter.is_some() => Err(error),
+            Err(_) => Ok(lineup),
         }
-        Ok(lineup)
-    }
-
-    fn alone(setup: &Setup, adapter: String, ours: Box<dyn Case>) -> Self {
-        let (warm_up_frames, seconds) = if setup.is_tiny { (1, 0) } else { (4, 3) };
-        let (session, wgpu, floor) = Default::default();
-        let patience = Duration::from_secs(seconds);
-        Self { adapter, ours, session, wgpu, floor, warm_up_frames, patience }
-    }
-
-    /// Makes the session the contender that counts as ours.
-    pub(crate) fn by_session(mut self) -> Self {
-        Self { ours: self.session.take().unwrap_or(self.ours), ..self }
     }
 
     /// Samples only the few frames that follow frame `number`.
@@ -124,51 +122,59 @@ impl Lineup {
         Self { warm_up_frames: number, patience: Duration::ZERO, ..self }
     }
 
-    /// Samples the contenders in turn, and checks the output of each before and after.
-    pub(crate) fn measure(mut self, setup: &Setup) -> Result<Figures> {
-        let cases = [
-            ("drp2", Some(&mut self.ours)),
-            ("drp2's session", self.session.as_mut()),
-            ("wgpu", self.wgpu.as_mut()),
-            ("the floor", self.floor.as_mut()),
-        ];
-        let mut entrants = cases.map(|(name, case)| Entrant { name, case, samples: Vec::new() });
-        for entrant in &mut entrants {
+    /// Keeps off the clock the time that a GPU takes to turn from one device's work to another's.
+    pub(crate) fn with_lead_in(self, frames: u32) -> Self {
+        Self { lead_in_frames: frames, ..self }
+    }
+
+    /// The prepared workload of one contender, if it takes part.
+    pub fn case(&mut self, contender: Contender) -> Option<&mut (dyn Case + 'static)> {
+        let entrant = self.entrants.iter_mut().find(|entrant| entrant.contender == contender)?;
+        Some(entrant.case.as_mut())
+    }
+
+    /// Runs each contender's first frames, and checks their output.
+    pub fn warm_up(&mut self) -> Result<()> {
+        for entrant in &mut self.entrants {
             entrant.run(|case| (0..self.warm_up_frames).try_for_each(|_| case.warm_up()))?;
             entrant.run(|case| case.check())?;
         }
-        let fewest_rounds = if setup.is_tiny { 2 } else { Self::FEWEST_ROUNDS };
-        let end = Instant::now() + self.patience;
-        for round in (0..).take_while(|&round| round < fewest_rounds || Instant::now() < end) {
-            // Over four rounds, each contender follows each other one.
-            for position in [0, 1, 3, 2] {
-                let entrant = &mut entrants[(round + position) % 4];
+        Ok(())
+    }
+
+    /// Samples the contenders in turn, and checks the output of each before and after.
+    pub(crate) fn measure(mut self) -> Result<Figures> {
+        self.warm_up()?;
+        let mut random = fastrand::Rng::with_seed(0);
+        let patience = if self.entrants.is_empty() { Duration::ZERO } else { self.patience };
+        for _ in self.setup.options.rounds(patience) {
+            random.shuffle(&mut self.entrants);
+            for entrant in &mut self.entrants {
+                entrant.run(|case| (0..self.lead_in_frames).try_for_each(|_| case.warm_up()))?;
                 let sample = entrant.run(|case| case.sample())?;
-                entrant.samples.extend(sample);
+                entrant.samples.push(sample);
             }
         }
-        for entrant in &mut entrants {
+        let mut times_ms = [None; Contender::ALL.len()];
+        for mut entrant in self.entrants {
             entrant.run(|case| case.check())?;
+            times_ms[entrant.contender as usize] = median_ms(&mut entrant.samples);
+            entrant.case.close(self.setup).context(entrant.contender.heading())?;
         }
-        let [ours_ms, session_ms, wgpu_ms, floor_ms] = entrants.map(Entrant::median_ms);
-        let ours_ms = ours_ms.context("no frame was measured")?;
-        Ok(Figures { adapter: self.adapter, ours_ms, session_ms, wgpu_ms, floor_ms })
+        let name = self.adapter.map_or("no GPU", |adapter| &adapter.name);
+        let is_software = self.adapter.is_some_and(|it| it.kind == AdapterKind::Software);
+        Ok(Figures::new(name.to_owned(), is_software, times_ms))
     }
 }
 
-struct Entrant<'a> {
-    name: &'static str,
-    case: Option<&'a mut Box<dyn Case>>,
+struct Entrant {
+    contender: Contender,
+    case: Box<dyn Case>,
     samples: Vec<Duration>,
 }
 
-impl Entrant<'_> {
-    fn run<T>(&mut self, step: impl FnOnce(&mut dyn Case) -> Result<T>) -> Result<Option<T>> {
-        self.case.as_mut().map(|case| step(case.as_mut()).context(self.name)).transpose()
-    }
-
-    fn median_ms(mut self) -> Option<f64> {
-        self.samples.sort_unstable();
-        self.samples.get(self.samples.len() / 2).map(|median| median.as_nanos() as f64 / 1e6)
+impl Entrant {
+    fn run<T>(&mut self, step: impl FnOnce(&mut dyn Case) -> Result<T>) -> Result<T> {
+        step(self.case.as_mut()).context(self.contender.heading())
     }
 }

@@ -1,4 +1,4 @@
-//! What a workload needs of a GPU API, and the four contenders that provide it.
+//! What a workload needs of a GPU API, and the contenders that provide it.
 //!
 //! Dispatch is static and each method is the call that the API's user would write, so the trait
 //! costs nothing. Workloads keep two rules, which let the floor do without any tracking:
@@ -15,7 +15,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-pub(crate) use self::{floor::Floor, session::Protocol, typed::Typed, wgpu::Wgpu};
+pub(crate) use self::{
+    floor::Floor,
+    session::{Numbering, Protocol},
+    typed::Typed,
+    wgpu::Wgpu,
+};
+use crate::Setup;
 
 /// Every texture is `rgba8unorm` and this wide and high, which makes a row 256 bytes.
 pub(crate) const SIDE: u32 = 64;
@@ -147,6 +153,11 @@ pub(crate) trait Gpu: Sized + 'static {
     /// Finishes the encoders and sends them in one call, after all earlier writes.
     fn submit(&mut self, encoders: impl IntoIterator<Item = Self::Encoder>) -> Result<()>;
 
+    /// Ends a frame, for a contender that gathers its submits.
+    fn flush(&mut self) -> Result<()> {
+        Ok(())
+    }
+
     /// Blocks until submitted work is done, and reclaims what it held.
     fn wait(&mut self) -> Result<()>;
 
@@ -154,6 +165,12 @@ pub(crate) trait Gpu: Sized + 'static {
     fn discard(&mut self) -> Result<()> {
         self.wait()
     }
+
+    /// From now on, the workload releases all that it creates.
+    fn prepared(&mut self) {}
+
+    /// Releases every object, and hands the device back.
+    fn close(self, setup: &Setup) -> Result<()>;
 
     /// False where nothing draws, so that there is no picture to check.
     fn runs_shaders(&self) -> bool {

@@ -15,11 +15,23 @@ use super::{
     At, Binding, Gpu, RenderPass, Resource, Script, Usage, encode,
     typed::{TEXELS, TEXTURE, buffer_usage, grey, layout_entry, render_state},
 };
+use crate::Setup;
+
+/// How a client chooses its ids.
+#[derive(Clone, Copy)]
+pub(crate) enum Numbering {
+    /// 1, 2, 3 and so on.
+    Dense,
+    /// All over the range, as hashes are.
+    Scattered,
+    Descending,
+}
 
 pub(crate) struct Protocol<B: Backend> {
     session: Session<B>,
     batch: Vec<Command<'static>>,
-    last_id: Id,
+    numbering: Numbering,
+    id_count: u64,
     sampler: Id,
     /// The time spent inside the session.
     busy: Duration,
@@ -38,11 +50,15 @@ macro_rules! send {
 }
 
 impl<B: Backend> Protocol<B> {
-    pub(crate) fn new(backend: B) -> Result<Self> {
+    pub(crate) fn new(device: Device<B>) -> Result<Self> {
+        Self::numbered(device, Numbering::Dense)
+    }
+
+    pub(crate) fn numbered(device: Device<B>, numbering: Numbering) -> Result<Self> {
         let options = SessionOptions { profile: Some(Profile::Tracked), peer: Peer::Live };
-        let session = Session::new(Device::new(backend), options);
-        let (batch, last_id, sampler, busy) = Default::default();
-        let mut client = Self { session, batch, last_id, sampler, busy };
+        let session = Session::new(device, options);
+        let (batch, id_count, sampler, busy) = Default::default();
+        let mut client = Self { session, batch, numbering, id_count, sampler, busy };
         let recordings = Extension::Recordings.token().to_owned();
         let (client_name, requested_features) = (String::new(), Features::Names(vec![recordings]));
         send!(client, HelloRenderer { version: Version::CURRENT, client_name, requested_features });
@@ -52,8 +68,15 @@ impl<B: Backend> Protocol<B> {
     }
 
     fn new_id(&mut self) -> Id {
-        self.last_id += 1;
-        self.last_id
+        self.id_count += 1;
+        match self.numbering {
+            Numbering::Dense => self.id_count,
+            // Neither step maps two numbers to one.
+            Numbering::Scattered => {
+                self.id_count.wrapping_mul(0x9E37_79B9_7F4A_7C15).rotate_left(32)
+            }
+            Numbering::Descending => (1 << 52) - self.id_count,
+        }
     }
 
     /// Runs the batch and then `call`, on the clock.
@@ -312,6 +335,15 @@ impl<B: Backend + 'static> Gpu for Protocol<B> {
 
     fn wait(&mut self) -> Result<()> {
         self.after_batch(Session::wait_idle)
+    }
+
+    fn close(self, setup: &Setup) -> Result<()> {
+        if self.runs_shaders() {
+            let mut device = self.session.close();
+            device.wait_idle()?;
+            setup.keep(Box::new(device));
+        }
+        Ok(())
     }
 
     fn runs_shaders(&self) -> bool {

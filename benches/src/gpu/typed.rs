@@ -1,25 +1,39 @@
 //! drp2 through `Device` and `Encoder`.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use drp2::{backend::Backend, *};
 use smallvec::SmallVec;
 
 use super::{At, Binding, Gpu, Resource, SIDE, Script, Usage, encode, unorm};
+use crate::Setup;
 
 pub(crate) struct Typed<B: Backend> {
     device: Device<B>,
     sampler: Sampler,
+    /// What was created before the first frame.
+    kept: Vec<AnyHandle>,
+    is_prepared: bool,
 }
 
 impl<B: Backend> Typed<B> {
-    pub(crate) fn new(backend: B) -> Result<Self> {
-        let mut device = Device::new(backend);
+    pub(crate) fn new(mut device: Device<B>) -> Result<Self> {
         let sampler = device.create_sampler("", &SamplerDesc::default())?;
-        Ok(Self { device, sampler })
+        Ok(Self { device, sampler, kept: vec![sampler.erase()], is_prepared: false })
+    }
+
+    fn create<K: Kind>(
+        &mut self,
+        create: impl FnOnce(&mut Device<B>) -> drp2::Result<Handle<K>>,
+    ) -> Result<Handle<K>> {
+        let handle = create(&mut self.device)?;
+        if !self.is_prepared {
+            self.kept.push(handle.erase());
+        }
+        Ok(handle)
     }
 
     fn shader(&mut self, stage: ShaderStage, wgsl: &str, name: &str) -> Result<ShaderModule> {
-        Ok(self.device.create_shader_module("", &ShaderDesc::wgsl(stage, wgsl, name))?)
+        self.create(|device| device.create_shader_module("", &ShaderDesc::wgsl(stage, wgsl, name)))
     }
 }
 
@@ -83,16 +97,16 @@ impl<B: Backend + 'static> Gpu for Typed<B> {
     type RenderPass<'a> = RenderPass<'a>;
 
     fn buffer(&mut self, usage: Usage, size_bytes: u64) -> Result<Buffer> {
-        Ok(self.device.create_buffer("", size_bytes, buffer_usage(usage))?)
+        self.create(|device| device.create_buffer("", size_bytes, buffer_usage(usage)))
     }
 
     fn texture(&mut self) -> Result<Texture> {
-        Ok(self.device.create_texture("", &TEXTURE)?)
+        self.create(|device| device.create_texture("", &TEXTURE))
     }
 
     fn layout(&mut self, bindings: &[Binding]) -> Result<BindGroupLayout> {
         let entries: Vec<_> = (0..).zip(bindings).map(layout_entry).collect();
-        Ok(self.device.create_bind_group_layout("", &entries)?)
+        self.create(|device| device.create_bind_group_layout("", &entries))
     }
 
     fn group(&mut self, layout: &BindGroupLayout, entries: &[Resource<Self>]) -> Result<BindGroup> {
@@ -102,7 +116,7 @@ impl<B: Backend + 'static> Gpu for Typed<B> {
             Resource::Sampler => BindGroupEntry::new(number, self.sampler),
         };
         let entries: SmallVec<_, 2> = (0..).zip(entries).map(entry).collect();
-        Ok(self.device.create_bind_group("", *layout, &entries)?)
+        self.create(|device| device.create_bind_group("", *layout, &entries))
     }
 
     fn render_pipeline(&mut self, wgsl: &str, layout: &BindGroupLayout) -> Result<RenderPipeline> {
@@ -112,7 +126,7 @@ impl<B: Backend + 'static> Gpu for Typed<B> {
             bind_group_layouts: &[*layout],
             state: render_state(),
         };
-        Ok(self.device.create_render_pipeline("", &desc)?)
+        self.create(|device| device.create_render_pipeline("", &desc))
     }
 
     fn compute_pipeline(
@@ -122,7 +136,7 @@ impl<B: Backend + 'static> Gpu for Typed<B> {
     ) -> Result<ComputePipeline> {
         let shader = self.shader(ShaderStage::Compute, wgsl, "main")?;
         let desc = ComputePipelineDesc { shader, bind_group_layouts: &[*layout] };
-        Ok(self.device.create_compute_pipeline("", &desc)?)
+        self.create(|device| device.create_compute_pipeline("", &desc))
     }
 
     fn release_buffer(&mut self, buffer: Buffer) -> Result<()> {
@@ -153,7 +167,7 @@ impl<B: Backend + 'static> Gpu for Typed<B> {
 
     fn keep(&mut self, target: &Texture, script: &impl Script<Self>) -> Result<Recording> {
         let work = encode(self, target, 0, script)?.finish()?;
-        Ok(self.device.create_recording("", &work)?)
+        self.create(|device| device.create_recording("", &work))
     }
 
     fn replay(&mut self, recording: &Recording) -> Result<()> {
@@ -211,6 +225,18 @@ impl<B: Backend + 'static> Gpu for Typed<B> {
 
     fn wait(&mut self) -> Result<()> {
         Ok(self.device.wait_idle()?)
+    }
+
+    fn prepared(&mut self) {
+        self.is_prepared = true;
+    }
+
+    fn close(mut self, setup: &Setup) -> Result<()> {
+        let held = self.device.release_all(self.kept);
+        ensure!(held.is_empty(), "{} objects cannot be released", held.len());
+        self.device.wait_idle()?;
+        setup.keep(Box::new(self.device));
+        Ok(())
     }
 }
 

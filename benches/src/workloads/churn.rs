@@ -23,6 +23,17 @@ const SHADER: &str = "
 #[derive(Clone, Copy)]
 pub(crate) struct Churn(pub(crate) u32);
 
+impl Churn {
+    pub(crate) fn of_about(objects: u32) -> Self {
+        Self(objects.div_ceil(2 * GROUPS_PER_TEXTURE + 1) * GROUPS_PER_TEXTURE)
+    }
+
+    /// How many a frame creates.
+    pub(crate) fn objects(self) -> u32 {
+        2 * self.0 + self.0 / GROUPS_PER_TEXTURE
+    }
+}
+
 pub(crate) struct Scene<G: Gpu> {
     target: G::Texture,
     layout: G::Layout,
@@ -32,12 +43,13 @@ pub(crate) struct Scene<G: Gpu> {
 
 impl Workload for Churn {
     const CLOCK: Clock = Clock::Cpu;
+    const SUITS_TUNED_WGPU: bool = true;
     type State<G: Gpu> = Scene<G>;
 
     fn prepare<G: Gpu>(self, gpu: &mut G) -> Result<Scene<G>> {
         let layout = gpu.layout(&[Binding::Uniform, Binding::Texture])?;
         let pipeline = gpu.render_pipeline(&with_vertex_shader(SHADER), &layout)?;
-        Ok(Scene { target: gpu.texture()?, layout, pipeline, vertices: triangles(gpu, 0..self.0)? })
+        Ok(Scene { target: gpu.texture()?, layout, pipeline, vertices: triangles(gpu, 0..PIXELS)? })
     }
 
     fn frame<G: Gpu>(self, gpu: &mut G, scene: &mut Scene<G>, number: u32) -> Result<()> {
@@ -62,7 +74,7 @@ impl Workload for Churn {
         pass.set_vertices(&scene.vertices)?;
         for (draw, group) in (0..).zip(&groups) {
             pass.set_group(group, None)?;
-            pass.draw(draw)?;
+            pass.draw(draw % PIXELS)?;
         }
         drop(pass);
         gpu.submit([encoder])?;
@@ -75,7 +87,7 @@ impl Workload for Churn {
     fn check<G: Gpu>(self, gpu: &mut G, scene: &mut Scene<G>, number: u32) -> Result<()> {
         let tints = (0..self.0).flat_map(|draw| {
             let shade = background(number + draw / GROUPS_PER_TEXTURE);
-            [(draw, tint(number + draw)), (draw, [shade; 4])]
+            [tint(number + draw), [shade; 4]].map(|tint| (draw % PIXELS, tint))
         });
         expect_picture(gpu, &scene.target, 0, tints)
     }

@@ -28,6 +28,7 @@ pub(crate) struct Chain<G: Gpu> {
 
 impl Workload for ComputeChain {
     const CLOCK: Clock = Clock::Cpu;
+    const SUITS_TUNED_WGPU: bool = true;
     type State<G: Gpu> = Chain<G>;
 
     fn prepare<G: Gpu>(self, gpu: &mut G) -> Result<Chain<G>> {

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Workload, picture::*};
+use super::{Workload, picture::*, shuffle};
 use crate::{
     case::Clock,
     gpu::{Binding, Gpu, RenderPass, Resource, Script, Usage, encode},
@@ -17,6 +17,8 @@ pub(crate) struct Draws {
     /// How many bind groups, uniform buffers and vertex buffers there are.
     pub(crate) objects: u32,
     pub(crate) pipelines: u32,
+    /// Whether the draws come in another order in every frame.
+    pub(crate) is_shuffled: bool,
 }
 
 pub(crate) struct Scene<G: Gpu> {
@@ -50,12 +52,19 @@ impl Workload for Draws {
             groups.push(gpu.group(&layout, &[Resource::Buffer(&tint, TINT_BYTES)])?);
             tints.push(tint);
             // With few buffers, each has many triangles, so that no pixel saturates.
-            vertices.push(triangles(gpu, (number..DRAWN_PIXELS).step_by(self.objects as usize))?);
+            let pixels = (number % DRAWN_PIXELS..DRAWN_PIXELS).step_by(self.objects as usize);
+            vertices.push(triangles(gpu, pixels)?);
         }
         // Prime steps visit every object, in an order that is not that of their creation.
         let order = (0..self.count).map(|draw| [37, 101].map(|step| draw * step % self.objects));
         let (target, order) = (gpu.texture()?, order.collect());
         Ok(Scene { draws: self, target, tints, pipelines, groups, vertices, order })
+    }
+
+    fn plan<G: Gpu>(self, scene: &mut Scene<G>, number: u32) {
+        if self.is_shuffled {
+            shuffle(&mut scene.order, number);
+        }
     }
 
     fn frame<G: Gpu>(self, gpu: &mut G, scene: &mut Scene<G>, number: u32) -> Result<()> {
@@ -95,7 +104,7 @@ impl<G: Gpu> Scene<G> {
     ) -> Result<()> {
         let tints = self.order.iter().enumerate().map(|(draw, &[group, vertices])| {
             let (run, [red, green, blue, _]) = (draw / DRAWS_PER_PIPELINE, tint(group));
-            let pixel = vertices + self.draws.triangle(run) * self.draws.objects;
+            let pixel = vertices % DRAWN_PIXELS + self.draws.triangle(run) * self.draws.objects;
             (pixel, [red, green, blue, alpha(run as u32 % self.draws.pipelines)])
         });
         expect_picture(gpu, &self.target, background, tints)
@@ -105,6 +114,6 @@ impl<G: Gpu> Scene<G> {
 impl Draws {
     /// Which triangle of its buffer each draw of a run takes.
     fn triangle(self, run: usize) -> u32 {
-        run as u32 % (DRAWN_PIXELS / self.objects)
+        run as u32 % (DRAWN_PIXELS / self.objects).max(1)
     }
 }

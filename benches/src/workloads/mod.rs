@@ -31,11 +31,16 @@ pub(crate) trait Workload: Copy + 'static {
     const CLOCK: Clock;
     /// Whether a session takes part.
     const SUITS_SESSION: bool = true;
+    /// Whether wgpu has a faster way to do it than the ordinary one.
+    const SUITS_TUNED_WGPU: bool = false;
 
     /// What is kept from frame to frame.
     type State<G: Gpu>;
 
     fn prepare<G: Gpu>(self, gpu: &mut G) -> Result<Self::State<G>>;
+
+    /// What the application decides before frame `number`, off the clock.
+    fn plan<G: Gpu>(self, _: &mut Self::State<G>, _number: u32) {}
 
     /// Records and submits frame `number`, counting from 1. The frame before it has completed.
     fn frame<G: Gpu>(self, gpu: &mut G, state: &mut Self::State<G>, number: u32) -> Result<()>;
@@ -46,6 +51,11 @@ pub(crate) trait Workload: Copy + 'static {
 
 /// The 32-bit words in a MiB.
 const MIB: u32 = 1 << 18;
+
+/// Gives `order` a new order for frame `number`, the same for every contender.
+fn shuffle<T>(order: &mut [T], number: u32) {
+    fastrand::Rng::with_seed(number.into()).shuffle(order);
+}
 
 fn buffer_of<G: Gpu>(gpu: &mut G, usage: Usage, words: &[u32]) -> Result<G::Buffer> {
     gpu.buffer_with(usage, cast_slice(words))

@@ -72,7 +72,9 @@ pub(super) fn expect_picture<G: Gpu>(
     }
     let mut pixels = vec![[background; 4]; PIXELS as usize];
     for (pixel, tint) in tints {
-        pixels[pixel as usize].iter_mut().zip(tint).for_each(|(sum, channel)| *sum += channel);
+        for (sum, channel) in pixels[pixel as usize].iter_mut().zip(tint) {
+            *sum = sum.saturating_add(channel);
+        }
     }
     let copy = gpu.buffer(Usage::Transfer, 4 * u64::from(PIXELS))?;
     let mut encoder = gpu.encoder()?;

@@ -17,6 +17,7 @@ pub(crate) struct SmallWrites(pub(crate) u32);
 
 impl Workload for SmallWrites {
     const CLOCK: Clock = Clock::Wall;
+    const SUITS_TUNED_WGPU: bool = true;
     type State<G: Gpu> = G::Buffer;
 
     fn prepare<G: Gpu>(self, gpu: &mut G) -> Result<G::Buffer> {

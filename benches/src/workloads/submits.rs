@@ -20,6 +20,7 @@ pub(crate) struct Submits {
 
 impl Workload for Submits {
     const CLOCK: Clock = Clock::Wall;
+    const SUITS_TUNED_WGPU: bool = true;
     type State<G: Gpu> = [G::Buffer; 2];
 
     fn prepare<G: Gpu>(self, gpu: &mut G) -> Result<Self::State<G>> {

@@ -16,6 +16,7 @@ pub(crate) struct Upload(pub(crate) u32);
 impl Workload for Upload {
     const CLOCK: Clock = Clock::Wall;
     const SUITS_SESSION: bool = false;
+    const SUITS_TUNED_WGPU: bool = true;
     type State<G: Gpu> = (G::Buffer, Vec<u32>);
 
     fn prepare<G: Gpu>(self, gpu: &mut G) -> Result<Self::State<G>> {

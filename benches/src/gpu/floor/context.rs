@@ -9,9 +9,13 @@ pub(super) struct Context {
     pub(super) device: ash::Device,
     pub(super) queue: vk::Queue,
     pub(super) pool: vk::CommandPool,
+    /// Those of `pool`.
+    pub(super) command_buffers: Vec<vk::CommandBuffer>,
     /// For command buffers that are never reset.
     pub(super) kept_pool: vk::CommandPool,
     pub(super) timeline: vk::Semaphore,
+    /// The value that the latest submit gives the timeline.
+    pub(super) submit_count: u64,
     /// Keeps the loader in memory.
     _entry: ash::Entry,
 }
@@ -56,6 +60,8 @@ impl Context {
                 pool: device.create_command_pool(&pool, None)?,
                 kept_pool: device.create_command_pool(&pool.flags(Default::default()), None)?,
                 timeline: device.create_semaphore(&timeline, None)?,
+                command_buffers: Vec::new(),
+                submit_count: 0,
                 device,
                 adapter,
                 instance,

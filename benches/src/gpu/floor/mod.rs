@@ -23,14 +23,13 @@ use self::{
     record::Pass,
 };
 use super::{At, Binding, Gpu, Resource, Script, Usage};
+use crate::Setup;
 
 pub(crate) struct Floor {
-    /// From the context's pool. The first `used_count` have been begun since its last reset.
-    command_buffers: Vec<vk::CommandBuffer>,
+    /// How many of the context's command buffers have been begun since their pool's last reset.
     used_count: usize,
     /// Work that is kept back until the next wait, if submitting is to stay off the clock.
     held_back: Option<Vec<vk::CommandBuffer>>,
-    submit_count: u64,
     released: Vec<Key>,
     /// Kept from one transfer to the next.
     staging: Option<Buffer>,
@@ -40,13 +39,11 @@ pub(crate) struct Floor {
 }
 
 impl Floor {
-    pub(crate) fn new(adapter_name: &str) -> Result<Self> {
-        let context = Context::new(adapter_name)?;
+    pub(crate) fn new(setup: &Setup) -> Result<Self> {
+        let context = setup.device(Context::new)?;
         Ok(Self {
-            command_buffers: Vec::new(),
             used_count: 0,
             held_back: None,
-            submit_count: 0,
             released: Vec::new(),
             staging: None,
             objects: Objects::new(&context)?,
@@ -63,8 +60,8 @@ impl Floor {
         if command_buffers.is_empty() {
             return Ok(());
         }
-        self.submit_count += 1;
-        let (timelines, values) = ([self.context.timeline], [self.submit_count]);
+        self.context.submit_count += 1;
+        let (timelines, values) = ([self.context.timeline], [self.context.submit_count]);
         let mut signal =
             vk::TimelineSemaphoreSubmitInfo::default().signal_semaphore_values(&values);
         let submit = vk::SubmitInfo::default()
@@ -152,14 +149,14 @@ impl Gpu for Floor {
     }
 
     fn encoder(&mut self) -> Result<vk::CommandBuffer> {
-        let Context { device, pool, .. } = &self.context;
-        if self.used_count == self.command_buffers.len() {
+        let Context { device, pool, command_buffers, .. } = &mut self.context;
+        if self.used_count == command_buffers.len() {
             let info = vk::CommandBufferAllocateInfo::default().command_pool(*pool);
             // SAFETY: the pool is this device's.
             let new = unsafe { device.allocate_command_buffers(&info.command_buffer_count(1)) }?;
-            self.command_buffers.extend(new);
+            command_buffers.extend(new);
         }
-        let commands = self.command_buffers[self.used_count];
+        let commands = command_buffers[self.used_count];
         self.used_count += 1;
         let once = vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT;
         let info = vk::CommandBufferBeginInfo::default().flags(once);
@@ -267,6 +264,12 @@ impl Gpu for Floor {
         Ok(())
     }
 
+    fn close(self, setup: &Setup) -> Result<()> {
+        drop(self.objects);
+        setup.keep(Box::new(self.context));
+        Ok(())
+    }
+
     fn discard(&mut self) -> Result<()> {
         self.held_back.iter_mut().for_each(Vec::clear);
         self.wait()
@@ -276,7 +279,7 @@ impl Gpu for Floor {
         let held_back = self.held_back.as_mut().map(std::mem::take);
         self.send(&held_back.unwrap_or_default())?;
         let Context { device, pool, timeline, .. } = &self.context;
-        let (timelines, values) = ([*timeline], [self.submit_count]);
+        let (timelines, values) = ([*timeline], [self.context.submit_count]);
         let info = vk::SemaphoreWaitInfo::default().semaphores(&timelines).values(&values);
         // SAFETY: the last submit signals this value, and then no command buffer is in use.
         unsafe {

@@ -1,4 +1,6 @@
-//! wgpu, called as its examples call it, on Vulkan and with no debugging flag.
+//! wgpu on Vulkan, with no debugging flag: called as its examples call it, or [tuned](tuning).
+
+mod tuning;
 
 use anyhow::{Context, Result};
 use pollster::block_on;
@@ -8,7 +10,9 @@ use wgpu::{
     *,
 };
 
+use self::tuning::Tuning;
 use super::{At, Binding, Gpu, Resource, SIDE, Script, Usage, unorm};
+use crate::Setup;
 
 const FORMAT: TextureFormat = TextureFormat::Rgba8Unorm;
 const SIZE: Extent3d = Extent3d { width: SIDE, height: SIDE, depth_or_array_layers: 1 };
@@ -19,10 +23,29 @@ pub(crate) struct Wgpu {
     sampler: Sampler,
     /// Kept from one read to the next.
     download: Option<Buffer>,
+    tuning: Option<Tuning>,
 }
 
+/// A device between rows. The ordinary and the tuned contender each have their own.
+struct Spare<const IS_TUNED: bool>(Device, Queue);
+
 impl Wgpu {
-    pub(crate) fn new(adapter_name: &str) -> Result<Self> {
+    pub(crate) fn ordinary(setup: &Setup) -> Result<Self> {
+        let Spare::<false>(device, queue) = setup.device(Self::open)?;
+        Ok(Self::new(None, device, queue))
+    }
+
+    pub(crate) fn tuned(setup: &Setup) -> Result<Self> {
+        let Spare::<true>(device, queue) = setup.device(Self::open)?;
+        Ok(Self::new(Some(Tuning::new(&device)), device, queue))
+    }
+
+    fn new(tuning: Option<Tuning>, device: Device, queue: Queue) -> Self {
+        let sampler = device.create_sampler(&SamplerDescriptor::default());
+        Self { device, queue, sampler, download: None, tuning }
+    }
+
+    fn open<const IS_TUNED: bool>(adapter_name: &str) -> Result<Spare<IS_TUNED>> {
         let instance = Instance::new(InstanceDescriptor {
             backends: Backends::VULKAN,
             flags: InstanceFlags::empty(),
@@ -31,9 +54,10 @@ impl Wgpu {
         let adapters = block_on(instance.enumerate_adapters(Backends::VULKAN));
         let adapter = (adapters.iter().find(|adapter| adapter.get_info().name == adapter_name))
             .with_context(|| format!("wgpu does not offer {adapter_name}"))?;
-        let (device, queue) = block_on(adapter.request_device(&DeviceDescriptor::default()))?;
-        let sampler = device.create_sampler(&SamplerDescriptor::default());
-        Ok(Self { device, queue, sampler, download: None })
+        let required_features = if IS_TUNED { Tuning::FEATURES } else { Features::empty() };
+        let desc = DeviceDescriptor { required_features, ..Default::default() };
+        let (device, queue) = block_on(adapter.request_device(&desc))?;
+        Ok(Spare(device, queue))
     }
 
     fn program(&self, wgsl: &str, layout: &BindGroupLayout) -> (ShaderModule, PipelineLayout) {
@@ -48,16 +72,18 @@ impl Wgpu {
         let desc = BufferDescriptor { label: None, size, usage, mapped_at_creation: false };
         self.device.create_buffer(&desc)
     }
-}
 
-fn buffer_usage(usage: Usage) -> BufferUsages {
-    BufferUsages::COPY_DST
-        | match usage {
-            Usage::Vertex => BufferUsages::VERTEX,
-            Usage::Uniform => BufferUsages::UNIFORM,
-            Usage::Storage => BufferUsages::STORAGE | BufferUsages::COPY_SRC,
-            Usage::Transfer => BufferUsages::COPY_SRC,
-        }
+    fn buffer_usage(&self, usage: Usage, size_bytes: u64) -> BufferUsages {
+        let mappings = self.tuning.as_ref().map(|tuning| tuning.mappings(usage, size_bytes));
+        BufferUsages::COPY_DST
+            | mappings.unwrap_or(BufferUsages::empty())
+            | match usage {
+                Usage::Vertex => BufferUsages::VERTEX,
+                Usage::Uniform => BufferUsages::UNIFORM,
+                Usage::Storage => BufferUsages::STORAGE | BufferUsages::COPY_SRC,
+                Usage::Transfer => BufferUsages::COPY_SRC,
+            }
+    }
 }
 
 fn layout_entry((number, &binding): (u32, &Binding)) -> BindGroupLayoutEntry {
@@ -99,11 +125,12 @@ impl Gpu for Wgpu {
     type RenderPass<'a> = RenderPass<'a>;
 
     fn buffer(&mut self, usage: Usage, size_bytes: u64) -> Result<Buffer> {
-        Ok(self.unmapped(buffer_usage(usage), size_bytes))
+        Ok(self.unmapped(self.buffer_usage(usage, size_bytes), size_bytes))
     }
 
     fn buffer_with(&mut self, usage: Usage, contents: &[u8]) -> Result<Buffer> {
-        let desc = BufferInitDescriptor { label: None, contents, usage: buffer_usage(usage) };
+        let usage = self.buffer_usage(usage, contents.len() as u64);
+        let desc = BufferInitDescriptor { label: None, contents, usage };
         Ok(self.device.create_buffer_init(&desc))
     }
 
@@ -251,10 +278,15 @@ impl Gpu for Wgpu {
         pipeline: &ComputePipeline,
         group: &BindGroup,
     ) -> Result<()> {
-        let mut pass = encoder.begin_compute_pass(&ComputePassDescriptor::default());
-        pass.set_pipeline(pipeline);
-        pass.set_bind_group(0, group, &[]);
-        pass.dispatch_workgroups(1, 1, 1);
+        let dispatch = |pass: &mut ComputePass| {
+            pass.set_pipeline(pipeline);
+            pass.set_bind_group(0, group, &[]);
+            pass.dispatch_workgroups(1, 1, 1);
+        };
+        match &mut self.tuning {
+            Some(tuning) => dispatch(tuning.compute_pass(encoder)),
+            None => dispatch(&mut encoder.begin_compute_pass(&ComputePassDescriptor::default())),
+        }
         Ok(())
     }
 
@@ -282,11 +314,23 @@ impl Gpu for Wgpu {
     }
 
     fn write(&mut self, (buffer, offset_bytes): At<Self>, data: &[u8]) -> Result<()> {
-        self.queue.write_buffer(buffer, offset_bytes, data);
+        match &mut self.tuning {
+            Some(tuning) => tuning.write(buffer, offset_bytes, data)?,
+            None => self.queue.write_buffer(buffer, offset_bytes, data),
+        }
         Ok(())
     }
 
     fn read(&mut self, buffer: &Buffer, bytes: &mut [u8]) -> Result<()> {
+        if buffer.usage().contains(BufferUsages::MAP_READ) {
+            // Its contents may still be among wgpu's pending writes.
+            self.queue.submit([]);
+            buffer.map_async(MapMode::Read, .., drop);
+            self.wait()?;
+            bytes.copy_from_slice(&buffer.get_mapped_range(..bytes.len() as u64)?);
+            buffer.unmap();
+            return Ok(());
+        }
         let (usage, size) = (BufferUsages::COPY_DST | BufferUsages::MAP_READ, bytes.len() as u64);
         let kept = self.download.take().filter(|kept| kept.size() == size);
         let download = kept.unwrap_or_else(|| self.unmapped(usage, size));
@@ -302,13 +346,35 @@ impl Gpu for Wgpu {
     }
 
     fn submit(&mut self, encoders: impl IntoIterator<Item = CommandEncoder>) -> Result<()> {
+        if let Some(tuning) = &mut self.tuning {
+            tuning.gather(encoders);
+            return Ok(());
+        }
         let finished = encoders.into_iter().map(CommandEncoder::finish);
         self.queue.submit(finished.collect::<SmallVec<_, 1>>());
         Ok(())
     }
 
+    fn flush(&mut self) -> Result<()> {
+        if let Some(tuning) = self.tuning.as_mut().filter(|tuning| !tuning.batch.is_empty()) {
+            self.queue.submit(tuning.batch.drain(..));
+        }
+        Ok(())
+    }
+
     fn wait(&mut self) -> Result<()> {
-        self.device.poll(PollType::wait_indefinitely())?;
+        self.flush()?;
+        match &self.tuning {
+            Some(tuning) => tuning.wait(),
+            None => Ok(self.device.poll(PollType::wait_indefinitely()).map(drop)?),
+        }
+    }
+
+    fn close(self, setup: &Setup) -> Result<()> {
+        match self.tuning {
+            Some(_) => setup.keep(Box::new(Spare::<true>(self.device, self.queue))),
+            None => setup.keep(Box::new(Spare::<false>(self.device, self.queue))),
+        }
         Ok(())
     }
 }
