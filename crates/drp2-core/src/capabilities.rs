@@ -90,7 +90,7 @@ pub struct Limits {
     pub max_memory_size: u64,
     /// Live objects of all kinds.
     pub max_objects: u32,
-    /// Commands in one encoder.
+    /// Commands in one encoder, and uses of resources by its passes and dispatches.
     pub max_recorded_commands: u32,
     /// Encoders and command buffers that have been neither submitted nor dropped.
     pub max_unsubmitted_encoders: u32,
@@ -106,6 +106,8 @@ impl Limits {
     pub const COLOR_ATTACHMENTS: usize = 8;
     /// The most samplers per stage on any backend.
     pub const SAMPLERS_PER_STAGE: usize = 16;
+    /// The most commands in an encoder for which 32 bits can index a list's tables.
+    pub const RECORDED_COMMANDS: u32 = 1 << 25;
     /// The most push constants on any backend, and what every Vulkan device has.
     pub const PUSH_CONSTANT_BYTES: usize = 128;
 }
@@ -148,7 +150,7 @@ impl Default for Limits {
             max_samplers: 1 << 20,
             max_memory_size: 8 << 30,
             max_objects: 1 << 22,
-            max_recorded_commands: 1 << 25,
+            max_recorded_commands: 1 << 24,
             max_unsubmitted_encoders: 1 << 16,
             max_shader_size: 4 << 20,
         }
@@ -174,6 +176,9 @@ pub struct Capabilities {
     pub supports_indirect_sprites: bool,
     /// Whether a draw can take its arguments from a buffer.
     pub supports_indirect_draws: bool,
+    /// Whether a layout with an array beside a uniform buffer or a dynamic offset takes two of a
+    /// pipeline's bind groups.
+    pub splits_array_groups: bool,
     formats: [FormatSupport; TextureFormat::ALL.len()],
 }
 
@@ -191,6 +196,7 @@ impl Capabilities {
             supports_depth_bias_clamp: true,
             supports_indirect_sprites: true,
             supports_indirect_draws: true,
+            splits_array_groups: false,
             formats: std::array::from_fn(|index| support(TextureFormat::ALL[index])),
         }
     }
@@ -207,7 +213,7 @@ impl Capabilities {
         all.filter(move |&format| self.format(format).features.contains(features))
     }
 
-    /// Takes away whatever `restrictions` does not allow. Nothing is ever added.
+    /// Takes away whatever `restrictions` does not allow, and sets its budgets.
     pub fn restrict(&mut self, restrictions: &Restrictions) {
         fn lower<T: Ord + Copy>(limit: &mut T, to: Option<T>) {
             *limit = to.map_or(*limit, |to| to.min(*limit));
@@ -216,6 +222,7 @@ impl Capabilities {
             list.as_ref().is_none_or(|list| list.iter().any(|listed| listed == token))
         }
         let limits = &mut self.limits;
+        restrictions.budgets.apply(limits);
         lower(&mut limits.max_buffer_size, restrictions.max_buffer_size);
         lower(&mut limits.max_texture_dimension_1d, restrictions.max_texture_dimension_1d);
         lower(&mut limits.max_texture_dimension_2d, restrictions.max_texture_dimension_2d);
@@ -263,5 +270,33 @@ records! {
         supports_depth_bias_clamp: Option<bool>,
         supports_indirect_sprites: Option<bool>,
         supports_indirect_draws: Option<bool>,
+        /// The host's choice alone: no file can give or raise them.
+        #[serde(skip)]
+        budgets: Budgets,
     };
+}
+
+/// Replaces, with more or less, the [`Limits`] that guard against runaway input. `None` keeps one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Budgets {
+    pub max_memory_size: Option<u64>,
+    pub max_objects: Option<u32>,
+    /// Above [`Limits::RECORDED_COMMANDS`] it is that.
+    pub max_recorded_commands: Option<u32>,
+    pub max_unsubmitted_encoders: Option<u32>,
+    pub max_shader_size: Option<u32>,
+}
+
+impl Budgets {
+    fn apply(self, limits: &mut Limits) {
+        fn set<T: Copy>(limit: &mut T, to: Option<T>) {
+            *limit = to.unwrap_or(*limit);
+        }
+        let commands = self.max_recorded_commands.map(|most| most.min(Limits::RECORDED_COMMANDS));
+        set(&mut limits.max_memory_size, self.max_memory_size);
+        set(&mut limits.max_objects, self.max_objects);
+        set(&mut limits.max_recorded_commands, commands);
+        set(&mut limits.max_unsubmitted_encoders, self.max_unsubmitted_encoders);
+        set(&mut limits.max_shader_size, self.max_shader_size);
+    }
 }

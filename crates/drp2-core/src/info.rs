@@ -37,6 +37,14 @@ pub struct LayoutInfo {
 }
 
 impl LayoutInfo {
+    /// Whether it has an array beside a uniform buffer or a dynamic offset.
+    pub fn mixes_arrays(&self) -> bool {
+        let is_uniform =
+            |entry: &LayoutEntry| entry.binding_type == crate::BindingType::UniformBuffer;
+        self.entries.iter().any(|entry| entry.count.is_some())
+            && (!self.dynamic_buffers.is_empty() || self.entries.iter().any(is_uniform))
+    }
+
     /// Where `binding` is in `entries`.
     pub fn position(&self, binding: u32) -> Option<usize> {
         self.entries.binary_search_by_key(&binding, |entry| entry.binding).ok()

@@ -29,7 +29,9 @@ pub mod state;
 mod surface;
 
 pub use backend::{AdapterInfo, AdapterKind, Backend, Mapping, Reserves, Table, Tally, faults};
-pub use capabilities::{Capabilities, FormatFeatures, FormatSupport, Limits, Restrictions};
+pub use capabilities::{
+    Budgets, Capabilities, FormatFeatures, FormatSupport, Limits, Restrictions,
+};
 pub use command::{Command, Id};
 pub use control::{Completion, Control};
 pub use error::{Code, Error, ErrorDetails, Phase, Result, Rule, ShaderLocation, Subject};

@@ -272,6 +272,8 @@ pub struct RenderPass {
     pub indirect_draws: Run,
     /// The set that all its occlusion queries belong to.
     pub occlusion_queries: Option<Slot<kind::QuerySet>>,
+    /// How many ops lie between its beginning and its end.
+    pub op_count: u32,
 }
 
 impl RenderPass {

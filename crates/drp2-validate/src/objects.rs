@@ -9,7 +9,7 @@ use drp2_core::{
 use crate::{
     lifetime::{Census, Footprint},
     pipeline_layout::NeedsIds,
-    record::Shared,
+    record::{Shared, Spares},
 };
 
 /// A kind of object that [`Objects`] has a table for, which is every kind.
@@ -79,6 +79,7 @@ pub struct Objects {
     pub(crate) census: Census,
     tag: u32,
     pub(crate) shared: Arc<Shared>,
+    pub(crate) spares: Arc<Spares>,
     pub(crate) needs_ids: NeedsIds,
 }
 
@@ -88,7 +89,8 @@ impl Objects {
         let tag = fresh_tag();
         let tables = Tables::new(tag);
         let shared = Arc::new(Shared::new(capabilities, &tables));
-        Self { tables, tag, census: Census::default(), shared, needs_ids: NeedsIds::default() }
+        let (census, spares, needs_ids) = Default::default();
+        Self { tables, tag, census, shared, spares, needs_ids }
     }
 
     /// What its handles carry, and no others do.

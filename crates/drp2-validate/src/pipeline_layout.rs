@@ -58,6 +58,12 @@ pub(crate) fn check(
 ) -> Result<PipelineLayout> {
     let capabilities = objects.capabilities();
     within!(capabilities.limits, max_bind_groups, layouts.len())?;
+    if capabilities.splits_array_groups {
+        let split_count = layouts.iter().filter(|layout| layout.mixes_arrays()).count();
+        within!(capabilities.limits, max_bind_groups, layouts.len() + split_count).map_err(|error| {
+            error.hint("an array beside a uniform buffer or a dynamic offset takes a group of its own here: use fewer groups")
+        })?;
+    }
     let entries = layouts.iter().flat_map(|layout| &layout.entries);
     binding::check_binding_counts(&capabilities.limits, entries)?;
 

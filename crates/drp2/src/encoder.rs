@@ -7,13 +7,13 @@ use drp2_core::{
     Recording, Rect, RenderPassDesc, RenderPipeline, Result, TexelLayout, Texture, TextureRegion,
     Viewport, state::Scope,
 };
-use drp2_validate::record::Recorder;
+use drp2_validate::record::{Lease, Recorder};
 
 /// Records passes and copies. It is `Send`, and does not borrow its device.
 ///
 /// Each command is checked as it is recorded. One that is refused changes nothing, and recording
 /// can go on. The objects that it names cannot be released until it is submitted or dropped.
-pub struct Encoder(pub(crate) Box<Recorder>);
+pub struct Encoder(pub(crate) Lease);
 
 /// Recorded work, to be given to [`Device::submit`](crate::Device::submit) or dropped.
 ///
@@ -24,7 +24,7 @@ pub struct Encoder(pub(crate) Box<Recorder>);
 /// # }
 /// ```
 #[must_use = "nothing happens until it is submitted"]
-pub struct CommandBuffer(pub(crate) Box<Recorder>);
+pub struct CommandBuffer(pub(crate) Lease);
 
 /// An open render pass. Dropping it ends the pass, and nothing can be drawn after that.
 ///

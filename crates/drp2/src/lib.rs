@@ -25,8 +25,8 @@ pub use device::{Bequest, Counters, Device, ShutdownReport, Upload, Waited};
 pub use drp2_core::{
     AdapterInfo, AdapterKind, AddressMode, AnyHandle, Attachment, BindGroup, BindGroupEntry,
     BindGroupLayout, BindingResource, BindingType, BlendComponent, BlendFactor, BlendOperation,
-    BlendState, Buffer, BufferDesc, BufferSlice, BufferUsage, Capabilities, Channel, Code, Color,
-    ColorAttachment, ColorTarget, ColorWrites, Command, CompareFunction, ComputePipeline,
+    BlendState, Budgets, Buffer, BufferDesc, BufferSlice, BufferUsage, Capabilities, Channel, Code,
+    Color, ColorAttachment, ColorTarget, ColorWrites, Command, CompareFunction, ComputePipeline,
     ComputePipelineDesc, CullMode, DepthStencilAttachment, DepthStencilState, DrawArguments,
     DrawIndexedArguments, Error, ErrorDetails, Extent3d, FilterMode, FormatFeatures, FormatSupport,
     FrontFace, Handle, Heap, HeapDesc, Id, IndexFormat, IndirectDraws, Kind, LayoutEntry, Limits,

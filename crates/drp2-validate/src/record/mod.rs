@@ -9,6 +9,7 @@ mod copy;
 pub mod draw;
 mod forecast;
 mod indirect;
+mod lease;
 mod pins;
 pub mod placed;
 pub mod queries;
@@ -27,6 +28,8 @@ use drp2_core::{
     require,
     state::Scope,
 };
+pub use lease::Lease;
+pub(crate) use lease::Spares;
 pub(crate) use shared::Shared;
 
 use self::{
@@ -43,18 +46,9 @@ drp2_core::rules! {
         "submit it in smaller pieces";
 }
 
-/// The memory of a recording, which the next one reuses.
-#[derive(Default)]
-struct Storage {
-    list: CommandList,
-    pins: Pins,
-    uses: UseTracker,
-    forecast: Forecast,
-}
-
 /// The state behind an encoder, and then behind its command buffer.
 ///
-/// It claims each object that a command names until it is dropped. A refused command leaves it as
+/// It claims each object that a command names until its [`Lease`] ends. A refused command leaves it as
 /// it was.
 pub struct Recorder {
     list: CommandList,
@@ -69,17 +63,28 @@ pub struct Recorder {
     budget: u32,
     shared: Arc<Shared>,
     ticket: shared::Ticket,
+    /// The memory of its last label.
+    label_storage: String,
 }
 
 impl Recorder {
     /// An empty recording for the device that owns `objects`.
-    pub fn new(objects: &Objects, label: &str) -> Result<Box<Self>> {
-        let shared = Arc::clone(&objects.shared);
-        let (ticket, Storage { list, pins, uses, mut forecast }) = shared.check_out(label)?;
-        forecast.fetch(objects);
-        let (scope, bindings, pass) = Default::default();
-        let budget = shared.capabilities.limits.max_recorded_commands;
-        Ok(Box::new(Self {
+    #[allow(clippy::new_ret_no_self, reason = "the lease dereferences to it")]
+    pub fn new(objects: &Objects, label: &str) -> Result<Lease> {
+        let mut this = objects.spares.take().unwrap_or_else(|| Self::blank(&objects.shared));
+        this.ticket = this.shared.check_out(label, mem::take(&mut this.label_storage))?;
+        this.budget = this.shared.capabilities.limits.max_recorded_commands;
+        this.forecast.fetch(objects);
+        Ok(Lease { recorder: Some(this), home: Arc::clone(&objects.spares) })
+    }
+
+    #[cold]
+    fn blank(shared: &Arc<Shared>) -> Box<Self> {
+        let (list, pins, forecast, scope, bindings, pass, budget, ticket, label_storage) =
+            Default::default();
+        let uses = UseTracker::new(shared.capabilities.limits.max_recorded_commands);
+        let shared = Arc::clone(shared);
+        Box::new(Self {
             list,
             pins,
             uses,
@@ -90,7 +95,18 @@ impl Recorder {
             budget,
             shared,
             ticket,
-        }))
+            label_storage,
+        })
+    }
+
+    /// Empties it, and keeps its memory.
+    fn close(&mut self) {
+        self.forecast.remember(&self.pins);
+        self.list.clear();
+        self.pins.clear();
+        self.uses.clear();
+        (self.scope, self.bindings.pass) = (Scope::Encoder, 0);
+        self.label_storage = self.shared.check_in(self.ticket);
     }
 
     /// Which kind of pass is open, if any.
@@ -158,17 +174,5 @@ impl Recorder {
         let end = (0..=label.len().min(MOST_BYTES)).rfind(|&end| label.is_char_boundary(end));
         self.list.labels.push_str(&label[..end.unwrap_or(0)]);
         Run::since(start, self.list.labels.as_bytes())
-    }
-}
-
-impl Drop for Recorder {
-    fn drop(&mut self) {
-        self.forecast.remember(&self.pins);
-        self.list.clear();
-        self.pins.clear();
-        self.uses.clear();
-        let (list, pins) = (mem::take(&mut self.list), mem::take(&mut self.pins));
-        let (uses, forecast) = (mem::take(&mut self.uses), mem::take(&mut self.forecast));
-        self.shared.check_in(self.ticket, Storage { list, pins, uses, forecast });
     }
 }

@@ -145,6 +145,7 @@ impl Recorder {
             uses,
             indirect_draws: Run::since(self.list.indirect_draws.len(), &self.list.indirect_draws),
             occlusion_queries: None,
+            op_count: 0,
         });
         self.bindings.begin_pass();
         self.scope = Scope::RenderPass;
@@ -170,8 +171,9 @@ impl Recorder {
         }
         pass.uses = self.uses.gathered(&self.list);
         pass.indirect_draws.end = self.list.indirect_draws.len() as u32;
-        self.list.render_passes.push(pass);
         self.list.ops.extend(self.pass.occlusion.open.map(|_| Op::EndOcclusionQuery));
+        pass.op_count = (self.list.ops.len() - self.pass.first_op - 1) as u32;
+        self.list.render_passes.push(pass);
         self.list.ops.push(Op::EndRenderPass);
         if self.pass.zeroed != Zeroed::default() {
             self.zero_discarded(pass, self.pass.zeroed);
@@ -222,7 +224,7 @@ impl Recorder {
         formats.depth_stencil = depth.and(formats.depth_stencil);
         let (colors, uses) = (Run::since(first_color, &list.pass_colors), uses.gathered(list));
         let (indirect_draws, occlusion_queries) = Default::default();
-        let pass = RenderPass { indirect_draws, occlusion_queries, ..pass };
+        let pass = RenderPass { indirect_draws, occlusion_queries, op_count: 0, ..pass };
         self.list_pass(RenderPass { colors, depth_stencil, formats, uses, ..pass });
         self.list.ops.push(Op::EndRenderPass);
     }

@@ -6,7 +6,7 @@ use drp2_core::{Capabilities, Directory, Result, kind, require};
 use parking_lot::Mutex;
 use slotmap::SlotMap;
 
-use super::{ENCODER_BUDGET, Storage};
+use super::ENCODER_BUDGET;
 use crate::{Objects, objects::Tables};
 
 /// Stands for one recording that has been neither submitted nor dropped.
@@ -22,19 +22,10 @@ pub(crate) struct Shared {
     pub(super) compute_pipelines: Arc<Directory<kind::ComputePipeline>>,
     pub(super) query_sets: Arc<Directory<kind::QuerySet>>,
     pub(super) recordings: Arc<Directory<kind::Recording>>,
-    pool: Mutex<Pool>,
-}
-
-#[derive(Default)]
-struct Pool {
-    labels: SlotMap<Ticket, Box<str>>,
-    spare: Vec<Storage>,
+    labels: Mutex<SlotMap<Ticket, String>>,
 }
 
 impl Shared {
-    /// Enough for a frame that is recorded on many threads.
-    const MOST_SPARE: usize = 64;
-
     pub(crate) fn new(capabilities: Capabilities, tables: &Tables) -> Self {
         Self {
             capabilities,
@@ -46,35 +37,33 @@ impl Shared {
             compute_pipelines: Arc::clone(tables.compute_pipelines.directory()),
             query_sets: Arc::clone(tables.query_sets.directory()),
             recordings: Arc::clone(tables.recordings.directory()),
-            pool: Mutex::default(),
+            labels: Mutex::default(),
         }
     }
 
-    pub(super) fn check_out(&self, label: &str) -> Result<(Ticket, Storage)> {
-        let mut pool = self.pool.lock();
-        let (limit, count) = (self.capabilities.limits.max_unsubmitted_encoders, pool.labels.len());
+    /// Lists an open recording, with its label written over `storage`.
+    pub(super) fn check_out(&self, label: &str, mut storage: String) -> Result<Ticket> {
+        let mut labels = self.labels.lock();
+        let (limit, count) = (self.capabilities.limits.max_unsubmitted_encoders, labels.len());
         require!(count < limit as usize, {
             ENCODER_BUDGET.error().detail("max_unsubmitted_encoders").at_most(limit, count + 1)
         });
-        Ok((pool.labels.insert(label.into()), pool.spare.pop().unwrap_or_default()))
+        label.clone_into(&mut storage);
+        Ok(labels.insert(storage))
     }
 
-    pub(super) fn check_in(&self, ticket: Ticket, storage: Storage) {
-        let mut pool = self.pool.lock();
-        pool.labels.remove(ticket);
-        if pool.spare.len() < Self::MOST_SPARE {
-            pool.spare.push(storage);
-        }
+    pub(super) fn check_in(&self, ticket: Ticket) -> String {
+        self.labels.lock().remove(ticket).unwrap_or_default()
     }
 
     pub(super) fn label(&self, ticket: Ticket) -> String {
-        self.pool.lock().labels[ticket].to_string()
+        self.labels.lock()[ticket].clone()
     }
 }
 
 impl Objects {
     /// The labels of up to `most` encoders and command buffers that still hold their claims.
     pub fn unsubmitted_labels(&self, most: usize) -> Vec<String> {
-        self.shared.pool.lock().labels.values().take(most).map(ToString::to_string).collect()
+        self.shared.labels.lock().values().take(most).cloned().collect()
     }
 }

@@ -8,7 +8,7 @@ use drp2_core::{
     require,
 };
 
-use super::{placed::Placed, sparse::Guesses};
+use super::{ENCODER_BUDGET, placed::Placed, sparse::Guesses};
 
 drp2_core::rules! {
     FEEDBACK: Usage, Semantic,
@@ -27,6 +27,8 @@ struct Link {
 /// Gathers uses at the end of a command list's tables.
 #[derive(Default)]
 pub(super) struct UseTracker {
+    /// One command can add thousands of uses, so they have a budget of their own.
+    most_uses: usize,
     first_buffer: usize,
     first_texture: usize,
     buffer_at: Guesses,
@@ -40,6 +42,10 @@ pub(super) struct UseTracker {
 }
 
 impl UseTracker {
+    pub(super) fn new(most_uses: u32) -> Self {
+        Self { most_uses: most_uses as usize, ..Self::default() }
+    }
+
     pub(super) fn clear(&mut self) {
         self.links.clear();
     }
@@ -66,6 +72,12 @@ impl UseTracker {
         add: impl FnOnce(&mut Self, &mut CommandList) -> Result,
     ) -> Result {
         let counts = (list.buffer_uses.len(), list.texture_uses.len(), self.placed.len());
+        require!(counts.0 + counts.1 < self.most_uses, {
+            let limit = self.most_uses;
+            ENCODER_BUDGET.error().detail(format_args!(
+                "its passes use resources over {limit} times (max_recorded_commands)"
+            ))
+        });
         self.undo.clear();
         add(self, list).inspect_err(|_| self.roll_back(list, counts))
     }

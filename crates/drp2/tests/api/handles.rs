@@ -96,3 +96,18 @@ fn an_encoder_may_outlive_its_device() {
         assert_eq!(refusal(open(kind).submit(encoder.finish())), "FOREIGN_COMMAND_BUFFER");
     }
 }
+
+#[cfg(feature = "null")]
+#[test]
+fn the_host_can_raise_and_lower_budgets_and_a_file_cannot() -> Result {
+    use drp2::{Budgets, Restrictions, backend::Null};
+
+    let budgets = Budgets { max_objects: Some(1), max_shader_size: Some(!0), ..Budgets::default() };
+    let mut device =
+        Device::restricted(Null::new(), &Restrictions { budgets, ..Default::default() });
+    assert_eq!(device.capabilities().limits.max_shader_size, !0);
+    device.create_buffer("", 1, BufferUsage::VERTEX)?;
+    assert_eq!(refusal(device.create_buffer("", 1, BufferUsage::VERTEX)), "OBJECT_BUDGET");
+    assert!(serde_json::from_str::<Restrictions>(r#"{"budgets": {}}"#).is_err());
+    Ok(())
+}
