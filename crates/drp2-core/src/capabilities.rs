@@ -81,7 +81,7 @@ pub struct Limits {
     /// The textures in all the array bindings that a stage sees, which count towards no other limit.
     /// 0 if the device has no such bindings.
     pub max_binding_array_textures_per_stage: u32,
-    /// The draws of one indirect command.
+    /// The draws of one indirect command. A pass may have eight times as many.
     pub max_indirect_draws: u32,
     pub max_queries_per_set: u32,
     /// Live samplers.

@@ -20,8 +20,8 @@
 use std::ops::Range;
 
 use crate::{
-    Color, Extent3d, IndexFormat, Limits, Load, Origin3d, Rect, ShaderStages, Slot, StoreOp,
-    Subresources, TexelLayout, TextureFormat, Viewport, kind, shader::BindingPoint,
+    Color, Extent3d, IndexFormat, Limits, Load, Origin3d, Rect, RenderState, ShaderStages, Slot,
+    StoreOp, Subresources, TexelLayout, TextureFormat, Viewport, kind, shader::BindingPoint,
 };
 
 /// A run of items in one of a list's side tables.
@@ -207,6 +207,17 @@ pub struct AttachmentFormats {
 }
 
 impl AttachmentFormats {
+    /// The attachments that a pipeline describes, if it gives every format.
+    pub fn declared_by(state: &RenderState) -> Option<Self> {
+        let depth_stencil = state.depth_stencil.map(|depth| depth.format);
+        let mut formats =
+            Self { depth_stencil, sample_count: state.sample_count, ..Self::default() };
+        for (format, target) in formats.colors.iter_mut().zip(&state.color_targets) {
+            *format = Some(target.format?);
+        }
+        Some(formats)
+    }
+
     /// The formats of the colour attachments.
     pub fn colors(&self) -> impl Iterator<Item = TextureFormat> + Clone {
         self.colors.into_iter().flatten()

@@ -13,8 +13,11 @@ use drp2_core::{
 use super::Recorder;
 use crate::{
     buffer,
-    capability::{offers, within},
+    capability::{at_most, offers, within},
 };
+
+/// A pass holds as many indirect draws as this many of the largest commands.
+const COMMANDS_AT_THE_LIMIT: u64 = 8;
 
 fn check_arguments(buffer: &Object<kind::Buffer>, offset_bytes: u64, size_bytes: u64) -> Result {
     buffer::check_access(buffer, BufferUsage::INDIRECT, offset_bytes, Some(size_bytes))?;
@@ -68,12 +71,19 @@ impl Recorder {
             }
             check_support(&shared.capabilities, pipeline).map_err(about_pipeline)?;
             within!(shared.capabilities.limits, max_indirect_draws, count)?;
+            // Backends copy a pass's arguments to check them.
+            let total = pass.indirect_count + u64::from(count);
+            let most =
+                COMMANDS_AT_THE_LIMIT * u64::from(shared.capabilities.limits.max_indirect_draws);
+            at_most("the indirect draws of one pass", most, total)
+                .map_err(|error| error.hint("lower the counts, or split the pass"))?;
             uses.step(list, |uses, list| {
                 sources().map(|source| pins.buffers.object(source)).try_for_each(|source| {
                     uses.add_buffer(list, source, Access::INDIRECT, ShaderStages::empty())
                 })
             })?;
 
+            pass.indirect_count = total;
             let can_draw = ![count, element_limit, instance_limit].contains(&0);
             if can_draw && pass.raster.flush(list, pipeline) {
                 bindings.flush(list, &pins.groups, &pipeline.layout, &shared.capabilities);

@@ -23,6 +23,8 @@ struct Occupant {
 #[derive(Default)]
 pub(super) struct Placed {
     occupants: Vec<Occupant>,
+    /// Positions in `occupants`, by heap and then by offset.
+    order: Vec<u32>,
     labels: String,
 }
 
@@ -35,11 +37,13 @@ impl Placed {
     #[inline]
     pub(super) fn clear(&mut self) {
         self.occupants.clear();
+        self.order.clear();
         self.labels.clear();
     }
 
     pub(super) fn truncate(&mut self, len: usize) {
         self.occupants.truncate(len);
+        self.order.retain(|&position| (position as usize) < len);
     }
 
     /// Adds a buffer or texture, if it lies in a heap.
@@ -52,7 +56,13 @@ impl Placed {
     fn occupy<K: Kind>(&mut self, object: &Object<K>, placement: &Placement) -> Result {
         let (resource, heap) = (object.handle().erase(), placement.heap.handle());
         let bytes = placement.bytes.clone();
-        for other in self.occupants.iter().filter(|other| other.heap == heap) {
+        let occupant = |&position: &u32| &self.occupants[position as usize];
+        let key = |heap: Heap, bytes: &Range<u64>| (heap.slot().index(), bytes.start);
+        let rank = (self.order)
+            .partition_point(|at| key(occupant(at).heap, &occupant(at).bytes) < key(heap, &bytes));
+        // Occupants never overlap each other, so a newcomer that meets any meets a neighbour.
+        let neighbours = self.order[rank.saturating_sub(1)..].iter().take(2).map(occupant);
+        for other in neighbours.filter(|other| other.heap == heap) {
             if other.resource == resource {
                 return Ok(());
             }
@@ -66,6 +76,7 @@ impl Placed {
                 error.detail(format_args!("bytes {shared:?} of {heap}"))
             });
         }
+        self.order.insert(rank, self.occupants.len() as u32);
         let start = self.labels.len();
         self.labels.push_str(object.label());
         self.occupants.push(Occupant { resource, heap, bytes, label: start..self.labels.len() });

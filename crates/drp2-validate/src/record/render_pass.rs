@@ -26,6 +26,8 @@ pub(super) struct RenderPassState {
     pub(super) input: VertexInput,
     pub(super) raster: RasterState,
     pub(super) occlusion: Occlusion,
+    /// The sum of the counts of its indirect commands.
+    pub(super) indirect_count: u64,
     first_op: usize,
     zeroed: Zeroed,
 }
@@ -131,6 +133,7 @@ impl Recorder {
             input: VertexInput::default(),
             raster,
             occlusion: Occlusion::default(),
+            indirect_count: 0,
             first_op: self.list.ops.len(),
             zeroed,
         };
@@ -185,11 +188,19 @@ impl Recorder {
     /// changes nothing in a single pixel.
     fn keep_only_queries(&mut self, pass: &mut RenderPass) {
         pass.render_area = Rect::covering(Extent3d::d2(1, 1));
-        for color in &mut self.list.pass_colors[pass.colors.range()] {
+        let Self { list, uses, .. } = self;
+        // A resolve target that stayed among the uses would count as written.
+        uses.begin(list);
+        for index in pass.colors.range() {
+            let color = &mut list.pass_colors[index];
             (color.load, color.resolve_target) = (Load::Keep, None);
+            let used = attached(color.target, Access::COLOR_ATTACHMENT);
+            uses.add_alone(list, used);
         }
         if let Some(depth) = &mut pass.depth_stencil {
             (depth.depth_load, depth.stencil_load) = (Load::Keep, Load::Keep);
+            let access = if depth.read_only { Access::DEPTH_READ } else { Access::DEPTH_WRITE };
+            uses.add_alone(list, attached(depth.target, access));
         }
         self.pass.zeroed = Zeroed::default();
     }
@@ -200,10 +211,6 @@ impl Recorder {
             if is_zeroed { Load::Clear(T::default()) } else { Load::Keep }
         }
         let Self { list, uses, .. } = self;
-        let attached = |target: Attached, access| {
-            let (subresources, stages) = (target.subresources(), ShaderStages::empty());
-            TextureUse { texture: target.texture, subresources, access, stages }
-        };
         uses.begin(list);
         let first_color = list.pass_colors.len();
         let mut formats = AttachmentFormats { colors: Default::default(), ..pass.formats };
@@ -243,6 +250,11 @@ impl Pins {
             }
         }
     }
+}
+
+fn attached(target: Attached, access: Access) -> TextureUse {
+    let (subresources, stages) = (target.subresources(), ShaderStages::empty());
+    TextureUse { texture: target.texture, subresources, access, stages }
 }
 
 fn lower_depth(

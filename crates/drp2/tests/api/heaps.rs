@@ -1,8 +1,10 @@
 //! Resources that take turns in one piece of memory.
 
+use std::ops::Range;
+
 use drp2::{backend::BackendKind, *};
 
-use crate::support::{TRANSFER, open, record, refusal};
+use crate::support::{TRANSFER, open, record, refusal, shader};
 
 const BUFFER: BufferDesc = BufferDesc { size_bytes: 256, usage: TRANSFER };
 
@@ -47,5 +49,46 @@ fn a_heap_is_counted_once_and_outlives_what_lies_in_it() -> Result {
     device.release(placed)?;
     device.release(heap)?;
     assert!(device.shutdown().is_clean());
+    Ok(())
+}
+
+#[test]
+fn a_dispatch_is_refused_exactly_when_two_of_its_buffers_overlap() -> Result {
+    let mut device = open(BackendKind::Vulkan);
+    let desc = |size_bytes| BufferDesc { size_bytes, usage: BufferUsage::UNIFORM };
+    let needs = device.memory_needs(desc(256))?.unwrap();
+    let unit = needs.size_bytes.next_multiple_of(needs.alignment);
+    let heap = device.create_heap("", &HeapDesc { size_bytes: 32 * unit, class: needs.class })?;
+    let entry =
+        |binding| LayoutEntry::new(binding, BindingType::UniformBuffer, ShaderStages::COMPUTE);
+    let layout = device.create_bind_group_layout("", &[0, 1, 2, 3].map(entry))?;
+    let shader =
+        shader(&mut device, ShaderStage::Compute, "@compute @workgroup_size(1) fn main() {}")?;
+    let pipeline = device.create_compute_pipeline(
+        "",
+        &ComputePipelineDesc { shader, bind_group_layouts: &[layout] },
+    )?;
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..200 {
+        let (mut taken, mut entries, mut is_apart) = (Vec::<Range<u64>>::new(), Vec::new(), true);
+        for binding in 0..4 {
+            let (desc, start) = (desc(random.u64(1..4) * 256), random.u64(0..24) * unit);
+            let end = start + device.memory_needs(desc)?.unwrap().size_bytes;
+            is_apart &= taken.iter().all(|other| other.end <= start || end <= other.start);
+            taken.push(start..end);
+            entries.push(BindGroupEntry::new(
+                binding,
+                device.create_buffer_in("", &desc, heap, start)?,
+            ));
+        }
+        let group = device.create_bind_group("", layout, &entries)?;
+        let work = record(&device, |encoder| {
+            let mut pass = encoder.compute_pass("")?;
+            pass.set_pipeline(pipeline)?;
+            pass.set_bind_group(0, group, &[])?;
+            pass.dispatch(1, 1, 1)
+        });
+        assert_eq!(work.is_ok(), is_apart, "{taken:?}");
+    }
     Ok(())
 }

@@ -206,3 +206,30 @@ fn a_buffer_behind_a_bind_group_of_unsubmitted_work_stays() {
         device.release(buffer)
     });
 }
+
+#[test]
+fn a_pass_with_no_area_but_a_query_leaves_its_resolve_target_unwritten() {
+    use drp2::*;
+
+    crate::support::on_each_backend(|device| {
+        let usage = TextureUsage::RENDER_ATTACHMENT | TextureUsage::COPY_DST;
+        let desc = TextureDesc::d2(1, 1, TextureFormat::Rgba8Unorm, usage);
+        let former = device.create_texture("", &desc)?;
+        device.write_texture(former, &[1, 2, 3, 4])?;
+        device.release(former).and(device.wait_idle())?;
+        let target = device.create_texture("", &desc)?;
+        let usage = TextureUsage::RENDER_ATTACHMENT;
+        let samples = device.create_texture("", &TextureDesc { sample_count: 4, usage, ..desc })?;
+        let queries = device.create_query_set("", QueryType::Occlusion, 1)?;
+        let colors = [ColorAttachment::keep(samples).resolved_to(target)];
+        let pass = RenderPassDesc {
+            render_area: Some(Rect::default()),
+            ..RenderPassDesc::colors(&colors)
+        };
+        crate::support::submit(device, |e| {
+            e.render_pass("", &pass)?.begin_occlusion_query(queries, 0)
+        })?;
+        assert_eq!(device.read_texture(target)?.texels, [0; 4]);
+        Ok(())
+    });
+}
