@@ -85,6 +85,7 @@ type Cause = Box<dyn std::error::Error + Send + Sync>;
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct ErrorDetails {
+    /// What kind of thing went wrong.
     pub fault: Fault,
     /// The label of the pass at fault.
     pub pass: Option<String>,
@@ -92,6 +93,7 @@ pub struct ErrorDetails {
     pub resource: Option<String>,
     /// The part of it at fault.
     pub region: Option<Region>,
+    /// What is particular to this case, in words.
     pub detail: Option<String>,
     cause: Option<Cause>,
 }
@@ -108,6 +110,10 @@ impl Error {
     /// The device's own error, if that is what this is.
     pub fn device_error(&self) -> Option<&drp2::Error> {
         self.cause.as_ref()?.downcast_ref()
+    }
+
+    pub(crate) fn device_error_mut(&mut self) -> Option<&mut drp2::Error> {
+        self.0.cause.as_mut()?.downcast_mut()
     }
 
     fn caused_by(mut self, cause: Cause) -> Self {

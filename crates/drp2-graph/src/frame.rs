@@ -254,7 +254,7 @@ impl<B: Backend> CompiledFrame<'_, B> {
     pub fn report(&self) -> Report {
         let State { recording, plan, aliasing, .. } = &*self.state;
         let unknown = vec![None; plan.transients.len()];
-        Report::new(recording, plan, &Layout::new(&plan.transients, &unknown, *aliasing))
+        Report::new(recording, plan, &Layout::new(&plan.transients, &unknown, *aliasing, u64::MAX))
     }
 
     /// Runs the callbacks of the retained passes, and submits their work. It does not wait for it.

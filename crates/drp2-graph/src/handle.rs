@@ -47,7 +47,9 @@ pub struct TexturePart<'f> {
 /// A part of either kind of resource.
 #[derive(Clone, Copy, Debug)]
 pub enum Part<'f> {
+    /// Some bytes.
     Buffer(BufferPart<'f>),
+    /// Some mip levels and layers.
     Texture(TexturePart<'f>),
 }
 

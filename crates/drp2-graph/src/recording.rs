@@ -166,6 +166,11 @@ impl Recording {
         &self.labels[self.passes[pass as usize].label.clone()]
     }
 
+    #[inline]
+    pub(crate) fn accesses_of(&self, pass: u32) -> &[Access] {
+        &self.accesses[rows(&self.passes[pass as usize].accesses)]
+    }
+
     /// Makes `error` name the pass, the resource and, unless it has one, the region of `access`.
     pub(crate) fn blame(&self, error: Error, access: &Access) -> Error {
         let region = error.region.unwrap_or(access.region);

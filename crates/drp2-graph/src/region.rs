@@ -7,7 +7,14 @@ use drp2::{ResourceDesc, Subresources};
 /// Some bytes of a buffer, or some mip levels of some layers of a texture.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Region {
-    Bytes { start: u64, end: u64 },
+    /// Of a buffer.
+    Bytes {
+        /// The first byte.
+        start: u64,
+        /// The one after the last.
+        end: u64,
+    },
+    /// Of a texture.
     Texels(Subresources),
 }
 

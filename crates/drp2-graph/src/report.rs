@@ -20,12 +20,15 @@ use crate::{
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Report {
+    /// All that were declared.
     pub passes: Vec<PassReport>,
+    /// All that were declared.
     pub resources: Vec<ResourceReport>,
     /// Between retained passes.
     pub dependencies: Vec<Dependency>,
     /// Each resource, reason and region once.
     pub roots: Vec<RootReport>,
+    /// What the transients take.
     pub memory: MemoryReport,
 }
 
@@ -33,9 +36,13 @@ pub struct Report {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct PassReport {
+    /// As it was declared.
     pub label: String,
+    /// Which call declared it.
     pub kind: PassKind,
+    /// Whether it runs, and why.
     pub verdict: Verdict,
+    /// In the order of declaration.
     pub accesses: Vec<AccessReport>,
 }
 
@@ -45,11 +52,26 @@ pub enum Verdict {
     /// Kept, as it has a side effect.
     SideEffect,
     /// Kept, as it wrote what a root keeps.
-    Rooted { resource: usize, reason: Root },
+    Rooted {
+        /// What it wrote.
+        resource: usize,
+        /// What that is kept for.
+        reason: Root,
+    },
     /// Kept, as a retained pass needs what it wrote.
-    Feeds { resource: usize, pass: usize },
+    Feeds {
+        /// What it wrote.
+        resource: usize,
+        /// The first such pass.
+        pass: usize,
+    },
     /// Culled, as only culled passes need what it wrote.
-    FeedsCulled { resource: usize, pass: usize },
+    FeedsCulled {
+        /// What it wrote.
+        resource: usize,
+        /// The first such pass.
+        pass: usize,
+    },
     /// Culled, as nothing needs what it wrote.
     Unneeded,
 }
@@ -65,8 +87,11 @@ impl Verdict {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct AccessReport {
+    /// In [`Report::resources`].
     pub resource: usize,
+    /// The part that is used.
     pub region: Region,
+    /// How it is used.
     pub role: Role,
     /// `None` only reads.
     pub write: Option<Write>,
@@ -80,9 +105,11 @@ pub struct AccessReport {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct ResourceReport {
+    /// As it was declared, or an import's on its device.
     pub label: String,
     /// With the usage that the retained passes need.
     pub desc: ResourceDesc,
+    /// Whose it is.
     pub origin: Origin,
     /// The first and last retained passes that use it.
     pub lifetime: Option<RangeInclusive<usize>>,
@@ -93,8 +120,11 @@ pub struct ResourceReport {
 /// A reason for one pass to come before another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Dependency {
+    /// The earlier pass.
     pub from: usize,
+    /// The later pass.
     pub to: usize,
+    /// What both use.
     pub resource: usize,
     /// Whether `to` needs what `from` wrote. If not, it only overwrites what `from` used.
     pub carries_value: bool,
@@ -104,9 +134,13 @@ pub struct Dependency {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct RootReport {
+    /// In [`Report::resources`].
     pub resource: usize,
+    /// The part that is kept.
     pub region: Region,
+    /// What it is kept for.
     pub reason: Root,
+    /// The passes that wrote some of it last.
     pub producers: Vec<usize>,
     /// Whether some of it is still as it was imported.
     pub uses_import: bool,

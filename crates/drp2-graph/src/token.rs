@@ -24,14 +24,23 @@ pub enum Write {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Role {
+    /// Shaders sample it.
     Sampled,
+    /// Shaders read or write it as storage.
     Storage,
+    /// Shaders read it as uniforms.
     Uniform,
+    /// Draws take vertices from it.
     Vertices,
+    /// Draws take indices from it.
     Indices,
+    /// It holds the arguments of indirect work, or their count.
     Indirect,
+    /// Copies read it.
     CopySource,
+    /// Copies or clears write it.
     CopyDestination,
+    /// Render passes draw to it, resolve to it or test against it.
     Attachment,
 }
 
@@ -114,8 +123,11 @@ pub mod role {
 
     /// A buffer, a texture or a part of one, with the kinds of token that it gives.
     pub trait Resource<'f>: Into<Part<'f>> + sealed::Sealed {
+        /// For shaders to read or write.
         type Storage;
+        /// For copies to read.
         type Source;
+        /// For copies to write.
         type Destination;
     }
 

@@ -61,6 +61,7 @@ private_bindings!(Buffer, BufferSlice, Texture, TextureView, Sampler);
 /// The contents of a bind group: a tuple, array or slice of what converts to a [`Binding`]. They take
 /// the binding numbers from 0, unless [`Binding::at`] gives another to go on from.
 pub trait Bindings<'f> {
+    /// Each of them, in order.
     fn bindings(self) -> impl Iterator<Item = Binding<'f>>;
 }
 

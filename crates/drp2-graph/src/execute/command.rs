@@ -10,8 +10,7 @@ use smallvec::SmallVec;
 
 use super::{BufferArg, ComputeContext, RenderContext, resolve::Resolver};
 use crate::{
-    Attach, Fault, Result, Token,
-    error::require,
+    Attach, Result, Token,
     pass::{Texels, Transfer},
     role::{Attachment, BufferDestination, BufferSource, TextureDestination, TextureSource},
 };
@@ -97,12 +96,11 @@ impl<B: Backend> CommandContext<'_, B> {
         destination: Token<TextureDestination>,
     ) -> Result {
         let ((from, _), (to, _)) = (self.all_texels(source)?, self.all_texels(destination)?);
-        require!(from.size == to.size, {
-            let error = Fault::Operation
-                .because(format_args!("a copy of {} texels to {}", from.size, to.size));
-            self.resolver.recording.blame(error, self.resolver.access(to.access))
-        });
-        transfer(self.encoder, &self.resolver, Transfer::Texels { from, to })
+        transfer(
+            self.encoder,
+            &self.resolver,
+            Transfer::between(self.resolver.recording, from, to)?,
+        )
     }
 
     /// As [`Encoder::write_timestamp`].

@@ -18,7 +18,9 @@ use crate::{Attach, Fault, Result, Token, error::require, role};
 /// Bytes for a command to use: a token, or a buffer that the graph does not know.
 #[derive(Clone, Copy, Debug)]
 pub enum BufferArg<'f, R> {
+    /// The bytes that the pass declared.
     Declared(Token<'f, R>),
+    /// Bytes of a buffer that the frame has not imported.
     Private(BufferSlice),
 }
 

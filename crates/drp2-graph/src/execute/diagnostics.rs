@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use drp2::{Backend, Bequest, Device, Encoder, QuerySet, Readback, Serial};
+use drp2::{Backend, Bequest, Code, Device, Encoder, QuerySet, Readback, Serial};
 
 use crate::{
     PassKind, PoolCounters, Report, Result, memory::Pool, plan::Plan, recording::Recording,
@@ -32,9 +32,13 @@ pub struct Execution {
     pub serial: Serial,
     /// How many executions its graph had accepted before.
     pub frame_index: u64,
+    /// The plan, with the places that its transients had.
     pub report: Option<Report>,
+    /// The pool as the execution left it.
     pub pool: Option<PoolCounters>,
+    /// Elapsed time on the executing thread.
     pub cpu: Option<CpuTimes>,
+    /// Time on the GPU, which arrives later.
     pub gpu: Option<GpuTiming>,
 }
 
@@ -50,6 +54,7 @@ impl Execution {
 pub struct PassTime {
     /// Its place among all that were declared, as in [`Report::passes`].
     pub pass: usize,
+    /// From its start to its end.
     pub duration: Duration,
 }
 
@@ -96,20 +101,29 @@ impl GpuTiming {
         Self { pending: None, times: Err(reason) }
     }
 
-    /// The times, or why there are none: `pending`, `unsupported` or `too-many-passes`.
+    /// The times, or why there are none: `pending`, `unsupported`, `too-many-passes` or `device-lost`.
     pub fn times(&self) -> Result<&GpuTimes, &'static str> {
         self.times.as_ref().map_err(|&reason| reason)
     }
 
     /// Takes the times if they have arrived, as they have after a wait for the execution's serial.
-    /// It never blocks.
+    /// It never blocks. If the device has been lost, it gives that error once, and no times ever.
     pub fn poll<B: Backend>(&mut self, device: &mut Device<B>) -> Result<Option<&GpuTimes>> {
+        self.fetch(device).inspect_err(|error| {
+            if error.code() == Code::DeviceLost {
+                *self = Self::unavailable("device-lost");
+            }
+        })?;
+        Ok(self.times().ok())
+    }
+
+    fn fetch<B: Backend>(&mut self, device: &mut Device<B>) -> drp2::Result {
         let period_ns = f64::from(device.timestamp_period_ns());
         if let Some(Pending { readback, passes, .. }) = &self.pending
             && let Some(bytes) = device.poll_readback(*readback)?
         {
             let ticks: Vec<_> =
-                bytes.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect();
+                bytes.as_chunks().0.iter().copied().map(u64::from_ne_bytes).collect();
             let between = |start: usize, end: usize| {
                 Duration::from_nanos(
                     (ticks[end].saturating_sub(ticks[start]) as f64 * period_ns) as u64,
@@ -121,7 +135,7 @@ impl GpuTiming {
             (self.times, self.pending) =
                 (Ok(GpuTimes { span: between(0, ticks.len() - 1), passes }), None);
         }
-        Ok(self.times().ok())
+        Ok(())
     }
 }
 

@@ -106,7 +106,7 @@ fn run_accepted<B: Backend>(
         (stamp(&mut executor))
             .and_then(|()| callbacks.call(pass, &mut executor))
             .and_then(|()| stamp(&mut executor))
-            .map_err(|error| error.in_pass(recording.pass_label(pass)))?;
+            .map_err(|error| executor.split().1.explain(error))?;
         if let (Some(cpu), Some(start)) = (&mut cpu, start) {
             cpu.passes.push(PassTime { pass: pass as usize, duration: start.elapsed() });
         }
@@ -124,7 +124,14 @@ fn lay_out<B: Backend>(state: &mut State, device: &mut Device<B>) -> Result {
                 Error::from(error).about(recording.resource_label(transient.resource))
             })
         });
-        *layout = Layout::new(transients, &needs.collect::<Result<Vec<_>>>()?, *aliasing);
+        let needs = needs.collect::<Result<Vec<_>>>()?;
+        // The largest buffer is the most that one allocation is known to hold.
+        *layout = Layout::new(
+            transients,
+            &needs,
+            *aliasing,
+            device.capabilities().limits.max_buffer_size,
+        );
     }
     Ok(())
 }
@@ -225,8 +232,7 @@ impl<'a, B: Backend> Executor<'a, B> {
         self.end_segment()?;
         self.device.flush()?;
         let outcome = submit(&mut ExternalContext(self.split().1));
-        let accesses = rows(&self.recording.passes[self.pass as usize].accesses);
-        for access in &self.recording.accesses[accesses] {
+        for access in self.recording.accesses_of(self.pass) {
             let object = self.objects[access.resource as usize];
             if !object.is_some_and(|object| is_alive(self.device, object)) {
                 // The pool must not hand out what is gone.

@@ -6,7 +6,7 @@ use drp2::{
 };
 
 use crate::{
-    Fault, Region, Result, Token,
+    Error, Fault, Region, Result, Token,
     error::require,
     handle::Look,
     memory::{Cache, typed},
@@ -50,6 +50,40 @@ impl<'a, B: Backend> Resolver<'a, B> {
             let error = Fault::Undeclared.because("it is imported, and named without a token");
             Err(error.about(self.recording.resource_label(resource)))
         })
+    }
+
+    /// Makes an error name the running pass, and what the device refused by the frame's labels. A
+    /// pooled object's own label is that of no transient, or of an earlier one.
+    #[cold]
+    pub(super) fn explain(&self, mut error: Error) -> Error {
+        let mut culprits = Vec::new();
+        if let Some(refusal) = error.device_error_mut() {
+            let drp2::ErrorDetails { object, related, .. } = &mut **refusal;
+            for subject in object.iter_mut().chain(related.iter_mut().map(|(_, other)| other)) {
+                let accesses = subject.handle.map_or_default(|object| self.accesses_to(object));
+                if let Some(access) = accesses.first() {
+                    subject.label = self.recording.resource_label(access.resource).to_owned();
+                    culprits.push(accesses);
+                }
+            }
+        }
+        match culprits.first().filter(|_| error.resource.is_none()).map(Vec::as_slice) {
+            Some([only]) => self.recording.blame(error, only),
+            Some([first, ..]) => error.about(self.recording.resource_label(first.resource)),
+            _ => error,
+        }
+        .in_pass(self.label())
+    }
+
+    /// Those of the running pass that a buffer, a texture or one of our views stands for.
+    fn accesses_to(&self, object: AnyHandle) -> Vec<&'a Access> {
+        let viewed = self.cache.viewed(object);
+        let object = viewed.map_or(object, |(texture, _)| texture.erase());
+        let is_meant = |access: &&Access| {
+            self.objects[access.resource as usize] == Some(object)
+                && viewed.is_none_or(|(_, part)| access.region == Region::Texels(part))
+        };
+        self.recording.accesses_of(self.pass).iter().filter(is_meant).collect()
     }
 
     pub(super) fn access(&self, access: u32) -> &'a Access {

@@ -115,7 +115,8 @@ impl Cache {
             mip_range: Some(Span { base: part.first_mip, count: part.mip_count }),
             layer_range: Some(Span { base: part.first_layer, count: part.layer_count }),
         };
-        let create = || device.create_texture_view(label, texture, &desc).map(Handle::erase);
+        let create =
+            || device.create_texture_view(&cached(label), texture, &desc).map(Handle::erase);
         self.find_or(Recipe::View(texture, part, look), create).map(typed)
     }
 
@@ -127,8 +128,17 @@ impl Cache {
         entries: &[BindGroupEntry],
     ) -> drp2::Result<BindGroup> {
         let recipe = Recipe::Group(layout, entries.iter().copied().map(Bound).collect());
-        self.find_or(recipe, || device.create_bind_group(label, layout, entries).map(Handle::erase))
-            .map(typed)
+        let create =
+            || device.create_bind_group(&cached(label), layout, entries).map(Handle::erase);
+        self.find_or(recipe, create).map(typed)
+    }
+
+    /// What one of our views is of. It searches, so it is only for errors.
+    pub(crate) fn viewed(&self, view: AnyHandle) -> Option<(Texture, Subresources)> {
+        self.objects.iter().find_map(|(recipe, cached)| match *recipe {
+            Recipe::View(texture, part, _) if cached.object == view => Some((texture, part)),
+            _ => None,
+        })
     }
 
     fn find_or(
@@ -173,6 +183,11 @@ impl Cache {
     pub(super) fn take_all(&mut self) -> impl Iterator<Item = AnyHandle> {
         self.objects.drain().map(|(_, cached)| cached.object)
     }
+}
+
+/// The device gives this label when it refuses to release what the object holds.
+fn cached(label: &str) -> String {
+    format!("{label} (cached until FrameGraph::forget)")
 }
 
 /// A handle whose kind follows from what it was made from.

@@ -16,7 +16,9 @@ use crate::{plan::Transient, region};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Allocation {
+    /// The buffer, texture or heap.
     pub storage: Storage,
+    /// `None` is the default scope.
     pub scope: Option<Scope>,
     /// With the driver's padding, where the backend tells it.
     pub size_bytes: u64,
@@ -28,7 +30,9 @@ pub struct Allocation {
 pub struct Place {
     /// In [`MemoryReport::allocations`].
     pub allocation: usize,
+    /// From the start of the allocation. It is 0 outside a heap.
     pub offset_bytes: u64,
+    /// With the driver's padding, where the backend tells it.
     pub size_bytes: u64,
 }
 
@@ -38,6 +42,7 @@ pub struct Place {
 pub struct MemoryReport {
     /// What happened, which may be less than was asked for.
     pub aliasing: Aliasing,
+    /// What the frame takes from the pool.
     pub allocations: Vec<Allocation>,
     /// The sum of those.
     pub allocated_bytes: u64,
@@ -100,6 +105,7 @@ impl Layout {
         transients: &[Transient],
         needs: &[Option<MemoryNeeds>],
         aliasing: Aliasing,
+        most_heap_bytes: u64,
     ) -> Self {
         let block = |(transient, needs): (&Transient, &Option<MemoryNeeds>)| Block {
             size_bytes: needs.map_or_else(|| region::size_bytes(&transient.desc), |n| n.size_bytes),
@@ -128,25 +134,34 @@ impl Layout {
                 _ => places[index].allocation = *objects.entry(object).or_insert_with(allocate),
             }
         }
-        for (&(scope, class), members) in &heaps {
-            let packing =
-                packing::pack(&members.iter().map(|&index| blocks[index]).collect::<Vec<_>>());
-            for (&index, offset_bytes) in members.iter().zip(packing.offsets) {
-                places[index] =
-                    Place { allocation: allocations.len(), offset_bytes, ..places[index] };
+        let has_heaps = !heaps.is_empty();
+        for ((scope, class), mut members) in heaps {
+            // What would make a heap too large is packed again, into another.
+            while !members.is_empty() {
+                let packing =
+                    packing::pack(&members.iter().map(|&index| blocks[index]).collect::<Vec<_>>());
+                let mut size_bytes = 0;
+                for (index, offset_bytes) in
+                    std::mem::take(&mut members).into_iter().zip(packing.offsets)
+                {
+                    let end = offset_bytes.saturating_add(blocks[index].size_bytes);
+                    if offset_bytes > 0 && end > most_heap_bytes {
+                        members.push(index);
+                    } else {
+                        places[index] =
+                            Place { allocation: allocations.len(), offset_bytes, ..places[index] };
+                        size_bytes = size_bytes.max(end);
+                    }
+                }
+                let storage = Storage::Heap(HeapDesc { size_bytes, class });
+                allocations.push(Allocation { storage, scope, size_bytes });
             }
-            let size_bytes = packing.size_bytes;
-            allocations.push(Allocation {
-                storage: Storage::Heap(HeapDesc { size_bytes, class }),
-                scope,
-                size_bytes,
-            });
         }
 
         let sizes = || blocks.iter().map(|block| block.size_bytes);
         let by_object: HashMap<_, _> = transients.iter().map(|t| t.object).zip(sizes()).collect();
         let memory = MemoryReport {
-            aliasing: if aliasing == Aliasing::Memory && heaps.is_empty() {
+            aliasing: if aliasing == Aliasing::Memory && !has_heaps {
                 Aliasing::Objects
             } else {
                 aliasing

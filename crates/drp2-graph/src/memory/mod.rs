@@ -48,7 +48,9 @@ impl Scope {
 /// An object that has memory of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Storage {
+    /// It stands for one transient buffer at a time.
     Buffer(BufferDesc),
+    /// It stands for one transient texture at a time.
     Texture(TextureDesc),
     /// Transients of any kind take turns in it.
     Heap(HeapDesc),

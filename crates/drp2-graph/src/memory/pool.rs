@@ -34,6 +34,7 @@ pub struct PoolCounters {
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct PoolEntry<'a> {
+    /// How it is described.
     pub storage: &'a Storage,
     /// `None` is the default scope.
     pub scope: Option<Scope>,
@@ -125,7 +126,7 @@ impl Pool {
         let (clock, instances) =
             (self.cache.clock, self.shelves.entry((wanted.scope, shelf)).or_default());
         let found = match wanted.storage {
-            Storage::Heap(desc) => roomy_heap(instances, &desc),
+            Storage::Heap(desc) => roomy_heap(instances, &desc, clock),
             _ => {
                 let taken = instances.partition_point(|instance| instance.last_used == clock);
                 instances.get_mut(taken)
@@ -251,11 +252,18 @@ impl Pool {
     }
 }
 
-/// The smallest heap that is large enough. One that is far too large is left to grow old, so that
+/// The smallest free heap that is large enough. One that is far too large is left to grow old, so that
 /// evicting by age gives memory back after a window has shrunk.
-fn roomy_heap<'a>(heaps: &'a mut [Instance], wanted: &HeapDesc) -> Option<&'a mut Instance> {
+fn roomy_heap<'a>(
+    heaps: &'a mut [Instance],
+    wanted: &HeapDesc,
+    clock: u64,
+) -> Option<&'a mut Instance> {
     let sizes = wanted.size_bytes..=wanted.size_bytes.saturating_add(wanted.size_bytes / 16);
-    let roomy = heaps.iter_mut().filter(|heap| sizes.contains(&heap.storage.size_bytes()));
+    let roomy = heaps
+        .iter_mut()
+        .filter(|heap| heap.last_used != clock)
+        .filter(|heap| sizes.contains(&heap.storage.size_bytes()));
     roomy.min_by_key(|heap| heap.storage.size_bytes())
 }
 

@@ -12,8 +12,11 @@ use crate::{
 /// A box of texels in one mip level. A [`GraphTexture`] converts to the whole of its first level.
 #[derive(Clone, Copy, Debug)]
 pub struct TexelBox<'f> {
+    /// The texture that it is in.
     pub texture: GraphTexture<'f>,
+    /// Counted from 0, which is the largest.
     pub mip_level: u32,
+    /// Its first texel. `z` is a layer, or a slice of a 3D texture.
     pub origin: Origin3d,
     /// `None` reaches to the far corner of the mip level.
     pub size: Option<Extent3d>,
@@ -41,6 +44,17 @@ pub(crate) enum Transfer {
     Download { from: Texels, to: u32, layout: TexelLayout },
     Texels { from: Texels, to: Texels },
     Mips(u32),
+}
+
+impl Transfer {
+    pub(crate) fn between(recording: &Recording, from: Texels, to: Texels) -> Result<Self> {
+        require!(from.size == to.size, {
+            let error = Fault::Operation
+                .because(format_args!("a copy of {} texels to {}", from.size, to.size));
+            recording.blame(error, &recording.accesses[to.access as usize])
+        });
+        Ok(Self::Texels { from, to })
+    }
 }
 
 impl<'f, B: Backend> PassBuilder<'_, 'f, kind::Transfer, B> {
@@ -100,7 +114,7 @@ impl<'f, B: Backend> PassBuilder<'_, 'f, kind::Transfer, B> {
         });
     }
 
-    /// Copies all of `source` to the origin of `destination`.
+    /// Copies all of `source` to the origin of `destination`, whose size is the same if it has one.
     pub fn copy_texture_to_texture(
         &mut self,
         source: impl Into<TexelBox<'f>>,
@@ -108,9 +122,10 @@ impl<'f, B: Backend> PassBuilder<'_, 'f, kind::Transfer, B> {
     ) {
         self.add(|recording| {
             let (from, _) = source.into().declare(recording, Role::CopySource)?;
-            let destination = TexelBox { size: Some(from.size), ..destination.into() };
+            let mut destination = destination.into();
+            destination.size.get_or_insert(from.size);
             let (to, _) = destination.declare(recording, Role::CopyDestination)?;
-            Ok(Transfer::Texels { from, to })
+            Transfer::between(recording, from, to)
         });
     }
 
@@ -163,7 +178,14 @@ impl TexelBox<'_> {
             height: level.height.saturating_sub(origin.y),
             depth: level.depth.saturating_sub(origin.z),
         };
-        let size = self.size.unwrap_or(room);
+        // As on the device, a box may name all of a block that the edge of the level cuts.
+        let (size, (columns, rows)) = (self.size.unwrap_or(room), desc.format.block_texels());
+        let cut = |length: u32, room: u32, block| {
+            if room.checked_next_multiple_of(block) == Some(length) { room } else { length }
+        };
+        let (width, height) =
+            (cut(size.width, room.width, columns), cut(size.height, room.height, rows));
+        let size = Extent3d { width, height, ..size };
         let fits =
             size.width <= room.width && size.height <= room.height && size.depth <= room.depth;
         require!(fits && !size.is_empty(), {

@@ -48,10 +48,15 @@ pub mod kind {
 /// A kind of pass, as reports name it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PassKind {
+    /// From [`Frame::render_pass`].
     Render,
+    /// From [`Frame::compute_pass`].
     Compute,
+    /// From [`Frame::copy_pass`].
     Copy,
+    /// From [`Frame::command_pass`].
     Command,
+    /// From [`Frame::external_pass`].
     External,
 }
 

@@ -10,7 +10,7 @@ use self::objects::Objects;
 use crate::{
     Contents, Fault, Origin, Result, Role, Scope, Write,
     error::require,
-    recording::{Access, NONE, Recording, rows},
+    recording::{Access, NONE, Recording},
 };
 
 /// An access or a root that needs what `producer`, an access, wrote.
@@ -180,7 +180,7 @@ impl Plan {
         refill(&mut self.uses, recording.resources.len(), unused);
         self.by_first_use.clear();
         for (&pass, place) in self.order.iter().zip(0..) {
-            for access in &recording.accesses[rows(&recording.passes[pass as usize].accesses)] {
+            for access in recording.accesses_of(pass) {
                 let (usage, role): (_, Role) =
                     (&mut self.uses[access.resource as usize], access.role);
                 if usage.first == NONE {

@@ -15,14 +15,24 @@ use self::format::{EXTENSION, EXTENSION_VERSION, FORMAT, Snapshot, VERSION, Vers
 #[derive(Debug, thiserror::Error, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum SnapshotError {
+    /// It is not JSON, or is JSON of something else.
     #[error(
         "this is not a frame graph snapshot ({0}). To make one, save what `Execution::snapshot` returns"
     )]
     NotASnapshot(String),
+    /// A later release wrote it.
     #[error(
         "{what} has version {found}, and this program reads up to {newest}. To open it, update drp2"
     )]
-    TooNew { what: &'static str, found: String, newest: String },
+    TooNew {
+        /// The snapshot, or our extension in it.
+        what: &'static str,
+        /// The file's version.
+        found: String,
+        /// The latest that this release reads.
+        newest: String,
+    },
+    /// A field is missing or wrong, or names what is not there.
     #[error("the snapshot is damaged: {0}. To fix it, export it again")]
     Damaged(String),
 }

@@ -110,3 +110,21 @@ fn a_frame_that_cannot_be_timed_still_runs() {
         assert!(execution.snapshot().unwrap().contains(reason) && execution.cpu.is_some());
     }
 }
+
+#[test]
+fn times_that_went_with_their_device_are_given_up() {
+    for is_recovered in [false, true] {
+        let (mut device, control) = steered(BackendKind::Null);
+        control.set_completion(Completion::Manual);
+        let execution = run(&mut FrameGraph::new(), &mut device, 1, Diagnostics::GPU_TIME);
+        let mut timing = execution.gpu.unwrap();
+        control.lose_device();
+        if is_recovered {
+            device.recover().unwrap();
+        }
+        let error = timing.poll(&mut device).unwrap_err();
+        assert_eq!(error.device_error().unwrap().code(), Code::DeviceLost);
+        assert_eq!(timing.poll(&mut device).unwrap(), None);
+        assert_eq!(timing.times(), Err("device-lost"));
+    }
+}

@@ -4,6 +4,7 @@ mod contents;
 mod culling;
 mod deferred;
 mod diagnostics;
+mod engine;
 mod execution;
 mod model;
 mod pool;

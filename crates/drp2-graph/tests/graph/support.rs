@@ -5,9 +5,9 @@ use std::ops::Range;
 use drp2::{backend::*, *};
 use drp2_graph::{Error, Frame, FrameGraph, GraphBuffer, Part, Result, Write, role::Resource};
 
-/// `DRP2_SEEDS` asks for a longer search.
+/// `DRP2_SEEDS` asks for a longer search. A shorter one would not reach every outcome.
 pub(crate) fn seeds(usual: u64) -> Range<u64> {
-    0..std::env::var("DRP2_SEEDS").map_or(usual, |count| count.parse().unwrap())
+    0..std::env::var("DRP2_SEEDS").map_or(usual, |count| usual.max(count.parse().unwrap()))
 }
 
 pub(crate) fn open(kind: BackendKind) -> Device {
