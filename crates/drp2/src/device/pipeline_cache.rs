@@ -19,13 +19,15 @@ impl<B: Backend> Device<B> {
     /// Speeds up the pipelines that are created from now on, and returns whether it took the bytes.
     /// It ignores a cache that is damaged, or from another adapter, driver or version of drp2.
     ///
-    /// A cache holds machine code for the GPU. Store it where only your program writes.
+    /// The checksum finds damage, but not forgery. A cache holds machine code that the driver trusts,
+    /// so store it as you would a shared library: where only your program writes.
     pub fn load_pipeline_cache(&mut self, bytes: &[u8]) -> Result<bool> {
         let data = (bytes.split_last_chunk())
             .filter(|&(body, &checksum)| crc32fast::hash(body).to_le_bytes() == checksum)
             .and_then(|(body, _)| body.strip_prefix(&*header(self.adapter())));
         match data {
-            // SAFETY: the header and the checksum show that this adapter gave these very bytes.
+            // SAFETY: they are undamaged and name this adapter. That nobody forged them is for the
+            // application to see to, as it is for its own executable.
             Some(data) if !data.is_empty() => unsafe { self.backend.load_pipelines(data) },
             _ => Ok(false),
         }
