@@ -22,6 +22,7 @@ const EXTENSIONS: [&CStr; 8] = [
     khr::xlib_surface::NAME,
 ];
 
+#[derive(Clone)]
 pub(crate) struct Instance {
     pub raw: ash::Instance,
     /// To be called only if the instance has surfaces.
@@ -100,7 +101,13 @@ impl Instance {
         // SAFETY: the loader offered each extension.
         let raw = unsafe { entry.create_instance(&info, None) }
             .map_err(fault::from("vkCreateInstance"))?;
-        Ok(Self { surfaces: khr::surface::Instance::new(&entry, &raw), raw, extensions, entry })
+        Ok(Self::over(entry, raw, &extensions))
+    }
+
+    /// Uses an instance that has these extensions enabled, and never destroys it.
+    pub(crate) fn over(entry: ash::Entry, raw: ash::Instance, enabled: &[&CStr]) -> Self {
+        let extensions = EXTENSIONS.into_iter().filter(|name| enabled.contains(name)).collect();
+        Self { surfaces: khr::surface::Instance::new(&entry, &raw), raw, extensions, entry }
     }
 
     /// Whether an instance extension is enabled.
@@ -115,9 +122,14 @@ impl Instance {
             .map_err(fault::from("vkEnumeratePhysicalDevices"))?;
         let (mut usable, mut unusable) = (Vec::new(), Vec::new());
         for device in devices {
-            match self.examine(device) {
+            match self.examine(device, None) {
                 Ok(adapter) => usable.push(adapter),
-                Err(reason) => unusable.push(reason),
+                Err(what) => {
+                    // SAFETY: the device came from this instance.
+                    let basics = unsafe { self.raw.get_physical_device_properties(device) };
+                    let name = text(basics.device_name_as_c_str());
+                    unusable.push(format!("{name:?} (which lacks {what})"));
+                }
             }
         }
         usable.sort_by_key(|adapter| adapter.info.kind);
@@ -139,7 +151,13 @@ impl Instance {
         ))
     }
 
-    fn examine(&self, raw: vk::PhysicalDevice) -> Result<Adapter, String> {
+    /// Describes a physical device, or names something that it lacks. `made` has the features and
+    /// the queue family of a logical device that exists already.
+    pub(crate) fn examine(
+        &self,
+        raw: vk::PhysicalDevice,
+        made: Option<(Features, u32)>,
+    ) -> Result<Adapter, &'static str> {
         // SAFETY: `raw` came from this instance.
         let (basics, families, memory) = unsafe {
             (
@@ -149,14 +167,19 @@ impl Instance {
             )
         };
         let name = text(basics.device_name_as_c_str());
-        let lacks = |what: &str| format!("{name:?} (which lacks {what})");
         if basics.api_version < vk::API_VERSION_1_3 {
-            return Err(lacks("Vulkan 1.3"));
+            return Err("Vulkan 1.3");
         }
         let general = vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE;
-        let queue_family = families.iter().position(|family| family.queue_flags.contains(general));
-        let queue_family = queue_family.ok_or_else(|| lacks("a graphics queue"))? as u32;
-        let features = Features::of(self, raw).map_err(lacks)?;
+        let suits = |&index: &u32| {
+            families[index as usize].queue_flags.contains(general)
+                && made.is_none_or(|(_, family)| family == index)
+        };
+        let queue_family = (0..families.len() as u32).find(suits).ok_or("a graphics queue")?;
+        let at_hand =
+            made.map_or_else(|| Features::offered(&self.raw, raw), |(enabled, _)| enabled);
+        let mut features = at_hand.usable()?;
+        features.swapchain &= self.has(khr::surface::NAME);
 
         let mut v11 = vk::PhysicalDeviceVulkan11Properties::default();
         let mut v12 = vk::PhysicalDeviceVulkan12Properties::default();

@@ -4,8 +4,11 @@ use std::time::Duration;
 
 use drp2_core::{
     AdapterInfo, AnyHandle, Backend, Capabilities, Extent3d, Mapping, MemoryNeeds, Object,
-    Reserves, ResourceDesc, Result, Serial, Slot, SurfaceConfig, SurfaceSupport, TexelLayout, kind,
+    Reserves, ResourceDesc, Result, Serial, Slot, SurfaceConfig, SurfaceSupport, TexelLayout,
+    faults::CANNOT_REOPEN,
+    kind,
     list::{CommandList, TextureBox},
+    require,
 };
 
 use crate::{
@@ -29,11 +32,12 @@ impl Backend for Vulkan {
         Reserves {
             pooled: self.store.pooled(),
             staging_bytes: self.ring.busy_bytes(self.queue.completed()),
-            allocated_bytes: Some(self.store.memory.allocator.capacity() + self.heaps.size_bytes),
+            allocated_bytes: Some(self.store.memory.allocated_bytes() + self.heaps.size_bytes),
         }
     }
 
     fn reopen(&mut self) -> Result<Self> {
+        require!(self.gpu.lender.is_none(), CANNOT_REOPEN.error());
         Self::new(&self.options)
     }
 
@@ -183,6 +187,9 @@ impl Backend for Vulkan {
             self.mips.iter_mut().for_each(|mips| mips.forget(texture));
             self.stand_ins.forget(&self.gpu, &mut self.store, texture);
         }
+        if resource.is_some_and(|resource| self.destroy_foreign(resource)) {
+            return;
+        }
         if let Some(buffer) = self.buffers.remove_any(object) {
             self.store.recycle_block(&self.gpu, buffer.block);
         } else if let Some(readback) = self.readbacks.remove_any(object) {
@@ -224,6 +231,7 @@ impl Backend for Vulkan {
     unsafe fn run(&mut self, list: &CommandList) -> Result {
         self.prepare(list)?;
         let commands = self.queue.commands(&self.gpu)?;
+        self.remember_list(list);
         self.record(commands, list);
         Ok(())
     }

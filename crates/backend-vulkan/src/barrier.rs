@@ -27,6 +27,10 @@ struct Scope {
     writes: Access,
 }
 
+impl Scope {
+    const ALL: Self = Self { stages: Stage::ALL_COMMANDS, writes: Access::MEMORY_WRITE };
+}
+
 impl Domain {
     fn scope(self) -> Scope {
         let (stages, writes) = match self {
@@ -113,17 +117,18 @@ impl Barriers {
         self.transitions.clear();
     }
 
-    /// Counts a step for work that is not tracked, such as a wait for a semaphore. Every later
-    /// change of layout comes after it.
+    /// Counts a step for work that is not tracked, such as a wait for a semaphore or the host's
+    /// own. Every later barrier comes after it.
     pub(crate) fn follow_outside_work(&mut self) {
         self.step += 1;
-        self.horizons.iter_mut().for_each(|horizon| horizon.unseen.stages |= Stage::ALL_COMMANDS);
+        self.horizons.iter_mut().for_each(|horizon| horizon.unseen = Scope::ALL);
     }
 
     /// Counts a step for work that ends with [`separate`], and so leaves no hazard behind.
     pub(crate) fn follow_separated_work(&mut self) {
-        self.horizons.fill(Horizon { seen: self.step + 1, unseen: Scope::default() });
-        self.follow_outside_work();
+        self.step += 1;
+        let unseen = Scope { writes: Access::NONE, ..Scope::ALL };
+        self.horizons.fill(Horizon { seen: self.step, unseen });
     }
 
     /// Declares an access. A step that reads and writes one resource declares the write first.
@@ -222,8 +227,14 @@ pub(crate) fn show_to_host(device: &ash::Device, commands: vk::CommandBuffer) {
 
 /// Makes all later work wait for all earlier work.
 pub(crate) fn separate(device: &ash::Device, commands: vk::CommandBuffer) {
-    let all = Scope { stages: Stage::ALL_COMMANDS, writes: Access::MEMORY_WRITE };
+    let all = Scope::ALL;
     show(device, commands, all, all.stages, Access::MEMORY_READ | all.writes);
+}
+
+/// As [`separate`], and lets the host read what was written through its own mappings.
+pub(crate) fn show_to_all(device: &ash::Device, commands: vk::CommandBuffer) {
+    let all = Scope::ALL;
+    show(device, commands, all, all.stages | Stage::HOST, Access::MEMORY_READ | all.writes);
 }
 
 fn show(device: &ash::Device, commands: vk::CommandBuffer, work: Scope, to: Stage, access: Access) {

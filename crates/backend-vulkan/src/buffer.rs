@@ -83,6 +83,11 @@ impl Block {
         Ok(block)
     }
 
+    /// A buffer that somebody else made, and will destroy.
+    pub(crate) fn foreign(raw: vk::Buffer, capacity_bytes: u64) -> Self {
+        Self { raw, capacity_bytes, mapped: None, lease: None }
+    }
+
     fn unbound(gpu: &Gpu, purpose: Purpose, capacity_bytes: u64) -> Result<Self> {
         // SAFETY: the size is above zero and within the device's limit.
         let raw = unsafe { gpu.device.create_buffer(&describe(purpose, capacity_bytes), None) }
@@ -183,6 +188,16 @@ impl Buffer {
     /// Makes it unwritten, in memory that steps up to `last_step` have used.
     pub(crate) fn forget(&mut self, last_step: Step) {
         (self.history, self.defined_bytes) = (History::written_by(last_step), 0);
+    }
+
+    /// Takes it to be wholly written or unwritten, by outside work up to `last_step`.
+    pub(crate) fn arrive(&mut self, last_step: Step, has_contents: bool) {
+        let defined_bytes = if has_contents { self.block.capacity_bytes } else { 0 };
+        self.restore(Contents(History::written_by(last_step), defined_bytes));
+    }
+
+    pub(crate) fn contents(&self) -> Contents {
+        Contents(self.history, self.defined_bytes)
     }
 
     /// Takes it to be wholly written and idle, as a recording finds it. Returns the truth.

@@ -40,6 +40,10 @@ pub(crate) fn limits(
         vk::FALSE => 1,
         _ => device.max_sampler_anisotropy as u32,
     };
+    let indirect_draws = match features.core.multi_draw_indirect {
+        vk::FALSE => 1,
+        _ => device.max_draw_indirect_count,
+    };
     lower! {
         max_buffer_size <= max_allocation_bytes & !(crate::buffer::GRAIN_BYTES - 1);
         max_texture_dimension_1d <= device.max_image_dimension1_d;
@@ -73,7 +77,7 @@ pub(crate) fn limits(
         max_compute_workgroup_storage_size <= device.max_compute_shared_memory_size;
         max_sampler_anisotropy <= anisotropy;
         max_samplers <= (device.max_sampler_allocation_count - OUR_SAMPLERS) / WITH_TWIN;
-        max_indirect_draws <= device.max_draw_indirect_count;
+        max_indirect_draws <= indirect_draws;
     }
     let other_resources = limits.max_uniform_buffers_per_stage
         + limits.max_storage_buffers_per_stage

@@ -1,24 +1,38 @@
 //! The logical device, and the names that debugging tools show.
 
-use std::ffi::{CStr, CString};
+use std::{
+    borrow::Cow,
+    ffi::{CStr, CString},
+    sync::{Arc, Mutex},
+};
 
-use ash::{ext, khr, vk};
+use ash::{ext, khr, prelude::VkResult, vk};
 use drp2_core::Result;
+use gpu_allocator::vulkan::Allocator;
 
 use crate::{
     adapter::{Adapter, Instance},
     fault,
+    interop::QueueLock,
 };
+
+/// What comes with a host's device.
+pub(crate) struct Lender {
+    pub queue: vk::Queue,
+    pub queue_lock: Option<Arc<dyn QueueLock>>,
+    pub allocator: Option<Arc<Mutex<Allocator>>>,
+}
 
 pub(crate) struct Gpu {
     pub device: ash::Device,
     owns_device: bool,
+    pub lender: Option<Lender>,
     pub adapter: Adapter,
     /// To be called only if the adapter has swapchains.
     pub swapchains: khr::swapchain::Device,
     /// Present only while a tool is attached, so that labels cost nothing otherwise.
     debug: Option<ext::debug_utils::Device>,
-    pub instance: &'static Instance,
+    pub instance: Cow<'static, Instance>,
 }
 
 impl Gpu {
@@ -28,30 +42,24 @@ impl Gpu {
             .queue_family_index(adapter.queue_family)
             .queue_priorities(&[1.0])];
         let extensions: Vec<_> = features.extensions().map(CStr::as_ptr).collect();
-        let mut info = vk::DeviceCreateInfo::default()
-            .queue_create_infos(&queues)
-            .enabled_extension_names(&extensions)
-            .enabled_features(&features.core)
-            .push_next(&mut features.v12)
-            .push_next(&mut features.v13);
-        if adapter.features.checks_buffer_bounds() {
-            info = info.push_next(&mut features.robustness);
-        }
+        let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues);
+        let info = features.add_to(info.enabled_extension_names(&extensions));
         // SAFETY: the adapter came from this instance, and offered each feature and extension.
         let device = unsafe { instance.raw.create_device(adapter.raw, &info, None) }
             .map_err(fault::from("vkCreateDevice"))?;
         #[cfg(test)]
         let device = crate::tests::driver::intercept(device);
-        let mut gpu = Self::borrow(instance, adapter, device);
+        let mut gpu = Self::borrow(Cow::Borrowed(instance), adapter, device, None);
         gpu.owns_device = true;
         Ok(gpu)
     }
 
     /// Uses a device that has the adapter's features enabled, and never destroys it.
     pub(crate) fn borrow(
-        instance: &'static Instance,
+        instance: Cow<'static, Instance>,
         adapter: Adapter,
         device: ash::Device,
+        lender: Option<Lender>,
     ) -> Self {
         // SAFETY: the call is part of Vulkan 1.3, which the adapter has.
         let tools = unsafe { instance.raw.get_physical_device_tool_properties_len(adapter.raw) };
@@ -61,7 +69,15 @@ impl Gpu {
         #[cfg(test)]
         let loader = &crate::tests::presenter::intercept(loader, &device);
         let swapchains = khr::swapchain::Device::new(loader, &device);
-        Self { device, owns_device: false, adapter, swapchains, debug, instance }
+        Self { device, owns_device: false, lender, adapter, swapchains, debug, instance }
+    }
+
+    /// Makes a call on the queue, under the host's lock if there is one.
+    pub(crate) fn on_queue<T>(&self, call: impl Fn() -> VkResult<T>) -> VkResult<T> {
+        let Some(Lender { queue_lock: Some(lock), .. }) = &self.lender else { return call() };
+        let mut result = None;
+        lock.hold(&mut || _ = result.get_or_insert_with(&call));
+        result.unwrap_or(Err(vk::Result::ERROR_UNKNOWN))
     }
 
     /// An empty label takes away the name that a recycled object had.

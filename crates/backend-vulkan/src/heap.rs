@@ -20,6 +20,7 @@ use crate::{
     buffer::{self, Block, Buffer, GRAIN_BYTES},
     fault,
     gpu::Gpu,
+    interop::Event,
     memory::{self, Address, Purpose},
     resource::Resource,
     texture::{self, Texture},
@@ -27,6 +28,9 @@ use crate::{
 
 /// The most answers to remember, since a window that is resized asks about ever new shapes.
 const MOST_KNOWN_NEEDS: usize = 4096;
+
+/// Some bytes of a heap.
+pub(crate) type Place = (Slot<kind::Heap>, Range<u64>);
 
 pub(crate) struct Heap {
     raw: vk::DeviceMemory,
@@ -39,7 +43,7 @@ pub(crate) struct Heap {
 #[derive(Default)]
 pub(crate) struct Heaps {
     heaps: Table<kind::Heap, Heap>,
-    places: HashMap<Resource, (Slot<kind::Heap>, Range<u64>)>,
+    places: HashMap<Resource, Place>,
     known_needs: HashMap<ResourceDesc, Option<MemoryNeeds>>,
     count: u32,
     pub size_bytes: u64,
@@ -217,6 +221,7 @@ impl Vulkan {
             let Some((taken, &rival)) = active.overlapping(&bytes).next() else { break };
             active.remove(taken.clone());
             *self.is_dormant(rival) = true;
+            self.note(Event::Slept(rival, self.heaps.places[&rival].clone()));
             let last_use = self.settle(rival);
             let heap = &mut self.heaps.heaps[slot];
             heap.last_dormant_use = heap.last_dormant_use.max(last_use);
@@ -229,6 +234,26 @@ impl Vulkan {
             Resource::Texture(slot) => self.textures[slot].tracking.forget(heap.last_dormant_use),
         }
         *self.is_dormant(resource) = false;
+        self.note(Event::Woke(resource));
+    }
+
+    /// Takes back a change of occupant, once all later ones have been taken back.
+    pub(crate) fn undo_occupancy(&mut self, event: &Event) {
+        match *event {
+            Event::Woke(resource) => {
+                let (heap, bytes) = self.heaps.places[&resource].clone();
+                self.heaps.heaps[heap].active.remove(bytes);
+                *self.is_dormant(resource) = true;
+            }
+            // No work kept it alive, so it may have been destroyed since.
+            Event::Slept(resource, ref place)
+                if self.heaps.places.get(&resource) == Some(place) =>
+            {
+                self.heaps.heaps[place.0].active.insert(place.1.clone(), resource);
+                *self.is_dormant(resource) = false;
+            }
+            _ => {}
+        }
     }
 
     /// Records any write to a resource that is still queued, and returns its last step.

@@ -20,6 +20,7 @@ mod gpu;
 mod heap;
 mod host_copy;
 mod indirect;
+pub mod interop;
 mod memory;
 mod mips;
 mod pass;
@@ -57,6 +58,7 @@ use crate::{
     gpu::Gpu,
     heap::Heaps,
     indirect::Indirect,
+    interop::{Foreigners, Journal},
     mips::Mips,
     pipeline::Pipelines,
     present::Presentation,
@@ -102,6 +104,9 @@ pub struct Vulkan {
     last_replay: Step,
     /// Whether the command buffer that is recording fills a readback.
     host_will_read: bool,
+    foreigners: Foreigners,
+    /// Present while a command buffer of the host's has the next place in the queue.
+    journal: Option<Box<Journal>>,
     options: VulkanOptions,
     store: Store,
     /// Last, because the allocator in `store` frees its memory through the device.
@@ -142,6 +147,8 @@ impl Vulkan {
             presentations: Vec::new(),
             last_replay: 0,
             host_will_read: false,
+            foreigners: Foreigners::default(),
+            journal: None,
             options: options.clone(),
             store: Store::new(&gpu)?,
             gpu,
@@ -165,15 +172,23 @@ impl Vulkan {
         }
     }
 
-    /// Sends all queued work to the GPU.
-    fn send(&mut self) -> Result {
-        self.queue.check()?;
+    /// Records all that is held back until the end of a command buffer.
+    fn finish_commands(&mut self) {
         self.record_writes();
         if let Some(commands) = self.queue.recording()
             && std::mem::take(&mut self.host_will_read)
         {
             barrier::show_to_host(&self.gpu.device, commands);
         }
+    }
+
+    /// Sends all queued work to the GPU, unless that is for the host to do.
+    fn send(&mut self) -> Result {
+        self.queue.check()?;
+        if self.journal.is_some() {
+            return Ok(());
+        }
+        self.finish_commands();
         self.ring.mark(self.barriers.step());
         self.queue.send(&self.gpu, self.barriers.step())
     }
@@ -187,14 +202,20 @@ impl std::fmt::Debug for Vulkan {
 
 impl Drop for Vulkan {
     fn drop(&mut self) {
+        let _ = self.part_from_host();
         if self.queue.owes_a_wait() {
             // Only a wait shows that the window system is done with an image's semaphore.
             let _ = self.send();
+        }
+        let surfaces: Vec<_> = self.surfaces.drain().collect();
+        if self.gpu.lender.is_none() || self.journal.is_some() || !surfaces.is_empty() {
+            self.queue.drain(&self.gpu);
         }
         self.queue.shut_down(&self.gpu);
         std::mem::take(&mut self.recordings)
             .drain()
             .for_each(|recording| self.destroy_recording(recording));
+        self.destroy_all_foreign();
         let gpu = &self.gpu;
         self.queries.sets.drain().for_each(|set| set.destroy(gpu, &mut self.store));
         self.indirect.destroy(gpu, &mut self.store);
@@ -214,7 +235,7 @@ impl Drop for Vulkan {
             .chain(self.store.zeros.take())
             .for_each(|block| block.destroy(gpu, memory));
         self.heaps.destroy_all(gpu);
-        self.surfaces.drain().for_each(|mut surface| surface.disconnect(gpu));
-        debug_assert!(memory.allocator.generate_report().allocations.is_empty(), "memory leaked");
+        surfaces.into_iter().for_each(|mut surface| surface.disconnect(gpu));
+        debug_assert!(memory.leased.objects == 0, "memory leaked");
     }
 }

@@ -1,8 +1,10 @@
 //! Where each resource's memory comes from. Only coherent memory is ever mapped, so nothing needs
 //! flushing or invalidating.
 
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
 use ash::vk::{self, MemoryPropertyFlags as Flags};
-use drp2_core::{Result, faults};
+use drp2_core::{Result, Tally, faults};
 use gpu_allocator::{
     AllocationSizes, MemoryLocation,
     vulkan::{Allocation, AllocationCreateDesc, AllocationScheme, Allocator, AllocatorCreateDesc},
@@ -94,7 +96,9 @@ impl Window {
 }
 
 pub(crate) struct Memory {
-    pub allocator: Allocator,
+    allocator: Arc<Mutex<Allocator>>,
+    is_hosts: bool,
+    pub leased: Tally,
     /// `total_bytes` is what is left of it.
     pub window: Window,
     properties: vk::PhysicalDeviceMemoryProperties,
@@ -116,24 +120,40 @@ pub(crate) struct Address {
     pub offset_bytes: u64,
 }
 
+fn create_allocator(gpu: &Gpu) -> Result<Arc<Mutex<Allocator>>> {
+    let allocator = Allocator::new(&AllocatorCreateDesc {
+        instance: gpu.instance.raw.clone(),
+        device: gpu.device.clone(),
+        physical_device: gpu.adapter.raw,
+        debug_settings: Default::default(),
+        buffer_device_address: false,
+        allocation_sizes: AllocationSizes::new(32 * MIB, 16 * MIB)
+            .with_max_device_memblock_size(256 * MIB)
+            .with_max_host_memblock_size(64 * MIB),
+    });
+    Ok(Arc::new(Mutex::new(allocator.map_err(|error| faults::INTERNAL.error().detail(error))?)))
+}
+
 impl Memory {
     pub(crate) fn new(gpu: &Gpu) -> Result<Self> {
-        let allocator = Allocator::new(&AllocatorCreateDesc {
-            instance: gpu.instance.raw.clone(),
-            device: gpu.device.clone(),
-            physical_device: gpu.adapter.raw,
-            debug_settings: Default::default(),
-            buffer_device_address: false,
-            allocation_sizes: AllocationSizes::new(32 * MIB, 16 * MIB)
-                .with_max_device_memblock_size(256 * MIB)
-                .with_max_host_memblock_size(64 * MIB),
-        });
+        let hosts = gpu.lender.as_ref().and_then(|lender| lender.allocator.clone());
         Ok(Self {
-            allocator: allocator.map_err(|error| faults::INTERNAL.error().detail(error))?,
+            is_hosts: hosts.is_some(),
+            allocator: hosts.map_or_else(|| create_allocator(gpu), Ok)?,
+            leased: Tally::default(),
             window: Window::of(&gpu.adapter.memory),
             properties: gpu.adapter.memory,
             max_allocation_bytes: gpu.adapter.max_allocation_bytes,
         })
+    }
+
+    fn allocator(&self) -> MutexGuard<'_, Allocator> {
+        self.allocator.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// What has been taken from the driver, or else from the host's allocator.
+    pub(crate) fn allocated_bytes(&self) -> u64 {
+        if self.is_hosts { self.leased.size_bytes } else { self.allocator().capacity() }
     }
 
     /// Refuses what no single allocation could hold.
@@ -164,7 +184,7 @@ impl Memory {
                     linear: purpose != Purpose::Texture,
                     allocation_scheme: AllocationScheme::GpuAllocatorManaged,
                 };
-                self.allocator.allocate(&desc).ok()
+                self.allocator().allocate(&desc).ok()
             })
             .ok_or_else(|| {
                 faults::OUT_OF_MEMORY.error().detail(format_args!("asked for {} bytes", needs.size))
@@ -173,6 +193,8 @@ impl Memory {
         if direct {
             self.window.total_bytes -= allocation.size();
         }
+        self.leased.objects += 1;
+        self.leased.size_bytes += allocation.size();
         let lease = Lease { allocation, direct, purpose };
         // SAFETY: the handle is only bound to, at the offset that the allocator gave.
         let memory = unsafe { lease.allocation.memory() };
@@ -189,7 +211,9 @@ impl Memory {
         if lease.direct {
             self.window.total_bytes += lease.allocation.size();
         }
-        let freed = self.allocator.free(lease.allocation);
+        self.leased.objects -= 1;
+        self.leased.size_bytes -= lease.allocation.size();
+        let freed = self.allocator().free(lease.allocation);
         debug_assert!(freed.is_ok(), "a lease is freed once, by its own allocator");
     }
 }

@@ -19,7 +19,6 @@ use crate::{
     conv,
     gpu::Gpu,
     pipeline::Key,
-    zeroing::begin_fresh_pass,
 };
 
 pub(crate) struct Mips {
@@ -126,12 +125,7 @@ impl Vulkan {
                 device.cmd_set_viewport(commands, 0, &[conv::viewport(area.into())]);
                 device.cmd_set_scissor(commands, 0, &[conv::rect(area)]);
                 for target in targets(slot, desc, smaller) {
-                    begin_fresh_pass(
-                        device,
-                        commands,
-                        texture.attachment_at(&target),
-                        conv::rect(area),
-                    );
+                    texture.begin_fresh_pass(device, commands, target.subresources());
                     device.cmd_draw(commands, 3, 1, 0, target.layer);
                     device.cmd_end_rendering(commands);
                 }

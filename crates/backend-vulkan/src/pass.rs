@@ -54,6 +54,7 @@ impl Vulkan {
                 && let Some(stand_in) = self.stand_ins.declare(&mut self.barriers, target)
             {
                 attachment.resolve_image_view = stand_in;
+                attachment.resolve_image_layout = vk::ImageLayout::COLOR_ATTACHMENT_OPTIMAL;
             }
         }
         self.barriers.record(&self.gpu.device, commands);
@@ -133,10 +134,11 @@ impl Vulkan {
     fn color_attachment(&mut self, color: &PassColor) -> Attachment {
         let (load, value) = self.load(&color.target, color.load);
         let view = |target: &Attached| self.textures[target.texture].attachment_at(target);
-        let layout = vk::ImageLayout::COLOR_ATTACHMENT_OPTIMAL;
+        let layout =
+            |target: &Attached| self.textures[target.texture].layout_for(Access::COLOR_ATTACHMENT);
         let attachment = Attachment::default()
             .image_view(view(&color.target))
-            .image_layout(layout)
+            .image_layout(layout(&color.target))
             .load_op(load)
             .store_op(conv::store(color.store))
             .clear_value(conv::clear_color(value, color.target.format));
@@ -144,7 +146,7 @@ impl Vulkan {
         attachment
             .resolve_mode(vk::ResolveModeFlags::AVERAGE)
             .resolve_image_view(view(target))
-            .resolve_image_layout(layout)
+            .resolve_image_layout(layout(target))
     }
 
     /// Depth and stencil, each if the format has it.

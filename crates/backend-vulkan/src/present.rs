@@ -103,7 +103,8 @@ impl Vulkan {
                 .swapchains(&swapchains)
                 .image_indices(&indices);
             // SAFETY: the image is acquired, and sent work sets its layout and signals the semaphore.
-            match unsafe { self.gpu.swapchains.queue_present(self.queue.raw, &info) } {
+            let present = || unsafe { self.gpu.swapchains.queue_present(self.queue.raw, &info) };
+            match self.gpu.on_queue(present) {
                 Ok(false) => {}
                 Err(vk::Result::ERROR_DEVICE_LOST) => {
                     return Err(self.queue.lose(faults::DEVICE_LOST.error()));

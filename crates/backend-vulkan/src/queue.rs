@@ -3,15 +3,15 @@
 //! The timeline counts [`Step`]s and not serials, so work can be sent between two submits when the
 //! upload ring is full, and a submit with no work needs no driver call.
 //!
-//! The queue never waits for the host, and the host waits only for work that it has sent. So a
-//! driver call that blocks until the GPU is idle cannot deadlock.
+//! The queue never waits for this thread, which waits only for work that has been sent. So a driver
+//! call that blocks until the GPU is idle cannot deadlock.
 
 use std::{
     collections::VecDeque,
     time::{Duration, Instant},
 };
 
-use ash::vk;
+use ash::{prelude::VkResult, vk};
 use drp2_core::{AdapterKind, Code, Error, Result, Serial, faults};
 
 use crate::{
@@ -36,11 +36,41 @@ struct Batch {
     signals: Vec<vk::SemaphoreSubmitInfo<'static>>,
 }
 
+/// Something that is signalled when a submission, and so all before it, has completed.
+#[derive(Clone, Copy)]
+pub(crate) enum Watch {
+    Fence(vk::Fence),
+    Timeline(vk::Semaphore, u64),
+}
+
+impl Watch {
+    /// Whether it is signalled within `timeout`.
+    fn wait(self, gpu: &Gpu, timeout: Duration) -> VkResult<bool> {
+        let nanoseconds = timeout.as_nanos().try_into().unwrap_or(u64::MAX);
+        // SAFETY: it is of this device, and lasts until its step is known to have completed.
+        let waited = unsafe {
+            match self {
+                Self::Fence(fence) => gpu.device.wait_for_fences(&[fence], true, nanoseconds),
+                Self::Timeline(timeline, value) => {
+                    let (timelines, values) = ([timeline], [value]);
+                    let info = vk::SemaphoreWaitInfo::default().semaphores(&timelines);
+                    gpu.device.wait_semaphores(&info.values(&values), nanoseconds)
+                }
+            }
+        };
+        if waited == Err(vk::Result::TIMEOUT) { Ok(false) } else { waited.map(|()| true) }
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Queue {
     pub raw: vk::Queue,
     pub timeline: vk::Semaphore,
     open: Option<Batch>,
+    /// A command buffer of the host's, which takes all work in place of `open`.
+    pub hosted: Option<vk::CommandBuffer>,
+    /// The last step of each unfinished one that our timeline does not follow.
+    watches: VecDeque<(Step, Watch)>,
     /// Ended, but not yet taken by a driver that was out of memory. With its last step.
     ended: Option<(Step, Batch)>,
     /// Each with its last step.
@@ -56,8 +86,11 @@ pub(crate) struct Queue {
 
 impl Queue {
     pub(crate) fn connect(&mut self, gpu: &Gpu) -> Result {
-        // SAFETY: the device was made with this queue.
-        self.raw = unsafe { gpu.device.get_device_queue(gpu.adapter.queue_family, 0) };
+        self.raw = match &gpu.lender {
+            Some(lender) => lender.queue,
+            // SAFETY: the device was made with this queue.
+            None => unsafe { gpu.device.get_device_queue(gpu.adapter.queue_family, 0) },
+        };
         self.timeline = create_semaphore(gpu, vk::SemaphoreType::TIMELINE)?;
         Ok(())
     }
@@ -85,7 +118,7 @@ impl Queue {
     /// The command buffer that is recording, if there is one.
     #[inline]
     pub(crate) fn recording(&self) -> Option<vk::CommandBuffer> {
-        self.open.as_ref().map(|batch| batch.commands.raw)
+        self.hosted.or(self.open.as_ref().map(|batch| batch.commands.raw))
     }
 
     /// The command buffer that is recording, begun if need be.
@@ -151,11 +184,19 @@ impl Queue {
             .signal_semaphore_infos(&batch.signals);
         // SAFETY: the value is above all earlier ones, and what the commands use lives until they
         // complete.
-        unsafe { gpu.device.queue_submit2(self.raw, &[submit], vk::Fence::null()) }
-            .map_err(|result| self.fail("vkQueueSubmit2", result))?;
+        gpu.on_queue(|| unsafe {
+            gpu.device.queue_submit2(self.raw, &[submit], vk::Fence::null())
+        })
+        .map_err(|result| self.fail("vkQueueSubmit2", result))?;
         self.in_flight.extend(self.ended.take());
         self.sent = last_step;
         Ok(())
+    }
+
+    /// Counts the steps up to `last_step` as sent, in a submission of the host's.
+    pub(crate) fn watch(&mut self, last_step: Step, watch: Watch) {
+        self.watches.push_back((last_step, watch));
+        self.sent = last_step;
     }
 
     /// Gives a serial to all that has been sent.
@@ -201,7 +242,17 @@ impl Queue {
             if value > self.sent {
                 return Err(self.lose(faults::DEVICE_LOST.error()));
             }
-            self.completed = value;
+            self.completed = self.completed.max(value);
+        }
+        while let Some(&(step, watch)) = self.watches.front() {
+            if step > self.completed {
+                match watch.wait(gpu, Duration::ZERO) {
+                    Ok(true) => self.completed = step,
+                    Ok(false) => break,
+                    Err(result) => return Err(self.fail("asking after the host's work", result)),
+                }
+            }
+            self.watches.pop_front();
         }
         while self.in_flight.front().is_some_and(|(step, _)| *step <= self.completed)
             && let Some((_, mut batch)) = self.in_flight.pop_front()
@@ -241,31 +292,46 @@ impl Queue {
             }
         }
         if step > self.completed {
-            let (timelines, values) = ([self.timeline], [step]);
-            let info = vk::SemaphoreWaitInfo::default().semaphores(&timelines).values(&values);
-            let left = timeout.saturating_sub(start.elapsed()).as_nanos();
-            // SAFETY: the semaphore is a timeline of this device.
-            match unsafe { gpu.device.wait_semaphores(&info, left.try_into().unwrap_or(u64::MAX)) }
-            {
-                Ok(()) | Err(vk::Result::TIMEOUT) => {}
-                Err(result) => return Err(self.fail("vkWaitSemaphores", result)),
-            }
+            (self.first_to_pass(step).wait(gpu, timeout.saturating_sub(start.elapsed())))
+                .map_err(|result| self.fail("waiting for the GPU", result))?;
         }
         self.poll(gpu)
     }
 
-    /// Waits for all that was sent or presented. If that fails the device is lost, and its work
-    /// counts as complete.
+    /// The first signal after an unfinished step that has been sent.
+    fn first_to_pass(&self, step: Step) -> Watch {
+        let ours = self.in_flight.iter().map(|&(last, _)| last).find(|&last| last >= step);
+        match self.watches.iter().find(|&&(last, _)| last >= step) {
+            Some(&(last, watch)) if ours.is_none_or(|ours| last < ours) => watch,
+            _ => Watch::Timeline(self.timeline, step),
+        }
+    }
+
+    /// Waits for all that was put in the queue, presentations and a host's commands included. If
+    /// that fails the device is lost, and its work counts as complete.
     pub(crate) fn drain(&self, gpu: &Gpu) {
-        if self.raw != vk::Queue::null() {
-            // SAFETY: the backend is the queue's only user.
-            let _ = unsafe { gpu.device.queue_wait_idle(self.raw) };
+        if self.raw == vk::Queue::null() {
+            return;
+        }
+        let device = &gpu.device;
+        // SAFETY: the queue is the backend's alone, or is used under its lock. The fence is new.
+        unsafe {
+            if gpu.lender.is_none() {
+                let _ = device.queue_wait_idle(self.raw);
+            } else if let Ok(fence) = device.create_fence(&Default::default(), None) {
+                // Waiting for a shared queue to be idle would hold its lock all that time.
+                let _ = (gpu.on_queue(|| device.queue_submit2(self.raw, &[], fence)))
+                    .and_then(|()| Watch::Fence(fence).wait(gpu, Duration::MAX));
+                device.destroy_fence(fence, None);
+            }
         }
     }
 
     /// Waits for all that was sent, and drops what was not.
     pub(crate) fn shut_down(&mut self, gpu: &Gpu) {
-        self.drain(gpu);
+        if gpu.lender.is_some() && self.completed < self.sent {
+            let _ = self.first_to_pass(self.sent).wait(gpu, Duration::MAX);
+        }
         destroy_semaphore(gpu, self.timeline);
         let closed = self.in_flight.drain(..).chain(self.ended.take()).map(|(_, batch)| batch);
         for batch in closed.chain(self.spare.drain(..)).chain(self.open.take()) {

@@ -24,9 +24,17 @@ use crate::{
 pub(crate) struct Recording {
     commands: Commands,
     /// Its buffers, until the first replay.
-    fresh_buffers: Vec<Slot<kind::Buffer>>,
+    pub fresh_buffers: Vec<Slot<kind::Buffer>>,
     textures: Vec<(Slot<kind::Texture>, Boundary)>,
     workspace: Workspace,
+}
+
+impl Recording {
+    /// Those whose tracked state the next replay changes.
+    pub(crate) fn tracked_resources(&self) -> impl Iterator<Item = Resource> {
+        let textures = self.textures.iter().map(|&(slot, _)| Resource::Texture(slot));
+        self.fresh_buffers.iter().copied().map(Resource::Buffer).chain(textures)
+    }
 }
 
 impl Vulkan {

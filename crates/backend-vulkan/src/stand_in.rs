@@ -91,10 +91,9 @@ impl Vulkan {
                 from.locate(0, at(0), size),
                 to.locate(target.mip_level, at(target.layer), size),
             )];
+            let written = to.tracking.layout(DESTINATION);
             // SAFETY: the formats are equal or twins, both images hold the area, and the barrier is recorded.
-            unsafe {
-                device.cmd_copy_image(commands, from.raw, SOURCE, to.raw, DESTINATION, &regions)
-            };
+            unsafe { device.cmd_copy_image(commands, from.raw, SOURCE, to.raw, written, &regions) };
         }
     }
 }

@@ -164,7 +164,7 @@ fn connect(gpu: &Gpu, window: &dyn Window) -> Result<vk::SurfaceKHR> {
         .map_err(|_| cannot_present("Vulkan has no surfaces on its kind of display"))?;
     // SAFETY: ash-window gives the names of ash's constants.
     let mut extensions = extensions.iter().map(|&name| unsafe { CStr::from_ptr(name) });
-    let (instance, adapter) = (gpu.instance, &gpu.adapter);
+    let (instance, adapter) = (&gpu.instance, &gpu.adapter);
     let lacking = extensions.find(|name| !instance.has(name));
     if let Some(name) =
         lacking.or((!adapter.features.swapchain).then_some(ash::khr::swapchain::NAME))

@@ -121,6 +121,11 @@ impl Texture {
         }
     }
 
+    /// Has all work use it in `layout`, with no transition. Comes before any bind group.
+    pub(crate) fn fix_layout(&mut self, layout: Layout) {
+        (self.tracking.fixed, self.shader_layout) = (Some(layout), layout);
+    }
+
     #[inline]
     fn is_first(&self, target: &Attached) -> bool {
         (target.mip_level, target.layer, target.format) == (0, 0, self.desc.format)
@@ -142,6 +147,19 @@ impl Texture {
             true => self.attachment,
             false => self.views[&attachment_view(target.format, target.subresources())],
         }
+    }
+
+    /// Makes the views that [`Zeroing::Pass`] needs.
+    pub(crate) fn prepare_zeroing(&mut self, gpu: &Gpu) -> Result {
+        each_of(self.desc.subresources()).try_for_each(|part| {
+            let (view, usage) = attachment_view(self.desc.format, part);
+            self.view(gpu, view, usage).map(drop)
+        })
+    }
+
+    /// The view of one subresource: the first, or any that has been prepared.
+    pub(crate) fn attachment_of(&self, part: Subresources) -> vk::ImageView {
+        self.views[&attachment_view(self.desc.format, part)]
     }
 
     /// A view for one usage: an sRGB twin may lack the image's others.
@@ -179,9 +197,9 @@ impl Texture {
     #[inline]
     pub(crate) fn layout_for(&self, access: Access) -> Layout {
         if access.contains(Access::COLOR_ATTACHMENT) {
-            Layout::COLOR_ATTACHMENT_OPTIMAL
+            self.tracking.layout(Layout::COLOR_ATTACHMENT_OPTIMAL)
         } else if access.contains(Access::DEPTH_WRITE) {
-            Layout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL
+            self.tracking.layout(Layout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL)
         } else {
             self.shader_layout
         }
@@ -236,6 +254,15 @@ impl Texture {
             memory.free(lease);
         }
     }
+}
+
+/// The single subresources of a range.
+pub(crate) fn each_of(range: Subresources) -> impl Iterator<Item = Subresources> {
+    range.mips().flat_map(move |first_mip| {
+        let part =
+            move |first_layer| Subresources { first_mip, first_layer, ..Subresources::FIRST };
+        range.layers().map(part)
+    })
 }
 
 fn attachment_view(

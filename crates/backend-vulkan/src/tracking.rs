@@ -32,6 +32,8 @@ pub(crate) struct Tracking {
     image: vk::Image,
     aspects: vk::ImageAspectFlags,
     all: Subresources,
+    /// The one layout of an image whose layout we may not change, even while it is unwritten.
+    pub fixed: Option<Layout>,
     /// One for all subresources, or one for each, layer by layer within mip level by mip level.
     states: SmallVec<State, 1>,
     /// Only in a recording.
@@ -41,7 +43,13 @@ pub(crate) struct Tracking {
 impl Tracking {
     pub(crate) fn new(image: vk::Image, aspects: vk::ImageAspectFlags, all: Subresources) -> Self {
         let states = [State { layout: Layout::UNDEFINED, history: History::default() }].into();
-        Self { image, aspects, all, states, boundary: None }
+        Self { image, aspects, all, fixed: None, states, boundary: None }
+    }
+
+    /// The layout that it has after an [access](Self::access) that asks for `wanted`.
+    #[inline]
+    pub(crate) fn layout(&self, wanted: Layout) -> Layout {
+        self.fixed.unwrap_or(wanted)
     }
 
     /// Visits the states of `range`, each with the subresources that it stands for.
@@ -79,11 +87,12 @@ impl Tracking {
         writes: bool,
     ) {
         let (image, aspects) = (self.image, self.aspects);
+        let (layout, may_change) = (self.layout(layout), self.fixed.is_none());
         self.visit(range, |state, part, boundary| {
             let old = std::mem::replace(&mut state.layout, layout);
             if let (INHERITED, Some(boundary)) = (old, boundary) {
                 boundary.entries.push((part, layout));
-            } else if old != layout {
+            } else if old != layout && may_change {
                 let part = conv::subresource_range(part, aspects);
                 barriers.transition(&mut state.history, image, part, (old, layout));
             }
@@ -116,6 +125,16 @@ impl Tracking {
     /// Takes `range` to be in `layout`, with no barrier. The undefined layout makes it unwritten.
     pub(crate) fn assume(&mut self, range: Subresources, layout: Layout) {
         self.visit(range, |state, _, _| state.layout = layout);
+    }
+
+    /// Declares an access to all of it that leaves its layouts as they are.
+    pub(crate) fn touch(&mut self, barriers: &mut Barriers, writes: bool) {
+        self.states.iter_mut().for_each(|state| barriers.access(&mut state.history, writes));
+    }
+
+    /// A copy, made outside a recording.
+    pub(crate) fn snapshot(&self) -> Self {
+        Self { states: self.states.clone(), boundary: None, ..*self }
     }
 
     /// The last step that used any of it.

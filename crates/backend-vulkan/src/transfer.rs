@@ -124,6 +124,7 @@ impl Vulkan {
     ) -> Result {
         let (commands, destination) = self.create_readback(readback)?;
         let size = readback.size_bytes;
+        self.remember(Resource::Buffer(source));
         self.activate(Resource::Buffer(source));
         self.define(source, |buffer| buffer.define_to(src_offset + size));
         self.barriers.begin(Domain::Transfer);
@@ -139,6 +140,7 @@ impl Vulkan {
     ) -> Result {
         let (commands, destination) = self.create_readback(readback)?;
         let layout = TexelLayout::tight(self.textures[source.texture].desc.format, source.size);
+        self.remember(Resource::Texture(source.texture));
         self.activate(Resource::Texture(source.texture));
         self.zero_box(commands, source);
         self.barriers.begin(Domain::Transfer);
@@ -188,10 +190,12 @@ impl Vulkan {
         buffer.block.raw
     }
 
-    fn access_box(&mut self, region: &TextureBox, layout: Layout, writes: bool) {
+    /// Returns the layout that the box will have.
+    fn access_box(&mut self, region: &TextureBox, layout: Layout, writes: bool) -> Layout {
         let texture = &mut self.textures[region.texture];
         let range = texture.subresources(region);
         texture.tracking.access(&mut self.barriers, range, layout, writes);
+        texture.tracking.layout(layout)
     }
 
     /// Finishes a step that has declared its destination.
@@ -216,13 +220,13 @@ impl Vulkan {
         layout: TexelLayout,
         destination: &TextureBox,
     ) {
-        self.access_box(destination, DESTINATION, true);
+        let written = self.access_box(destination, DESTINATION, true);
         let (device, texture) = (&self.gpu.device, &self.textures[destination.texture]);
         self.barriers.record(device, commands);
         let regions = [describe(texture, destination, layout)];
         // SAFETY: the validator has checked the box and the layout, and the barrier is recorded.
         unsafe {
-            device.cmd_copy_buffer_to_image(commands, source, texture.raw, DESTINATION, &regions)
+            device.cmd_copy_buffer_to_image(commands, source, texture.raw, written, &regions)
         };
     }
 
@@ -234,13 +238,13 @@ impl Vulkan {
         destination: vk::Buffer,
         layout: TexelLayout,
     ) {
-        self.access_box(source, SOURCE, false);
+        let read = self.access_box(source, SOURCE, false);
         let (device, texture) = (&self.gpu.device, &self.textures[source.texture]);
         self.barriers.record(device, commands);
         let regions = [describe(texture, source, layout)];
         // SAFETY: the validator has checked the box and the layout, and the barrier is recorded.
         unsafe {
-            device.cmd_copy_image_to_buffer(commands, texture.raw, SOURCE, destination, &regions)
+            device.cmd_copy_image_to_buffer(commands, texture.raw, read, destination, &regions)
         };
     }
 
@@ -258,8 +262,8 @@ impl Vulkan {
             (source.texture, source.mip_level) == (destination.texture, destination.mip_level);
         let [read, written] =
             if is_one_level { [Layout::GENERAL; 2] } else { [SOURCE, DESTINATION] };
-        self.access_box(destination, written, true);
-        self.access_box(source, read, false);
+        let written = self.access_box(destination, written, true);
+        let read = self.access_box(source, read, false);
         let device = &self.gpu.device;
         self.barriers.record(device, commands);
 

@@ -22,6 +22,28 @@ struct Staging {
     offset_bytes: u64,
 }
 
+/// A write whose bytes lie in the ring.
+#[derive(Clone, Copy)]
+pub(crate) enum Staged {
+    Bytes(Write),
+    /// The first piece of a write comes with the whole of it.
+    Texels {
+        layout: TexelLayout,
+        piece: TextureBox,
+        whole: Option<TextureBox>,
+    },
+}
+
+impl Staged {
+    #[inline]
+    pub(crate) fn destination(&self) -> Resource {
+        match self {
+            Self::Bytes(write) => Resource::Buffer(write.buffer),
+            Self::Texels { piece, .. } => Resource::Texture(piece.texture),
+        }
+    }
+}
+
 impl Vulkan {
     #[inline]
     pub(crate) fn upload_bytes(
@@ -47,10 +69,9 @@ impl Vulkan {
         self.in_pieces(pieces, |this, (data, offset_bytes)| {
             let size_bytes = data.len() as u64;
             let staging = this.stage(size_bytes, 4, |room| copy_bytes(room, data))?;
-            this.activate(Resource::Buffer(slot));
             let write =
                 Write { buffer: slot, from: staging.offset_bytes, to: offset_bytes, size_bytes };
-            this.writes.push(&mut this.buffers[slot], staging.source, write);
+            this.write_staged(staging.commands, staging.source, Staged::Bytes(write));
             Ok(())
         })
     }
@@ -74,17 +95,39 @@ impl Vulkan {
                     pack_rows(room, data, from, format, size);
                 })?;
             let Staging { commands, source, offset_bytes } = staging;
-            if start == Origin3d::default() {
-                this.activate(Resource::Texture(region.texture));
-                this.zero_around_box(commands, &region);
-            }
             let Origin3d { x, y, z } = region.origin;
             let origin = Origin3d { x, y: y + start.y, z: z + start.z };
-            this.barriers.begin(Domain::Transfer);
-            let piece = TextureBox { origin, size, ..region };
-            this.copy_to_texture(commands, source, TexelLayout { offset_bytes, ..tight }, &piece);
+            let texels = Staged::Texels {
+                layout: TexelLayout { offset_bytes, ..tight },
+                piece: TextureBox { origin, size, ..region },
+                whole: (start == Origin3d::default()).then_some(region),
+            };
+            this.write_staged(commands, source, texels);
             Ok(())
         })
+    }
+
+    #[inline(always)]
+    pub(crate) fn write_staged(
+        &mut self,
+        commands: vk::CommandBuffer,
+        source: vk::Buffer,
+        staged: Staged,
+    ) {
+        if self.journal.is_some() {
+            self.remember_write(source, staged);
+        }
+        self.activate(staged.destination());
+        match staged {
+            Staged::Bytes(write) => {
+                self.writes.push(&mut self.buffers[write.buffer], source, write)
+            }
+            Staged::Texels { layout, piece, whole } => {
+                whole.inspect(|whole| self.zero_around_box(commands, whole));
+                self.barriers.begin(Domain::Transfer);
+                self.copy_to_texture(commands, source, layout, &piece);
+            }
+        }
     }
 
     /// Uploads each piece, sending the one before so that the GPU copies while the host does.
@@ -133,7 +176,10 @@ impl Vulkan {
             self.release_ring();
             return Ok(());
         }
-        if let Some(capacity_bytes) = self.ring.next_capacity(size_bytes) {
+        // What fills the ring from a host's command buffer cannot be sent or waited for.
+        let can_wait = self.journal.is_none() || self.ring.oldest().is_some();
+        let another = (!can_wait).then_some(self.ring.max_bytes);
+        if let Some(capacity_bytes) = self.ring.next_capacity(size_bytes).or(another) {
             match self.store.block(&self.gpu, Purpose::Upload, capacity_bytes) {
                 Ok(block) => {
                     self.gpu.name(block.raw, "drp2 upload ring");
@@ -143,6 +189,7 @@ impl Vulkan {
                 }
                 Err(error)
                     if error.code() == Code::OutOfMemory
+                        && can_wait
                         && size_bytes <= self.ring.capacity_bytes() => {}
                 Err(error) => return Err(error),
             }

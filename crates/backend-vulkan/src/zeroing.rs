@@ -1,12 +1,14 @@
 //! Writes zeros to the parts of a texture that are unwritten.
 
-use ash::vk::{self, ImageLayout as Layout};
-use drp2_core::{Extent3d, Origin3d, Rect, Subresources, TextureDimension};
+use ash::vk;
+use drp2_core::{
+    Extent3d, Origin3d, Rect, Subresources, TextureAspect, TextureDimension, list::Access,
+};
 
 use crate::{
     barrier::{Barriers, Domain},
     conv,
-    texture::Texture,
+    texture::{Texture, each_of},
     transfer::DESTINATION,
     upload::split,
 };
@@ -19,7 +21,7 @@ pub(crate) enum Zeroing {
     Clear,
     /// From this buffer of zeros, since a compressed image cannot be cleared.
     Copy(vk::Buffer),
-    /// With an empty pass, for a colour image of one subresource that may be only an attachment.
+    /// With empty passes, for somebody else's image that may be only an attachment.
     Pass,
 }
 
@@ -48,14 +50,19 @@ impl Texture {
         parts: &[Subresources],
     ) {
         let (domain, layout) = match self.zeroing {
-            Zeroing::Clear | Zeroing::Copy(_) => (Domain::Transfer, DESTINATION),
-            Zeroing::Pass => (Domain::Graphics, Layout::COLOR_ATTACHMENT_OPTIMAL),
+            Zeroing::Clear | Zeroing::Copy(_) => {
+                (Domain::Transfer, self.tracking.layout(DESTINATION))
+            }
+            Zeroing::Pass => (Domain::Graphics, self.drawn_layout()),
         };
         barriers.begin(domain);
         parts.iter().for_each(|&part| self.tracking.access(barriers, part, layout, true));
         barriers.record(device, commands);
-        // The barrier has joined neighbouring layers.
-        for part in barriers.transitioned() {
+        // The barrier has joined neighbouring layers, if it has changed their layout.
+        let aspects = conv::aspects(self.desc.format, TextureAspect::All);
+        let unjoined = parts.iter().filter(|_| self.tracking.fixed.is_some());
+        let unjoined = unjoined.map(|&part| conv::subresource_range(part, aspects));
+        for part in barriers.transitioned().chain(unjoined) {
             // SAFETY: the barrier has just put this part in the layout, outside any pass.
             unsafe {
                 match self.zeroing {
@@ -75,9 +82,16 @@ impl Texture {
                             .cmd_copy_buffer_to_image(commands, zeros, self.raw, layout, &regions);
                     }
                     Zeroing::Pass => {
-                        let area = conv::rect(Rect::covering(self.desc.size));
-                        begin_fresh_pass(device, commands, self.attachment, area);
-                        device.cmd_end_rendering(commands);
+                        let range = Subresources {
+                            first_mip: part.base_mip_level,
+                            mip_count: part.level_count,
+                            first_layer: part.base_array_layer,
+                            layer_count: part.layer_count,
+                        };
+                        for single in each_of(range) {
+                            self.begin_fresh_pass(device, commands, single);
+                            device.cmd_end_rendering(commands);
+                        }
                     }
                 }
             }
@@ -99,25 +113,40 @@ impl Texture {
             })
         })
     }
-}
 
-/// Begins a pass on one colour attachment, which starts as zeros.
-///
-/// # Safety
-///
-/// No pass is open, and the view is in the layout of an attachment and covers `area`.
-pub(crate) unsafe fn begin_fresh_pass(
-    device: &ash::Device,
-    commands: vk::CommandBuffer,
-    view: vk::ImageView,
-    area: vk::Rect2D,
-) {
-    let colors = [vk::RenderingAttachmentInfo::default()
-        .image_view(view)
-        .image_layout(Layout::COLOR_ATTACHMENT_OPTIMAL)
-        .load_op(vk::AttachmentLoadOp::CLEAR)
-        .store_op(vk::AttachmentStoreOp::STORE)];
-    let info = vk::RenderingInfo::default().render_area(area).layer_count(1);
-    // SAFETY: the caller's promise.
-    unsafe { device.cmd_begin_rendering(commands, &info.color_attachments(&colors)) };
+    fn drawn_layout(&self) -> vk::ImageLayout {
+        let is_color = self.desc.format.is_color();
+        self.layout_for(if is_color { Access::COLOR_ATTACHMENT } else { Access::DEPTH_WRITE })
+    }
+
+    /// Begins a pass on one subresource, which starts as zeros.
+    ///
+    /// # Safety
+    ///
+    /// No pass is open, and the subresource is in the layout of an attachment.
+    pub(crate) unsafe fn begin_fresh_pass(
+        &self,
+        device: &ash::Device,
+        commands: vk::CommandBuffer,
+        part: Subresources,
+    ) {
+        let attachment = vk::RenderingAttachmentInfo::default()
+            .image_view(self.attachment_of(part))
+            .image_layout(self.drawn_layout())
+            .load_op(vk::AttachmentLoadOp::CLEAR)
+            .store_op(vk::AttachmentStoreOp::STORE);
+        let area = conv::rect(Rect::covering(self.desc.mip_size(part.first_mip)));
+        let mut info = vk::RenderingInfo::default().render_area(area).layer_count(1);
+        if self.desc.format.is_color() {
+            info = info.color_attachments(std::slice::from_ref(&attachment));
+        }
+        if self.desc.format.has_depth() {
+            info = info.depth_attachment(&attachment);
+        }
+        if self.desc.format.has_stencil() {
+            info = info.stencil_attachment(&attachment);
+        }
+        // SAFETY: the caller's promise.
+        unsafe { device.cmd_begin_rendering(commands, &info) };
+    }
 }

@@ -135,6 +135,12 @@ impl AnyHandle {
         self.kind
     }
 
+    /// Its [slot](Handle::slot), among those of its kind.
+    #[inline]
+    pub fn index(self) -> usize {
+        self.index as usize
+    }
+
     /// The typed handle, if it is of kind `K`.
     #[inline]
     pub fn downcast<K: Kind>(self) -> Option<Handle<K>> {

@@ -18,6 +18,7 @@ mod heap;
 mod indirect;
 pub mod info;
 pub mod list;
+mod loan;
 mod pass;
 mod pipeline;
 mod query;
@@ -44,6 +45,7 @@ pub use handle::{
 };
 pub use heap::{HeapDesc, MemoryClass, MemoryNeeds, Placement, ResourceDesc};
 pub use indirect::{DrawArguments, DrawIndexedArguments, IndirectDraws};
+pub use loan::{Grant, Terms, loans};
 pub use pass::{
     Attachment, ColorAttachment, DepthStencilAttachment, IndexFormat, Load, RenderPassDesc, StoreOp,
 };
@@ -73,4 +75,5 @@ pub const RULES: &[&[&Rule]] = &[
     state::RULES,
     registry::RULES,
     faults::RULES,
+    loans::RULES,
 ];

@@ -6,6 +6,7 @@
 //! - [`Session`] runs streams of DRP2 [`Command`]s, the protocol of Datoviz.
 //!
 //! [`residency`] streams resources in and out under a budget, and through the loss of a device.
+//! `interop` runs inside another program's Vulkan, on objects that it lends.
 //!
 //! Each [`backend`] is a Cargo feature: `vulkan`, `wgpu` and `null`. The feature `wire` adds the
 //! readers and writers of DRP2's file formats.
@@ -15,6 +16,8 @@ pub mod backend;
 mod capture;
 mod device;
 mod encoder;
+#[cfg(feature = "vulkan")]
+pub mod interop;
 mod picture;
 pub mod residency;
 pub mod session;
@@ -63,4 +66,7 @@ pub fn rules() -> impl Iterator<Item = &'static Rule> {
 #[doc = include_str!("../../../docs/sessions.md")]
 #[doc = include_str!("../../../docs/lifetimes.md")]
 #[doc = include_str!("../../../docs/residency.md")]
+#[doc = include_str!("../../../docs/rendering.md")]
+#[doc = include_str!("../../../docs/windows.md")]
+#[doc = include_str!("../../../docs/embedding.md")]
 struct Manual;

@@ -204,8 +204,12 @@ fn exhaust(length: usize, scene: fn(&mut Device) -> Result) -> [BTreeSet<&'stati
     // Opening a native device takes longer than all the rest. The layer looks for leaks at its end.
     let owner = Vulkan::new(&Default::default()).unwrap();
     for after in 0.. {
-        let gpu =
-            Gpu::borrow(owner.gpu.instance, owner.gpu.adapter.clone(), owner.gpu.device.clone());
+        let gpu = Gpu::borrow(
+            owner.gpu.instance.clone(),
+            owner.gpu.adapter.clone(),
+            owner.gpu.device.clone(),
+            None,
+        );
         SHORTAGE.set(Some(Shortage { after, length }));
         let outcome = Vulkan::on(gpu, &owner.options).and_then(|mut vulkan| {
             stage_everything(&mut vulkan);

@@ -87,10 +87,7 @@ fn checks_reuse_their_sets_and_scratch_memory() -> Result {
         })?;
         device.wait(serial)?;
         let Vulkan { store, indirect, .. } = device.backend();
-        levels.push((
-            store.memory.allocator.generate_report().allocations.len(),
-            indirect.set_count(),
-        ));
+        levels.push((store.memory.leased.objects, indirect.set_count()));
     }
     assert!(
         levels.iter().all(|&(blocks, sets)| blocks <= levels[0].0 + 1 && sets <= 20),

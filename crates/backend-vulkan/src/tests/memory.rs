@@ -6,7 +6,7 @@ use super::*;
 use crate::backend::SUBMITS_PER_SWEEP;
 
 fn allocation_count(device: &Device) -> usize {
-    device.backend().store.memory.allocator.generate_report().allocations.len()
+    device.backend().store.memory.leased.objects
 }
 
 #[test]

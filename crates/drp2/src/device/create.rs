@@ -71,6 +71,9 @@ impl<B: Backend> Device<B> {
             let view = texture::check_view(objects.capabilities(), &texture, desc)?;
             Ok(TextureViewInfo { texture, view })
         };
+        if let Ok(object) = self.objects.get(texture) {
+            self.ledger.check_view(object, desc)?;
+        }
         self.create(label, check, |_, _| Ok(()))
     }
 
@@ -104,6 +107,7 @@ impl<B: Backend> Device<B> {
         entries: &[BindGroupEntry],
     ) -> Result<BindGroup> {
         let check = |objects: &mut Objects| binding::check_group(objects, layout, entries);
+        self.ledger.check_group(&self.objects, layout, entries)?;
         self.create(label, check, B::create_bind_group)
     }
 
@@ -136,6 +140,7 @@ impl<B: Backend> Device<B> {
     pub(crate) fn keep(&mut self, label: &str, work: &Recorder) -> Result<Recording> {
         let mut textures = work.pinned().filter_map(AnyHandle::downcast);
         textures.try_for_each(|texture| self.require_own(texture, "part of a recording"))?;
+        self.ledger.check_work(&self.objects, work)?;
         self.create(label, |objects| work.recording_info(objects), B::create_recording)
     }
 
@@ -196,7 +201,7 @@ impl<B: Backend> Device<B> {
         let added = match attempt(self) {
             // Whether there is memory must not depend on how far the GPU has come.
             Err(error) if error.code() == Code::OutOfMemory && !self.graveyard.is_empty() => {
-                self.wait_idle().and_then(|()| attempt(self))
+                self.catch_up().and_then(|()| attempt(self))
             }
             added => added,
         };

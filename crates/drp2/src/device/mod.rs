@@ -11,7 +11,10 @@
 mod adopt;
 mod counters;
 mod create;
+#[cfg(feature = "vulkan")]
+pub(crate) mod embed;
 mod heap;
+mod ledger;
 mod pipeline_cache;
 mod query;
 mod queue;
@@ -35,6 +38,7 @@ pub use release::Bequest;
 pub use upload::Upload;
 
 use self::{
+    ledger::Ledger,
     queue::Queue,
     release::{Graveyard, Orphans},
     surface::Screens,
@@ -77,6 +81,7 @@ pub struct Device<B: Backend = AnyBackend> {
     graveyard: Graveyard,
     orphans: Orphans,
     screens: Screens,
+    ledger: Ledger,
     /// What has been created since [`watch_creations`](Self::watch_creations) began.
     creations: Option<Vec<AnyHandle>>,
     /// Tickets from before a recovery, which have yet to be told of the loss.
@@ -115,6 +120,7 @@ impl<B: Backend> Device<B> {
             graveyard,
             orphans,
             screens: Screens::default(),
+            ledger: Ledger::default(),
             creations,
             lost_readbacks,
         }

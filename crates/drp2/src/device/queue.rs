@@ -7,9 +7,11 @@ use std::{
 };
 
 use drp2_core::{
-    Backend, Buffer, Result, Serial, TexelLayout, TextureRegion, faults::DEVICE_LOST, require,
+    Backend, Buffer, Grant, Readback, Result, Serial, TexelLayout, TextureRegion, TextureUsage,
+    faults::DEVICE_LOST, loans::HOST_COMMANDS, require,
 };
 use drp2_validate::{buffer, transfer};
+use foldhash::HashSet;
 use smallvec::SmallVec;
 
 use super::Device;
@@ -28,8 +30,25 @@ pub enum Waited {
     TimedOut,
 }
 
+/// Who sends the next submission.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[cfg_attr(not(feature = "vulkan"), allow(dead_code))]
+pub(super) enum Turn {
+    #[default]
+    Ours,
+    /// Work goes into a command buffer of the host's.
+    HostRecords,
+    /// The host has that command buffer back, and has yet to say what became of it.
+    HostDecides,
+}
+
 #[derive(Default)]
 pub(super) struct Queue {
+    pub(super) turn: Turn,
+    /// The readbacks in the host's command buffer.
+    pub(super) host_reads: Vec<Readback>,
+    /// The live ones whose command buffer the host dropped.
+    pub(super) dropped_reads: HashSet<Readback>,
     pub(super) submitted: Serial,
     pub(super) completed: Serial,
     /// The weight of the work that waits for the next submission, if there is any.
@@ -66,6 +85,19 @@ impl Queue {
         *self = Self { submitted: serial, completed: serial, lost, ..Self::default() };
     }
 
+    /// Refuses to do `what` during the host's turn.
+    pub(super) fn require_our_turn(&self, what: &str) -> Result {
+        require!(self.turn == Turn::Ours, HOST_COMMANDS.error().detail(what));
+        Ok(())
+    }
+
+    /// Refuses work that would come after a command buffer of unknown fate.
+    #[inline]
+    pub(super) fn require_open(&self) -> Result {
+        require!(self.turn != Turn::HostDecides, HOST_COMMANDS.error());
+        Ok(())
+    }
+
     fn is_congested(&self) -> bool {
         self.in_flight.len() >= Self::MOST_SUBMISSIONS
             || self.in_flight_weight > Self::MOST_IN_FLIGHT
@@ -78,6 +110,7 @@ impl<B: Backend> Device<B> {
         self.send_if_heavy()?;
         let object = self.objects.get(buffer)?;
         buffer::check_write(object, offset_bytes, data.len() as u64)?;
+        self.ledger.check_buffer(buffer.slot(), Grant::WRITE)?;
         if !data.is_empty() {
             // SAFETY: checked and live, and stamped below.
             unsafe { self.backend.write_buffer(buffer.slot(), offset_bytes, data) }?;
@@ -110,6 +143,7 @@ impl<B: Backend> Device<B> {
         self.send_if_heavy()?;
         let texture = self.objects.get(region.texture)?;
         let (region, layout) = transfer::check_texture_write(texture, region, layout, data.len())?;
+        self.ledger.check_texture(region.texture, Grant::WRITE, TextureUsage::COPY_DST)?;
         if !region.size.is_empty() {
             // SAFETY: checked and live, and stamped below.
             unsafe { self.backend.write_texture(region, layout, data) }?;
@@ -131,7 +165,7 @@ impl<B: Backend> Device<B> {
     pub fn enqueue(&mut self, work: impl IntoIterator<Item = CommandBuffer>) -> Result {
         profiling::scope!("Device::enqueue");
         let work: SmallVec<_, 4> = work.into_iter().collect();
-        work.iter().try_for_each(|each| each.0.list_for(&self.objects).map(drop))?;
+        work.iter().try_for_each(|each| self.check_work(each))?;
         self.send_if_heavy()?;
         for CommandBuffer(recording) in work {
             let list = recording.list_for(&self.objects)?;
@@ -143,8 +177,20 @@ impl<B: Backend> Device<B> {
         Ok(())
     }
 
+    /// Refuses what [`enqueue`](Self::enqueue) would, and keeps the work.
+    pub(crate) fn check_work(&self, work: &CommandBuffer) -> Result {
+        self.queue.require_open()?;
+        self.ledger.check_work(&self.objects, &work.0)
+    }
+
     /// Sends all that is queued, if anything is, and returns the latest submission's serial.
+    ///
+    /// While work goes into a host's command buffer it sends nothing, and returns that one's serial.
     pub fn flush(&mut self) -> Result<Serial> {
+        self.queue.require_open()?;
+        if self.queue.turn == Turn::HostRecords {
+            return self.poll().map(|_| self.latest());
+        }
         if let Some(weight) = self.queue.unsent {
             profiling::scope!("Device::flush");
             while self.queue.is_congested() {
@@ -176,13 +222,19 @@ impl<B: Backend> Device<B> {
     /// As [`wait_timeout`](Self::wait_timeout), for work that may have yet to be sent.
     pub(crate) fn send_and_wait(&mut self, serial: Serial, timeout: Duration) -> Result<Waited> {
         let start = Instant::now();
-        if serial > self.queue.submitted && self.flush_timeout(timeout)? == Waited::TimedOut {
+        let is_hosts = self.queue.turn != Turn::Ours;
+        if serial > self.queue.submitted
+            && !is_hosts
+            && self.flush_timeout(timeout)? == Waited::TimedOut
+        {
             return Ok(Waited::TimedOut);
         }
         self.wait_timeout(serial, timeout.saturating_sub(start.elapsed()))
     }
 
+    /// Comes before anything is queued.
     pub(super) fn send_if_heavy(&mut self) -> Result {
+        self.queue.require_open()?;
         if self.queue.unsent.is_some_and(|weight| weight >= Queue::MOST_UNSENT) {
             self.flush()?;
         }
@@ -204,6 +256,10 @@ impl<B: Backend> Device<B> {
     /// Blocks until a submission has completed or `timeout` has passed.
     pub fn wait_timeout(&mut self, serial: Serial, timeout: Duration) -> Result<Waited> {
         let submitted = self.queue.submitted;
+        if serial == submitted.next() && self.queue.turn != Turn::Ours {
+            require!(timeout.is_zero(), HOST_COMMANDS.error().detail("it cannot be waited for"));
+            return Ok(Waited::TimedOut);
+        }
         require!(serial <= submitted, SERIAL_UNKNOWN.error().at_most(submitted.0, serial.0));
         let is_lost = self.queue.lost.iter().any(|lost| lost.contains(&serial));
         require!(!is_lost, DEVICE_LOST.error().detail("before this submission completed"));
@@ -220,6 +276,14 @@ impl<B: Backend> Device<B> {
     pub fn wait_idle(&mut self) -> Result {
         let serial = self.flush()?;
         self.wait(serial)
+    }
+
+    /// Waits for all that can be waited for, which a host's command buffer cannot yet.
+    pub(super) fn catch_up(&mut self) -> Result {
+        match self.queue.turn {
+            Turn::Ours => self.wait_idle(),
+            _ => self.wait(self.queue.submitted),
+        }
     }
 
     /// The latest submission that is known to have completed.

@@ -3,24 +3,26 @@
 use std::time::Duration;
 
 use drp2_core::{
-    Backend, BufferSlice, BufferUsage, Code, Error, Extent3d, Object, Readback, Result,
+    Backend, BufferSlice, BufferUsage, Code, Error, Extent3d, Grant, Object, Readback, Result,
     TexelLayout, TextureRegion, TextureUsage, faults::DEVICE_LOST, info::ReadbackInfo, kind,
-    require,
+    loans::WORK_DROPPED, require,
 };
 use drp2_validate::{buffer, transfer};
 
-use super::{Device, Waited};
+use super::{Device, Waited, queue::Turn};
 use crate::Picture;
 
 impl<B: Backend> Device<B> {
     /// Blocks until the work so far is done, and returns the bytes of a buffer with `MAP_READ`.
     pub fn read_buffer(&mut self, slice: impl Into<BufferSlice>) -> Result<Vec<u8>> {
+        self.queue.require_our_turn("reading would wait for it")?;
         let readback = self.request_buffer(slice)?;
         self.take_readback(readback).map(|(bytes, _)| bytes)
     }
 
     /// Blocks until the work so far is done, and returns texels. The texture needs no usage for it.
     pub fn read_texture(&mut self, region: impl Into<TextureRegion>) -> Result<Picture> {
+        self.queue.require_our_turn("reading would wait for it")?;
         let region = region.into();
         let format = self.objects.get(region.texture)?.format;
         let (readback, size) = self.request_texels(&region)?;
@@ -82,6 +84,7 @@ impl<B: Backend> Device<B> {
     fn await_readback(&mut self, readback: Readback, timeout: Duration) -> Result<Waited> {
         require!(!self.lost_readbacks.remove(&readback), DEVICE_LOST.on(readback));
         let serial = self.objects.get(readback)?.last_use();
+        require!(!self.queue.dropped_reads.contains(&readback), WORK_DROPPED.on(readback));
         let mut wait = || {
             let waited = self.send_and_wait(serial, timeout)?;
             if waited == Waited::Done {
@@ -116,6 +119,7 @@ impl<B: Backend> Device<B> {
 
     pub(crate) fn check_buffer_read(&self, slice: BufferSlice) -> Result<u64> {
         let object = self.objects.get(slice.buffer)?;
+        self.ledger.check_buffer(slice.buffer.slot(), Grant::READ)?;
         buffer::check_access(object, BufferUsage::MAP_READ, slice.offset_bytes, slice.size_bytes)
     }
 
@@ -132,6 +136,7 @@ impl<B: Backend> Device<B> {
         if !texture.usage.contains(TextureUsage::COPY_SRC) {
             self.require_own(region.texture, "read on this surface")?;
         }
+        self.ledger.check_texture(texture.slot(), Grant::READ, TextureUsage::COPY_SRC)?;
         let (texels, format) = (transfer::check_texture_read(texture, region)?, texture.format);
         let size_bytes =
             TexelLayout::tight(format, texels.size).footprint_bytes(format, texels.size);
@@ -156,6 +161,9 @@ impl<B: Backend> Device<B> {
         }
         let readback = self.add("", info, &mut read)?;
         self.objects.get(readback)?.used_by(self.queue.add(0));
+        if self.queue.turn == Turn::HostRecords {
+            self.queue.host_reads.push(readback);
+        }
         Ok(readback)
     }
 }

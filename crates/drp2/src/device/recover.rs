@@ -42,7 +42,8 @@ impl<B: Backend> Device<B> {
     }
 
     /// Starts again on a new native device, opened as the old one was. If none can be opened,
-    /// nothing changes, and the call can be tried again.
+    /// nothing changes, and the call can be tried again. A device that was borrowed cannot open
+    /// another, and needs [`recover_on`](Self::recover_on).
     ///
     /// Every handle, encoder and upload from before is stale. A wait for work that had not completed
     /// gives [`Code::DeviceLost`], and so does each readback, once. Serials go on counting up.
@@ -60,7 +61,7 @@ impl<B: Backend> Device<B> {
         self.uploads.revoke_all();
         self.objects = objects_for(&backend, &self.restrictions);
         self.backend = backend;
-        (self.graveyard, self.orphans, self.screens) = Default::default();
+        (self.graveyard, self.orphans, self.screens, self.ledger) = Default::default();
         self.queue.restart();
     }
 

@@ -13,7 +13,7 @@ use drp2_validate::{
 use foldhash::HashSet;
 use parking_lot::Mutex;
 
-use super::Device;
+use super::{Device, queue::Turn};
 
 /// Calls `$call` with `$object` as a handle of its own kind. `None` if that fails.
 macro_rules! typed {
@@ -117,8 +117,14 @@ impl<B: Backend> Device<B> {
         if let Some(surface) = handle.erase().downcast() {
             self.close_screen(surface)?;
         }
-        let retired = self.objects.retire(handle)?;
-        Ok(retired.inspect(|&retired| self.bury(retired)).map(|retired| retired.last_use))
+        self.ledger.require_own(handle.erase(), "released")?;
+        let Some(retired) = self.objects.retire(handle)? else { return Ok(None) };
+        self.ledger.remove(retired.handle);
+        if let Some(readback) = retired.handle.downcast() {
+            self.queue.dropped_reads.remove(&readback);
+        }
+        self.bury(retired);
+        Ok(Some(retired.last_use))
     }
 
     /// Destroys a retired object as soon as its last use has completed.
@@ -199,12 +205,13 @@ impl<B: Backend> Device<B> {
     /// Keeps retired objects from crowding out a new one of `size_bytes`.
     pub(super) fn make_room(&mut self, size_bytes: u64) -> Result {
         let Graveyard { waiting, size_bytes: retired_bytes } = &self.graveyard;
+        let is_full =
+            *retired_bytes > Graveyard::MOST_BYTES || waiting.len() > Graveyard::MOST_OBJECTS;
         let total_bytes =
             (self.objects.census().total.size_bytes + retired_bytes).saturating_add(size_bytes);
         if total_bytes > self.capabilities().limits.max_memory_size {
-            self.wait_idle()
-        } else if *retired_bytes > Graveyard::MOST_BYTES || waiting.len() > Graveyard::MOST_OBJECTS
-        {
+            self.catch_up()
+        } else if is_full && self.queue.turn == Turn::Ours {
             self.flush().map(drop)
         } else {
             Ok(())

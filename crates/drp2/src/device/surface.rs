@@ -104,6 +104,7 @@ impl<B: Backend> Device<B> {
     /// it sends queued work and frees what has finished.
     pub fn acquire(&mut self, surface: Surface) -> Result<Option<Texture>> {
         profiling::scope!("Device::acquire");
+        self.queue.require_our_turn("no image can be acquired in it")?;
         let object = self.objects.get(surface)?;
         require!(!matches!(self.screen(surface)?.frame, Frame::Open(_)), FRAME_OPEN.on(object));
         self.show(surface)?;
@@ -141,11 +142,12 @@ impl<B: Backend> Device<B> {
     /// It is refused while a view or unsubmitted work needs the image.
     pub fn present(&mut self, surface: Surface) -> Result<Serial> {
         profiling::scope!("Device::present");
+        self.queue.require_our_turn("no image can be presented in it")?;
         let Frame::Open(image) = self.screen(surface)?.frame else {
             return Err(NO_FRAME.on(self.objects.get(surface)?));
         };
         // Retiring first keeps an encoder on another thread from claiming the image after this.
-        self.screen_mut(surface).frame = Frame::Ended(self.end_frame(image)?);
+        self.screen_mut(surface).frame = Frame::Ended(self.retire_image(image)?);
         self.show(surface)?;
         self.flush()
     }
@@ -172,7 +174,7 @@ impl<B: Backend> Device<B> {
         let retired = match self.screen(surface)?.frame {
             Frame::None | Frame::Acquired(_) => None,
             Frame::Ended(retired) => Some(retired),
-            Frame::Open(image) => Some(self.end_frame(image)?),
+            Frame::Open(image) => Some(self.retire_image(image)?),
         };
         if let Some(retired) = retired {
             self.objects.get(surface)?.used_by(retired.last_use);
@@ -182,7 +184,7 @@ impl<B: Backend> Device<B> {
         Ok(())
     }
 
-    fn end_frame(&mut self, image: Texture) -> Result<Retired> {
+    fn retire_image(&mut self, image: Texture) -> Result<Retired> {
         self.objects.retire(image)?.ok_or_else(|| self.objects.held(image))
     }
 
