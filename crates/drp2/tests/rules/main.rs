@@ -3,6 +3,7 @@
 mod adoption;
 mod api;
 mod files;
+mod interop;
 #[path = "../api/no_window.rs"]
 mod no_window;
 mod surfaces;
@@ -19,7 +20,9 @@ use drp2::{Result, Rule};
 type Case = (&'static str, fn() -> Result);
 
 fn cases() -> impl Iterator<Item = &'static Case> {
-    [adoption::CASES, api::CASES, files::CASES, surfaces::CASES].into_iter().flatten()
+    [adoption::CASES, api::CASES, files::CASES, interop::CASES, surfaces::CASES]
+        .into_iter()
+        .flatten()
 }
 
 fn in_repository(path: &str) -> PathBuf {
