@@ -1,10 +1,10 @@
 //! Runs one stream on the null backend and on a GPU, and compares their verdicts and bytes.
 
-use std::{cell::Cell, env, fs::File, io::Write, iter, mem};
+use std::{cell::Cell, env, fmt::Display, fs::File, io::Write, iter, mem};
 
 use drp2::{
     Backend, Capabilities, Code, Command, Device, Error, Profile, Reply, Restrictions, Result,
-    Session, SessionOptions,
+    Rule, Session, SessionOptions,
     backend::{BackendKind, Null},
     wire::json::{Dialect, read_command},
 };
@@ -26,6 +26,7 @@ pub struct Lockstep {
     /// What the GPU has yet to be given, with null's refusal of it.
     batch: Vec<(Command<'static>, Option<Error>)>,
     transcript: Option<File>,
+    is_verbose: bool,
 }
 
 impl Lockstep {
@@ -40,6 +41,7 @@ impl Lockstep {
             null: Session::new(null, SessionOptions::default()),
             gpu: kept.take().map(|device| Session::new(device, SessionOptions::default())),
             batch: Vec::new(),
+            is_verbose: env::var_os("DRP2_FUZZ_VERBOSE").is_some(),
             transcript: env::var_os("DRP2_FUZZ_TRANSCRIPT").map(|path| File::create(path).unwrap()),
         };
         program(&mut sessions);
@@ -69,7 +71,7 @@ impl Lockstep {
         let is_datoviz = self.null.profile() == Profile::Datoviz;
         let dialect = if is_datoviz { Dialect::Datoviz } else { Dialect::Standard };
         let command = read_command(line, dialect, None)
-            .inspect_err(|error| _ = tally::count("undecoded", error.rule().unwrap().id))
+            .inspect_err(|error| self.note_refusal(error.rule().unwrap(), error))
             .ok()?;
         if self.gpu.is_some() && work(&command) > MOST_WORK {
             return None;
@@ -77,15 +79,20 @@ impl Lockstep {
         let refusal = self.null.execute(&command).err();
         let accepted = refusal.is_none().then(|| command.clone());
         match &refusal {
-            None => tally::count("accepted", command.name()),
-            Some(error) => {
-                let message = error.to_string();
-                assert!(error.code() != Code::Internal, "{message}");
-                tally::count("refused", error.rule.id)
-            }
-        };
+            None => _ = tally::count("accepted", command.name()),
+            Some(error) => self.note_refusal(error.rule, error),
+        }
         self.batch.push((command, refusal));
         accepted
+    }
+
+    fn note_refusal(&self, rule: &'static Rule, error: &dyn Display) {
+        let message = error.to_string();
+        assert!(rule.code != Code::Internal, "{message}");
+        tally::count("refused", rule.id);
+        if self.is_verbose {
+            eprintln!("{message}");
+        }
     }
 
     fn set_target(&mut self, line: &str) -> Option<()> {

@@ -1,8 +1,9 @@
 //! Bind group layouts, and groups of resources that suit them.
 
 use drp2::{
-    AddressMode, BufferUsage, CompareFunction, FilterMode, FormatFeatures, Id, ScalarKind,
-    ShaderStages, TextureDesc, TextureDimension, TextureFormat, TextureUsage, ViewDimension,
+    AddressMode, BufferUsage, CompareFunction, Extent3d, FilterMode, FormatFeatures, Id,
+    ScalarKind, ShaderStages, TextureDesc, TextureDimension, TextureFormat, TextureUsage,
+    ViewDimension,
 };
 use serde_json::{Value, json};
 
@@ -80,9 +81,12 @@ impl Generator<'_> {
                 let dimensions = [D2, D2, D2, D2Array, Cube, CubeArray, D1, D3];
                 let dimension = self.dice.pick(&dimensions[..if is_plain { 8 } else { 6 }]);
                 let support = self.sessions.capabilities().format(format);
+                let has_arrays =
+                    self.sessions.capabilities().limits.max_binding_array_textures_per_stage > 0;
                 let is_multisampled =
                     dimension == D2 && support.has_sample_count(4) && self.dice.one_in(5);
-                let count = self.dice.maybe(5, &[1, 2, 3]).filter(|_| !is_multisampled);
+                let count =
+                    self.dice.maybe(5, &[1, 2, 3]).filter(|_| has_arrays && !is_multisampled);
                 Binding::Sampled {
                     format,
                     dimension,
@@ -224,8 +228,9 @@ impl Generator<'_> {
             }
             ViewDimension::D3 => desc.dimension = TextureDimension::D3,
             ViewDimension::Cube | ViewDimension::CubeArray => {
-                (desc.size.height, desc.size.depth) =
-                    (desc.size.width, self.dice.pick(&[6, 7, 12]));
+                let side = if columns == rows { desc.size.width } else { columns * rows };
+                let depth = self.dice.pick(&[6, 7, 12]);
+                desc.size = Extent3d { width: side, height: side, depth };
             }
             _ => {}
         }

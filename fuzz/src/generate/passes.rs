@@ -52,9 +52,9 @@ impl Generator<'_> {
             plan.taken.clear();
             self.plan_bindings(&pipeline, &mut plan)?;
             for _ in 0..self.dice.pick(&[1, 1, 2]) {
-                let [x, y, z] = [(); 3].map(|()| self.dice.pick(&[1, 1, 1, 1, 2, 3, 0]));
+                let [x, y, z] = [(); 3].map(|()| self.dice.pick(&[1, 1, 2, 3]));
                 plan.commands.push(if self.dice.one_in(3) {
-                    let x = self.dice.pick(&[x, x, u32::MAX]);
+                    let x = self.dice.pick(&[x, x, 0, u32::MAX]);
                     let buffer = self.argument_buffer(&[1, x, y, z])?;
                     json!({"cmd": "DispatchWorkgroupsIndirect", "buffer_id": buffer, "offset": 4})
                 } else {
@@ -227,7 +227,7 @@ impl Generator<'_> {
             let size = layout.array_stride * u64::from(ELEMENTS - 1)
                 + last.offset
                 + u64::from(last.format.size_bytes());
-            let (buffer, offset) = self.place(BufferUsage::VERTEX, size, 4)?;
+            let (buffer, offset) = self.input(BufferUsage::VERTEX, size, 4, plan)?;
             plan.commands.push(json!({"cmd": "SetVertexBuffer", "slot": slot, "buffer_id": buffer, "offset": offset, "size": size}));
         }
         let is_indexed = self.dice.one_in(2);
@@ -235,7 +235,7 @@ impl Generator<'_> {
             let format = self.dice.pick(IndexFormat::ALL);
             let size = format.size_bytes() * u64::from(ELEMENTS);
             let (buffer, offset) =
-                self.place(BufferUsage::INDEX, size, format.size_bytes() as u32)?;
+                self.input(BufferUsage::INDEX, size, format.size_bytes() as u32, plan)?;
             plan.commands.push(json!({"cmd": "SetIndexBuffer", "buffer_id": buffer, "index_format": format, "offset": offset, "size": size}));
         }
         for _ in 0..self.dice.pick(&[1, 1, 2, 6]) {
@@ -248,6 +248,19 @@ impl Generator<'_> {
             });
         }
         Some(())
+    }
+
+    /// A place in a buffer that the pass does not write.
+    fn input(
+        &mut self,
+        usage: BufferUsage,
+        size_bytes: u64,
+        alignment: u32,
+        plan: &Plan,
+    ) -> Option<(Id, u64)> {
+        let place =
+            self.place(usage, size_bytes, alignment).filter(|(id, _)| !plan.taken.contains(id));
+        place.or_else(|| Some((self.new_buffer(usage, size_bytes)?.0, 0)))
     }
 
     fn dynamic_state(&mut self, area: (u32, u32)) -> Value {

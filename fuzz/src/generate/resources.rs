@@ -132,8 +132,23 @@ impl Generator<'_> {
         ))
     }
 
+    /// Destroys a few objects, or the newer ones in an order that lets each go.
     pub fn destroy(&mut self) -> Option<()> {
-        let (&id, command) = self.dice.any(&self.state.live)?;
+        if self.dice.one_in(2) {
+            self.submit_everything();
+        }
+        let (first, odds) = (self.dice.up_to(self.state.last_id), self.dice.pick(&[1, 2, 8]));
+        let newer: Vec<_> = self.state.live.range(first..).map(|(&id, _)| id).collect();
+        for id in newer.into_iter().rev().take(16) {
+            if self.dice.one_in(odds) {
+                self.destroy_object(id);
+            }
+        }
+        Some(())
+    }
+
+    fn destroy_object(&mut self, id: Id) -> Option<()> {
+        let command = self.state.live.get(&id)?;
         let kind = command["cmd"].as_str()?.strip_prefix("Create")?;
         let mut key = String::new();
         for letter in kind.chars() {

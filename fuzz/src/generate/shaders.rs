@@ -79,7 +79,7 @@ impl Interface<'_> {
         for (at, format) in self.targets.iter().enumerate() {
             let scalar = scalar(format.scalar_kind());
             fields += &format!("@location({at}) c{at}: vec4<{scalar}>, ");
-            values += &format!("vec4<{scalar}>(sum + varying), ");
+            values += &format!("vec4<{scalar}>(sum + shade), ");
         }
         if self.writes_depth {
             fields += "@builtin(frag_depth) depth: f32";
@@ -90,7 +90,7 @@ impl Interface<'_> {
         }
         format!(
             "struct Out {{ {fields} }}\n\
-             @fragment fn main(@location(0) varying: vec4f) -> Out {{\n{body}return Out({values}); }}"
+             @fragment fn main(@location(0) shade: vec4f) -> Out {{\n{body}return Out({values}); }}"
         )
     }
 

@@ -113,14 +113,18 @@ impl Generator<'_> {
         self.send(command)
     }
 
-    /// Submits what is left, and reads back every buffer and mip level that allows it.
-    pub fn read_everything(&mut self) -> Option<()> {
-        while !self.state.encoders.is_empty() {
+    pub fn submit_everything(&mut self) {
+        for _ in 0..self.state.encoders.len() {
             self.finish();
         }
         for work in mem::take(&mut self.state.command_buffers) {
             self.queue(&[work], Vec::new());
         }
+    }
+
+    /// Reads back every buffer and mip level that allows it.
+    pub fn read_everything(&mut self) -> Option<()> {
+        self.submit_everything();
         self.record(Self::copy_everything);
         self.finish()?;
         let readbacks = self.readable().into_iter();
