@@ -3,8 +3,8 @@
 use std::{cell::Cell, env, fmt::Display, fs::File, io::Write, iter, mem};
 
 use drp2::{
-    Backend, Capabilities, Code, Command, Device, Error, Profile, Reply, Restrictions, Result,
-    Rule, Session, SessionOptions,
+    Backend, Budgets, Capabilities, Code, Command, Device, Error, Profile, Reply, Restrictions,
+    Result, Rule, Session, SessionOptions,
     backend::{BackendKind, Null},
     wire::json::{Dialect, read_command},
 };
@@ -151,6 +151,7 @@ fn small_device() -> Restrictions {
         max_texture_dimension_1d: Some(256),
         max_texture_dimension_2d: Some(256),
         max_texture_dimension_3d: Some(64),
+        budgets: Budgets { max_memory_size: Some(256 << 20), ..Budgets::default() },
         ..Restrictions::default()
     }
 }
