@@ -24,11 +24,17 @@ pub(crate) struct Host {
     pub(crate) queue_lock: Arc<Mutex<()>>,
     pool: vk::CommandPool,
     entry: ash::Entry,
+    instance_extensions: &'static [&'static CStr],
 }
 
-fn describe_instance<T>(with: impl FnOnce(&vk::InstanceCreateInfo) -> T) -> T {
+fn describe_instance<T>(
+    extensions: &[&CStr],
+    with: impl FnOnce(&vk::InstanceCreateInfo) -> T,
+) -> T {
+    let extensions: Vec<_> = extensions.iter().map(|name| name.as_ptr()).collect();
     let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_3);
-    with(&vk::InstanceCreateInfo::default().application_info(&application))
+    let info = vk::InstanceCreateInfo::default().application_info(&application);
+    with(&info.enabled_extension_names(&extensions))
 }
 
 fn describe_device<T>(
@@ -46,14 +52,19 @@ fn describe_device<T>(
 impl Host {
     /// On the best adapter, with all that drp2 can use.
     pub(crate) fn new() -> Self {
-        Self::with(|wanted| wanted)
+        Self::with(&[], |wanted| wanted)
     }
 
-    pub(crate) fn with(choose: impl FnOnce(Features) -> Features) -> Self {
+    pub(crate) fn with(
+        instance_extensions: &'static [&'static CStr],
+        choose: impl FnOnce(Features) -> Features,
+    ) -> Self {
         // SAFETY: each handle comes from the one before, and only offered features are enabled.
         unsafe {
             let entry = ash::Entry::load().expect("a Vulkan loader");
-            let instance = describe_instance(|info| entry.create_instance(info, None)).unwrap();
+            let instance =
+                describe_instance(instance_extensions, |info| entry.create_instance(info, None))
+                    .unwrap();
             let usable = instance.enumerate_physical_devices().unwrap().into_iter().filter_map(
                 |physical_device| {
                     let adapter = vouch(HostAdapter { instance: &instance, physical_device });
@@ -76,13 +87,24 @@ impl Host {
                 .queue_family_index(family);
             let pool = device.create_command_pool(&pool, None).unwrap();
             let (queue, queue_lock) = (device.get_device_queue(family, 0), Arc::default());
-            Self { instance, adapter, device, features, queue, family, queue_lock, pool, entry }
+            Self {
+                instance,
+                adapter,
+                device,
+                features,
+                queue,
+                family,
+                queue_lock,
+                pool,
+                entry,
+                instance_extensions,
+            }
         }
     }
 
     /// Shows `with` a true description of the device.
     pub(crate) fn describe<T>(&self, with: impl FnOnce(HostDevice) -> T) -> T {
-        describe_instance(|instance_info| {
+        describe_instance(self.instance_extensions, |instance_info| {
             describe_device(self.features, self.family, |device_info| {
                 with(HostDevice {
                     entry: &self.entry,

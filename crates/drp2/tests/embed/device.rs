@@ -19,29 +19,25 @@ fn busy(device: &mut Device, target: Texture) -> Result {
 
 #[test]
 fn the_host_lends_device_image_and_semaphore_drops_us_and_then_uses_and_destroys_them() {
-    on_new_host(
-        |wanted| wanted,
-        |rig| {
-            let (image, timeline) =
-                (rig.image(SAMPLED), rig.host.semaphore(vk::SemaphoreType::TIMELINE));
-            let mut device = rig.device();
-            let offer =
-                HostImage { hand_back: SOURCE.into(), ..image.offer(SAMPLED, Grant::all()) };
-            let target = device.borrow_for_frame("host's", truly(offer))?;
-            let brush = Brush::new(&mut device)?;
-            submit(&mut device, |encoder| brush.draw(encoder, target))?;
-            device.end_frame()?;
-            device.signal(truly(Signal(HostSemaphore::Timeline(timeline.raw, 1))))?;
-            drop(device);
-            assert_eq!(spy::deeds(timeline.raw), [Deed::Signal]);
+    on_new_host(Host::new, |rig| {
+        let (image, timeline) =
+            (rig.image(SAMPLED), rig.host.semaphore(vk::SemaphoreType::TIMELINE));
+        let mut device = rig.device();
+        let offer = HostImage { hand_back: SOURCE.into(), ..image.offer(SAMPLED, Grant::all()) };
+        let target = device.borrow_for_frame("host's", truly(offer))?;
+        let brush = Brush::new(&mut device)?;
+        submit(&mut device, |encoder| brush.draw(encoder, target))?;
+        device.end_frame()?;
+        device.signal(truly(Signal(HostSemaphore::Timeline(timeline.raw, 1))))?;
+        drop(device);
+        assert_eq!(spy::deeds(timeline.raw), [Deed::Signal]);
 
-            let commands = rig.host.commands();
-            commands.submit(&[(&timeline, 1)], &[(&timeline, 2)]);
-            commands.wait();
-            assert_eq!(image.read(SOURCE), HALF_WHITE);
-            Ok(())
-        },
-    );
+        let commands = rig.host.commands();
+        commands.submit(&[(&timeline, 1)], &[(&timeline, 2)]);
+        commands.wait();
+        assert_eq!(image.read(SOURCE), HALF_WHITE);
+        Ok(())
+    });
 }
 
 #[test]
@@ -110,36 +106,29 @@ fn waiting_and_dropping_do_not_wait_for_later_work_of_the_hosts() {
 
 #[test]
 fn capabilities_follow_what_the_host_enabled() {
-    on_new_host(
-        |_| Features::needed(),
-        |rig| {
-            let device = &mut rig.device();
-            let can = device.capabilities();
-            assert!(
-                !can.supports_fp64
-                    && !can.supports_indirect_draws
-                    && !can.supports_depth_bias_clamp
-            );
-            assert_eq!(can.limits.max_sampler_anisotropy, 1);
-            assert_eq!(can.limits.max_indirect_draws, 1);
-            assert_eq!(can.limits.max_binding_array_textures_per_stage, 0);
-            #[cfg(unix)]
-            {
-                let memory = device.export_texture("", &desc()).unwrap_err();
-                assert!(memory.to_string().contains("VK_KHR_external_memory_fd"), "{memory}");
-                let semaphore = device.export_semaphore(vk::SemaphoreType::BINARY).unwrap_err();
-                assert!(
-                    semaphore.to_string().contains("VK_KHR_external_semaphore_fd"),
-                    "{semaphore}"
-                );
-                assert_eq!([memory.code(), semaphore.code()], [Code::UnsupportedCapability; 2]);
-            }
-            let ours = texture(device)?;
-            busy(device, ours)?;
-            assert_eq!(device.read_texture(ours)?.texels, HALF_WHITE);
-            Ok(())
-        },
-    );
+    let frugal = || Host::with(&[], |_| Features::needed());
+    on_new_host(frugal, |rig| {
+        let device = &mut rig.device();
+        let can = device.capabilities();
+        assert!(
+            !can.supports_fp64 && !can.supports_indirect_draws && !can.supports_depth_bias_clamp
+        );
+        assert_eq!(can.limits.max_sampler_anisotropy, 1);
+        assert_eq!(can.limits.max_indirect_draws, 1);
+        assert_eq!(can.limits.max_binding_array_textures_per_stage, 0);
+        #[cfg(unix)]
+        {
+            let memory = device.export_texture("", &desc()).unwrap_err();
+            assert!(memory.to_string().contains("VK_KHR_external_memory_fd"), "{memory}");
+            let semaphore = device.export_semaphore(vk::SemaphoreType::BINARY).unwrap_err();
+            assert!(semaphore.to_string().contains("VK_KHR_external_semaphore_fd"), "{semaphore}");
+            assert_eq!([memory.code(), semaphore.code()], [Code::UnsupportedCapability; 2]);
+        }
+        let ours = texture(device)?;
+        busy(device, ours)?;
+        assert_eq!(device.read_texture(ours)?.texels, HALF_WHITE);
+        Ok(())
+    });
 }
 
 #[test]

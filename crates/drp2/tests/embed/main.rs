@@ -22,3 +22,5 @@ mod spy;
 #[allow(dead_code, reason = "other tests share it")]
 #[path = "../api/support.rs"]
 mod support;
+#[cfg(target_os = "linux")]
+mod windows;

@@ -51,10 +51,10 @@ pub(crate) fn on_host(test: impl FnOnce(&Rig) -> Result) {
     spy_on(&HOST, test);
 }
 
-/// Runs `test` on a host with these features, which is destroyed afterwards.
-pub(crate) fn on_new_host(choose: fn(Features) -> Features, test: impl FnOnce(&Rig) -> Result) {
+/// Runs `test` on a host of its own, which is destroyed afterwards.
+pub(crate) fn on_new_host(make: fn() -> Host, test: impl FnOnce(&Rig) -> Result) {
     let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
-    spy_on(&Host::with(choose), test);
+    spy_on(&make(), test);
 }
 
 fn spy_on(host: &Host, test: impl FnOnce(&Rig) -> Result) {
