@@ -61,6 +61,7 @@ pub struct Recorder {
     pass: RenderPassState,
     /// How many more commands the limit allows.
     budget: u32,
+    replayed_ops: usize,
     shared: Arc<Shared>,
     ticket: shared::Ticket,
     /// The memory of its last label.
@@ -93,6 +94,7 @@ impl Recorder {
             bindings,
             pass,
             budget,
+            replayed_ops: 0,
             shared,
             ticket,
             label_storage,
@@ -105,7 +107,7 @@ impl Recorder {
         self.list.clear();
         self.pins.clear();
         self.uses.clear();
-        (self.scope, self.bindings.pass) = (Scope::Encoder, 0);
+        (self.scope, self.bindings.pass, self.replayed_ops) = (Scope::Encoder, 0, 0);
         self.label_storage = self.shared.check_in(self.ticket);
     }
 
@@ -127,6 +129,11 @@ impl Recorder {
         });
         self.scope.require(Scope::Encoder)?;
         Ok(&self.list)
+    }
+
+    /// How many ops it runs, those of its replays included.
+    pub fn op_count(&self) -> usize {
+        self.list.ops.len() + self.replayed_ops
     }
 
     /// The objects that its commands name.

@@ -39,7 +39,13 @@ impl Recorder {
     /// Between passes, runs a recording. Its commands are not looked at again.
     pub fn replay(&mut self, recording: Recording) -> Result {
         self.command(Scope::Encoder, |this| {
-            this.pins.recordings.pin(&this.shared.recordings, recording, this.budget)?;
+            let (_, pin) =
+                this.pins.recordings.pin(&this.shared.recordings, recording, this.budget)?;
+            // Some backends go through its list each time, so it counts in full.
+            let op_count = pin.object.list.ops.len();
+            drp2_core::require!(op_count < this.budget as usize, this.over_budget());
+            this.budget -= op_count as u32;
+            this.replayed_ops += op_count;
             this.list.ops.push(Op::Replay(recording.slot()));
             Ok(())
         })

@@ -111,3 +111,21 @@ fn the_host_can_raise_and_lower_budgets_and_a_file_cannot() -> Result {
     assert!(serde_json::from_str::<Restrictions>(r#"{"budgets": {}}"#).is_err());
     Ok(())
 }
+
+#[cfg(feature = "null")]
+#[test]
+fn a_replay_counts_in_full_towards_an_encoders_budget() -> Result {
+    use drp2::{Budgets, Restrictions, backend::Null};
+
+    let budgets = Budgets { max_recorded_commands: Some(100), ..Budgets::default() };
+    let mut device =
+        Device::restricted(Null::new(), &Restrictions { budgets, ..Default::default() });
+    let buffer = device.create_buffer("", 1, BufferUsage::COPY_DST)?;
+    let work =
+        crate::support::record(&device, |e| (0..40).try_for_each(|_| e.clear_buffer(buffer)))?;
+    let recording = device.create_recording("", &work)?;
+    let mut encoder = device.encoder("")?;
+    encoder.replay(recording).and(encoder.replay(recording))?;
+    assert_eq!(refusal(encoder.replay(recording)), "ENCODER_BUDGET");
+    encoder.clear_buffer(buffer)
+}
