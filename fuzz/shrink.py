@@ -15,11 +15,13 @@ SIGNATURE = re.compile(r"Validation [\w ]+: \[ [\w-]+|panicked at \S+|ERROR: lib
 
 
 def run(program: str, lines: list[str]) -> str:
+    """What the program says of a failure, or nothing if it has none."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "input").write_text("".join(lines))
         command = [program, "-timeout=60", "-rss_limit_mb=4096", "input"]
         result = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
-    return result.stdout.decode(errors="replace") if result.returncode else ""
+    output = result.stdout.decode(errors="replace")
+    return f"{output}exit status {result.returncode}" if result.returncode else ""
 
 
 def signature(output: str) -> str:

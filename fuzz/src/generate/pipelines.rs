@@ -36,7 +36,7 @@ impl Generator<'_> {
         {
             return Some(targets.clone());
         }
-        let count = self.dice.pick(&[0, 1, 1, 1, 1, 2, 3]);
+        let count = self.dice.pick(&[0, 1, 1, 1, 2, 2, 3]);
         let colors =
             (0..count).map(|_| self.format(FormatFeatures::ATTACHMENT, TextureFormat::is_color));
         let colors: Vec<_> = colors.collect::<Option<_>>()?;
@@ -71,6 +71,7 @@ impl Generator<'_> {
             has_constants: self.dice.one_in(3),
             attributes: &attributes,
             targets: targets.map_or(&[], |targets| &targets.colors),
+            unwritten: self.dice.maybe(8, &[0, 1]),
             writes_depth: targets.is_some_and(|targets| {
                 targets.depth.is_some_and(TextureFormat::has_depth) && self.dice.one_in(6)
             }),
@@ -158,8 +159,11 @@ impl Generator<'_> {
         let vertex = shader(self, ShaderStage::Vertex)?;
         let has_fragment = !targets.colors.is_empty() || self.dice.one_in(2);
         let fragment = if has_fragment { Some(shader(self, ShaderStage::Fragment)?) } else { None };
-        let colors: Vec<_> =
+        let mut colors: Vec<_> =
             targets.colors.iter().map(|&format| self.color_target(format)).collect();
+        if let Some(target) = interface.unwritten.and_then(|at| colors.get_mut(at)) {
+            target["write_mask"] = json!([]);
+        }
         let depth = targets
             .depth
             .map(|format| self.depth_stencil(format, !targets.is_depth_read_only, topology));

@@ -10,6 +10,8 @@ pub struct Interface<'a> {
     pub has_constants: bool,
     pub attributes: &'a [VertexAttribute],
     pub targets: &'a [TextureFormat],
+    /// The location of a target that the fragment shader leaves out.
+    pub unwritten: Option<usize>,
     pub writes_depth: bool,
 }
 
@@ -30,6 +32,10 @@ fn glsl_vector(kind: ScalarKind) -> &'static str {
 }
 
 impl Interface<'_> {
+    fn outputs(&self) -> impl Iterator<Item = (usize, &TextureFormat)> {
+        self.targets.iter().enumerate().filter(|&(at, _)| Some(at) != self.unwritten)
+    }
+
     /// Each stage adds all that it reads to `sum`.
     pub fn wgsl(&self, stage: ShaderStage) -> String {
         let (mut head, mut body) = (String::new(), String::from("var sum = vec4f(0.25);\n"));
@@ -76,7 +82,7 @@ impl Interface<'_> {
 
     fn wgsl_fragment(&self, body: String) -> String {
         let (mut fields, mut values) = (String::new(), String::new());
-        for (at, format) in self.targets.iter().enumerate() {
+        for (at, format) in self.outputs() {
             let scalar = scalar(format.scalar_kind());
             fields += &format!("@location({at}) c{at}: vec4<{scalar}>, ");
             values += &format!("vec4<{scalar}>(sum + shade), ");
@@ -112,7 +118,7 @@ impl Interface<'_> {
         } else {
             head += "layout(location = 0) in vec4 sum;\n";
             let value = if has_sprites { "sum + gl_PointCoord.xyxy" } else { "sum" };
-            for (at, format) in self.targets.iter().enumerate() {
+            for (at, format) in self.outputs() {
                 let vector = glsl_vector(format.scalar_kind());
                 head += &format!("layout(location = {at}) out {vector} c{at};\n");
                 body += &format!("c{at} = {vector}({value});\n");
