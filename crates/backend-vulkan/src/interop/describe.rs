@@ -49,7 +49,12 @@ pub(super) fn image_terms(host: &HostImage, format: TextureFormat) -> Terms {
         has_cube_views: has(vk::ImageCreateFlags::CUBE_COMPATIBLE),
         ..Terms::of(host.grant)
     };
-    let [readable_as_it_is, writable_as_it_is] = served_by(host.state.layout, format);
+    let layout = match (host.state.layout, format.has_stencil()) {
+        (Layout::DEPTH_ATTACHMENT_OPTIMAL, false) => Layout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL,
+        (Layout::DEPTH_READ_ONLY_OPTIMAL, false) => Layout::DEPTH_STENCIL_READ_ONLY_OPTIMAL,
+        (layout, _) => layout,
+    };
+    let [readable_as_it_is, writable_as_it_is] = served_by(layout, format);
     Terms { readable_as_it_is, writable_as_it_is, ..terms }
 }
 

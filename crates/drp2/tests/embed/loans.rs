@@ -13,6 +13,7 @@ fn an_image_with_no_contents_reads_as_zero_whatever_it_can_be_zeroed_with() {
             (Format::R8G8B8A8_UNORM, Usage::TRANSFER_DST, DESTINATION),
             (Format::R8G8B8A8_UNORM, Usage::COLOR_ATTACHMENT, DRAWN),
             (Format::D32_SFLOAT, Usage::DEPTH_STENCIL_ATTACHMENT, depth),
+            (Format::D32_SFLOAT, Usage::DEPTH_STENCIL_ATTACHMENT, Layout::DEPTH_ATTACHMENT_OPTIMAL),
         ] {
             let copies = Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
             let info = plain.format(format).usage(usage | copies).mip_levels(2).array_layers(2);
