@@ -180,7 +180,8 @@ fn recordings_indirect_draws_and_queries_run_in_it_and_survive_a_drop() {
             })?;
             let samples = device.request_queries(seen, 0..1)?;
             assert_eq!(device.wait_readback(samples)? != [0; 8], runs > 0);
-            assert_eq!(read_words(device, count)?[0], runs);
+            // A read would zero the buffer, which is for the first replay that is submitted to do.
+            assert!(runs == 0 || read_words(device, count)?[0] == runs);
             assert_eq!(words(&device.read_texture(target)?.texels), [u32::MAX * runs.min(1), 0]);
         }
         Ok(())

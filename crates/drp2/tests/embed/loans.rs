@@ -58,6 +58,48 @@ fn what_is_not_written_of_an_object_with_no_contents_is_zero() {
 }
 
 #[test]
+fn the_host_needs_no_barrier_at_either_end_of_a_loan() {
+    on_host(|rig| {
+        for is_hosted in [true, false] {
+            let (count, seen) = (rig.buffer(&[0; 4]), rig.buffer(&[0; 4]));
+            let (before, after, host) =
+                (rig.host.commands(), rig.host.commands(), &rig.host.device);
+            let device = &mut rig.device();
+            let increment = Kernel::increment(device)?;
+            let add = |device: &mut Device| {
+                let lent = device.borrow_for_frame("", truly(count.offer(READ_WRITE)))?;
+                increment.run(device, &[lent.into()])
+            };
+            // SAFETY: both command buffers are recording, and both buffers hold one word.
+            let (fill, copy) = unsafe {
+                let word = [vk::BufferCopy::default().size(4)];
+                let (count, seen) = (count.raw, seen.raw);
+                (
+                    move |raw| host.cmd_fill_buffer(raw, count, 0, 4, 41),
+                    move |raw| host.cmd_copy_buffer(raw, count, seen, &word),
+                )
+            };
+            if is_hosted {
+                fill(after.raw);
+                let (recorded, added) = device.record_into(truly(HostCommands(after.raw)), add)?;
+                copy(after.raw);
+                after.submit(&[], &[]);
+                device.report(recorded, truly(Fate::Submitted)).and(added)?;
+            } else {
+                fill(before.raw);
+                before.submit(&[], &[]);
+                add(device).and(device.end_frame())?;
+                copy(after.raw);
+                after.submit(&[], &[]);
+            }
+            after.wait();
+            assert_eq!(words(&seen.read()), [42]);
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn terms_that_cannot_be_kept_are_refused_and_change_nothing() {
     on_host(|rig| {
         let (image, odd) = (rig.image(SAMPLED), rig.buffer(&[0; 3]));
