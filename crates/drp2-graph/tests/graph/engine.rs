@@ -1,7 +1,7 @@
 //! What an engine meets as it grows: refusals by the device, its own textures, very large frames.
 
 use drp2::*;
-use drp2_graph::{Attach, Contents, Diagnostics, FrameGraph, Root, TexelBox};
+use drp2_graph::{Attach, Contents, Diagnostics, FrameGraph, Root, TexelBox, Write};
 
 use crate::support::*;
 
@@ -107,4 +107,63 @@ fn a_frame_too_large_for_one_allocation_takes_several_heaps() {
             assert_eq!(graph.pool_counters().created, memory.allocations.len() as u64);
         }
     }
+}
+
+/// Clears a layer, takes it through a buffer and an external pass, and returns the texel.
+fn round_trip(graph: &mut FrameGraph, device: &mut Device) -> drp2_graph::Result<Vec<u8>> {
+    let result =
+        device.create_buffer("result", 4, BufferUsage::COPY_DST | BufferUsage::MAP_READ)?;
+    let mut run = || {
+        let mut frame = graph.frame();
+        let output = frame.import_buffer(device, result, Contents::Undefined);
+        let (array, bytes) =
+            (frame.create_texture("array", layered()), frame.create_buffer("bytes", 4));
+        let mut pass = frame.render_pass("clear");
+        pass.color(Attach::clear(array.mip(2).layer(1), Color::new(1.0, 0.0, 0.0, 1.0)));
+        pass.finish();
+        let mut pass = frame.command_pass("download");
+        let from = pass.copy_from(array.mip(2).layer(1));
+        let to = pass.copy_to(bytes, Write::Overwrite);
+        pass.run(move |encoder| encoder.copy_texture_to_buffer(from, to));
+        let mut pass = frame.external_pass("split");
+        pass.side_effect();
+        pass.run(|_| Ok(()));
+        let mut pass = frame.copy_pass("collect");
+        pass.copy_buffer_to_buffer(bytes, output, 0);
+        pass.finish();
+        frame.keep(output, Root::Readback);
+        frame.compile()?.execute_with(device, Diagnostics::all())?;
+        Ok(device.read_buffer(result)?)
+    };
+    let texel = run();
+    device.release(result)?;
+    texel
+}
+
+#[test]
+fn a_fault_at_any_call_of_a_timed_frame_leaks_nothing_and_spares_the_next() -> drp2_graph::Result {
+    use backend::faults::{DEVICE_LOST, OUT_OF_MEMORY};
+    for kind in all() {
+        let ((mut device, control), mut graph) = (steered(kind), FrameGraph::new());
+        for fault in [OUT_OF_MEMORY, DEVICE_LOST] {
+            for calls in 0.. {
+                control.fail_after(calls, fault);
+                let outcome = round_trip(&mut graph, &mut device);
+                if control.cancel_fault() {
+                    assert!(outcome.is_ok() && calls > 6);
+                    break;
+                }
+                assert_eq!(outcome.unwrap_err().device_error().unwrap().rule, fault);
+                if device.is_lost() {
+                    device.recover()?;
+                }
+                assert_eq!(round_trip(&mut graph, &mut device)?, [255, 0, 0, 255]);
+                graph.clear(&mut device);
+                device.wait_idle()?;
+                assert_eq!(device.counters().live.objects, 0, "after call {calls}");
+            }
+            graph.clear(&mut device);
+        }
+    }
+    Ok(())
 }

@@ -177,3 +177,23 @@ fn a_refused_dispatch_leaves_the_pass_as_it_was() {
         Ok(())
     });
 }
+
+#[test]
+fn a_pass_holds_only_so_many_indirect_draws() {
+    on_each_backend(|device| {
+        let (dots, most) = (Dots::new(device)?, device.capabilities().limits.max_indirect_draws);
+        let buffer = device.create_buffer("draws", 16 * u64::from(most), BufferUsage::INDIRECT)?;
+        let mut encoder = device.encoder("never submitted")?;
+        for _pass in 0..2 {
+            let mut pass = dots.pass(&mut encoder)?;
+            for _ in 0..8 {
+                pass.draw_indirect(IndirectDraws::new(buffer, most).counted_by(buffer, 0))?;
+            }
+            let error = pass.draw_indirect(buffer).unwrap_err();
+            assert_eq!(error.rule.id, "LIMIT");
+            assert!(error.to_string().contains("split the pass"), "{error}");
+            pass.draw(0..1, 0..1)?;
+        }
+        Ok(())
+    });
+}

@@ -6,6 +6,7 @@ mod formats;
 mod heaps;
 mod indirect;
 mod kit;
+mod mixed;
 mod passes;
 mod queries;
 mod recordings;
