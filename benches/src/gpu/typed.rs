@@ -212,9 +212,7 @@ impl<B: Backend + 'static> Gpu for Typed<B> {
     }
 
     fn read(&mut self, buffer: &Buffer, bytes: &mut [u8]) -> Result<()> {
-        let readback = self.device.request_buffer(buffer.slice(0, bytes.len() as u64))?;
-        bytes.copy_from_slice(self.device.wait_readback(readback)?);
-        Ok(self.device.release(readback)?)
+        Ok(self.device.read_buffer_into(*buffer, 0, bytes)?)
     }
 
     fn submit(&mut self, encoders: impl IntoIterator<Item = Encoder>) -> Result<()> {

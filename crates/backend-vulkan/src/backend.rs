@@ -182,6 +182,7 @@ impl Backend for Vulkan {
     }
 
     unsafe fn destroy(&mut self, object: AnyHandle) {
+        self.repeats.forget(object);
         let resource = Resource::named(object).inspect(|&resource| self.heaps.remove(resource));
         if let Some(Resource::Texture(texture)) = resource {
             self.mips.iter_mut().for_each(|mips| mips.forget(texture));
@@ -232,7 +233,8 @@ impl Backend for Vulkan {
         self.prepare(list)?;
         let commands = self.queue.commands(&self.gpu)?;
         self.remember_list(list);
-        self.record(commands, list);
+        // A host may drop its commands, or run them at a time that no step stands for.
+        self.record(commands, list, self.journal.is_none());
         Ok(())
     }
 
@@ -266,7 +268,9 @@ impl Backend for Vulkan {
         self.queue.close_serial(serial);
         self.release_ring();
         self.indirect.release(&self.gpu, &mut self.store, self.queue.completed());
+        self.repeats.release(&self.gpu, self.queue.completed());
         if serial.0.is_multiple_of(SUBMITS_PER_SWEEP) {
+            self.repeats.sweep();
             self.store.sweep(&self.gpu);
             self.indirect.shed_scratch();
         }

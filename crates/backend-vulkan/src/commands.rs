@@ -1,9 +1,9 @@
 //! A command buffer with a pool of its own, which is the quickest kind to reset.
 
 use ash::vk::{self, CommandBufferUsageFlags as Usage};
-use drp2_core::{AdapterKind, Result};
+use drp2_core::{AdapterKind, Result, list::AttachmentFormats};
 
-use crate::{arena::Arena, fault, gpu::Gpu};
+use crate::{arena::Arena, fault, gpu::Gpu, render_state::native_formats};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Lifespan {
@@ -56,9 +56,38 @@ impl Commands {
             Lifespan::OneSubmit => info.flags(Usage::ONE_TIME_SUBMIT),
             Lifespan::Replayed => info.flags(Usage::SIMULTANEOUS_USE).inheritance_info(&nothing),
         };
+        self.begin_with(gpu, &info).map(|()| self.pad(gpu))
+    }
+
+    /// Begins a new secondary one for the inside of a pass.
+    pub(crate) fn begin_inside(&self, gpu: &Gpu, formats: AttachmentFormats) -> Result {
+        let (colors, depth, stencil) = native_formats(gpu, formats);
+        let mut rendering = vk::CommandBufferInheritanceRenderingInfo::default()
+            .color_attachment_formats(&colors)
+            .depth_attachment_format(depth)
+            .stencil_attachment_format(stencil)
+            .rasterization_samples(vk::SampleCountFlags::from_raw(formats.sample_count));
+        let inherited = vk::CommandBufferInheritanceInfo::default().push_next(&mut rendering);
+        let flags = Usage::SIMULTANEOUS_USE | Usage::RENDER_PASS_CONTINUE;
+        self.begin_with(
+            gpu,
+            &vk::CommandBufferBeginInfo::default().flags(flags).inheritance_info(&inherited),
+        )
+    }
+
+    fn begin_with(&self, gpu: &Gpu, info: &vk::CommandBufferBeginInfo) -> Result {
         // SAFETY: it is in its initial state.
-        unsafe { gpu.device.begin_command_buffer(self.raw, &info) }
+        unsafe { gpu.device.begin_command_buffer(self.raw, info) }
             .map_err(fault::from("vkBeginCommandBuffer"))
+    }
+
+    /// lavapipe skips a barrier that is first or last in a command buffer, while its rasteriser may
+    /// still be writing. This keeps ours away from the ends.
+    pub(crate) fn pad(&self, gpu: &Gpu) {
+        if gpu.adapter.info.kind == AdapterKind::Software {
+            // SAFETY: it is recording, and no draw follows before a pipeline is bound.
+            unsafe { gpu.device.cmd_set_line_width(self.raw, 1.0) };
+        }
     }
 
     pub(crate) fn end(&self, gpu: &Gpu) -> Result {

@@ -2,13 +2,14 @@
 
 use std::{
     borrow::Cow,
-    ffi::{CStr, CString},
+    ffi::CStr,
     sync::{Arc, Mutex},
 };
 
 use ash::{ext, khr, prelude::VkResult, vk};
 use drp2_core::Result;
 use gpu_allocator::vulkan::Allocator;
+use smallvec::SmallVec;
 
 use crate::{
     adapter::{Adapter, Instance},
@@ -84,21 +85,23 @@ impl Gpu {
     #[inline]
     pub(crate) fn name(&self, object: impl vk::Handle, label: &str) {
         let Some(debug) = &self.debug else { return };
-        let name = c_string(label);
-        let info =
-            vk::DebugUtilsObjectNameInfoEXT::default().object_handle(object).object_name(&name);
-        // SAFETY: the object is of this device. A name that could not be set is no loss.
-        let _ = unsafe { debug.set_debug_utils_object_name(&info) };
+        with_c_string(label, |name| {
+            let info =
+                vk::DebugUtilsObjectNameInfoEXT::default().object_handle(object).object_name(name);
+            // SAFETY: the object is of this device. A name that could not be set is no loss.
+            let _ = unsafe { debug.set_debug_utils_object_name(&info) };
+        });
     }
 
     /// Opens a named span of commands, and says whether there is one to close.
     #[inline]
     pub(crate) fn begin_span(&self, commands: vk::CommandBuffer, label: &str) -> bool {
         let Some(debug) = self.debug.as_ref().filter(|_| !label.is_empty()) else { return false };
-        let name = c_string(label);
-        let label = vk::DebugUtilsLabelEXT::default().label_name(&name);
-        // SAFETY: the command buffer is recording.
-        unsafe { debug.cmd_begin_debug_utils_label(commands, &label) };
+        with_c_string(label, |name| {
+            let label = vk::DebugUtilsLabelEXT::default().label_name(name);
+            // SAFETY: the command buffer is recording.
+            unsafe { debug.cmd_begin_debug_utils_label(commands, &label) };
+        });
         true
     }
 
@@ -110,8 +113,11 @@ impl Gpu {
     }
 }
 
-fn c_string(label: &str) -> CString {
-    CString::new(label.replace('\0', " ")).unwrap_or_default()
+/// On the stack, if it is no longer than a pass's label can be.
+fn with_c_string(label: &str, work: impl FnOnce(&CStr)) {
+    let spaced = label.bytes().map(|byte| if byte == 0 { b' ' } else { byte });
+    let bytes: SmallVec<u8, 128> = spaced.chain([0]).collect();
+    work(CStr::from_bytes_with_nul(&bytes).unwrap_or_default());
 }
 
 impl Drop for Gpu {

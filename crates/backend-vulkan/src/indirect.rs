@@ -78,7 +78,10 @@ fn argument_bytes(draws: &IndirectDraw) -> u64 {
 /// How far the counter lies from the arguments, if the device is to read one. A device that cannot
 /// goes through every draw, and finds those past the counter empty.
 fn counter_distance(gpu: &Gpu, draws: &IndirectDraw) -> Option<u64> {
-    (draws.counter.is_some() && gpu.adapter.features.v12.draw_indirect_count == vk::TRUE)
+    // lavapipe goes on applying a counter to later draws that have none.
+    let can_count = gpu.adapter.features.v12.draw_indirect_count == vk::TRUE
+        && gpu.adapter.info.kind != drp2_core::AdapterKind::Software;
+    (draws.counter.is_some() && can_count)
         .then(|| argument_bytes(draws).next_multiple_of(ALIGNMENT))
 }
 

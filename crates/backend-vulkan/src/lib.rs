@@ -18,7 +18,6 @@ mod fault;
 mod features;
 mod gpu;
 mod heap;
-mod host_copy;
 mod indirect;
 pub mod interop;
 mod memory;
@@ -33,6 +32,7 @@ mod queue;
 mod record;
 mod recording;
 mod render_state;
+mod repeat;
 mod resource;
 mod ring;
 mod stand_in;
@@ -65,6 +65,7 @@ use crate::{
     query::Queries,
     queue::Queue,
     recording::Recording,
+    repeat::Repeats,
     ring::Ring,
     stand_in::StandIns,
     store::Store,
@@ -104,6 +105,7 @@ pub struct Vulkan {
     last_replay: Step,
     /// Whether the command buffer that is recording fills a readback.
     host_will_read: bool,
+    repeats: Repeats,
     foreigners: Foreigners,
     /// Present while a command buffer of the host's has the next place in the queue.
     journal: Option<Box<Journal>>,
@@ -147,6 +149,7 @@ impl Vulkan {
             presentations: Vec::new(),
             last_replay: 0,
             host_will_read: false,
+            repeats: Repeats::default(),
             foreigners: Foreigners::default(),
             journal: None,
             options: options.clone(),
@@ -218,6 +221,7 @@ impl Drop for Vulkan {
         self.destroy_all_foreign();
         let gpu = &self.gpu;
         self.queries.sets.drain().for_each(|set| set.destroy(gpu, &mut self.store));
+        self.repeats.destroy_all(gpu);
         self.indirect.destroy(gpu, &mut self.store);
         self.mips.take().into_iter().for_each(|mips| mips.destroy(gpu));
         self.pipelines.destroy_all(gpu);

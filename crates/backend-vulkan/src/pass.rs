@@ -28,6 +28,7 @@ impl Vulkan {
         commands: vk::CommandBuffer,
         list: &CommandList,
         pass: &RenderPass,
+        flags: vk::RenderingFlags,
     ) {
         let overwritten = match pass.covers_attachments() {
             true => Access::COLOR_ATTACHMENT | Access::DEPTH_WRITE,
@@ -60,6 +61,7 @@ impl Vulkan {
         self.barriers.record(&self.gpu.device, commands);
 
         let mut info = vk::RenderingInfo::default()
+            .flags(flags)
             .render_area(conv::rect(pass.render_area))
             .layer_count(1)
             .color_attachments(&attachments);

@@ -92,7 +92,8 @@ impl Pipelines {
         for buffer in &mut state.vertex_buffers {
             buffer.attributes.retain(|attribute| is_read(attribute.shader_location));
         }
-        let likeliest = declared_formats(&state).map(|formats| Key { formats, unfiltered: &[] });
+        let likeliest =
+            AttachmentFormats::declared_by(&state).map(|formats| Key { formats, unfiltered: &[] });
         let shaders: Vec<_> = info.shaders().map(|shader| &**shader).collect();
         let source = Source::new(info.label(), &shaders, &info.layout, Some(state))?;
         let pipeline = self.create(gpu, bindings, &info.layout, source, likeliest)?;
@@ -155,7 +156,10 @@ impl Pipeline {
     }
 
     fn has_open_format(&self) -> bool {
-        self.source.state.as_ref().is_some_and(|state| declared_formats(state).is_none())
+        self.source
+            .state
+            .as_ref()
+            .is_some_and(|state| AttachmentFormats::declared_by(state).is_none())
     }
 
     pub(crate) fn group_count(&self) -> usize {
@@ -300,17 +304,4 @@ impl Source {
         let code = drp2_shader::sample_nearest(Ir::of(shader)?, unfiltered, twin)?;
         drp2_shader::spirv(&Shader { code: std::sync::Arc::new(code), ..shader.clone() }, &options)
     }
-}
-
-/// The attachments that a pipeline describes, if it gives every format.
-fn declared_formats(state: &RenderState) -> Option<AttachmentFormats> {
-    let mut formats = AttachmentFormats {
-        depth_stencil: state.depth_stencil.map(|depth| depth.format),
-        sample_count: state.sample_count,
-        ..Default::default()
-    };
-    for (format, target) in formats.colors.iter_mut().zip(&state.color_targets) {
-        *format = Some(target.format?);
-    }
-    Some(formats)
 }

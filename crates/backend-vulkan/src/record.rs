@@ -14,11 +14,12 @@ use crate::{
     pipeline::{Key, Pipeline},
 };
 
+const KEPT: vk::RenderingFlags = vk::RenderingFlags::CONTENTS_SECONDARY_COMMAND_BUFFERS;
 const PIPELINE_FIRST: &str = "a list sets a pipeline before all that depends on it";
 
 /// What the command buffer has bound. Vulkan keeps it from pass to pass, though a list does not.
 #[derive(Default)]
-struct Bound {
+pub(crate) struct Bound {
     /// By bind point.
     pipelines: [vk::Pipeline; 2],
     viewport: Option<Viewport>,
@@ -32,8 +33,14 @@ fn change<T: PartialEq + Copy>(known: &mut T, value: T) -> bool {
 }
 
 impl Vulkan {
-    /// Records a list that has been [prepared](Self::prepare).
-    pub(crate) fn record(&mut self, commands: vk::CommandBuffer, list: &CommandList) {
+    /// Records a list that has been [prepared](Self::prepare). With `may_keep`, a pass that repeats
+    /// runs from the commands that were [kept](crate::repeat) for it.
+    pub(crate) fn record(
+        &mut self,
+        commands: vk::CommandBuffer,
+        list: &CommandList,
+        may_keep: bool,
+    ) {
         let label = |run: Run| &list.labels[run.range()];
         let mut bound = Bound::default();
         let mut ops = list.ops.iter();
@@ -51,8 +58,23 @@ impl Vulkan {
                         // The checks bind a compute pipeline.
                         bound = Bound::default();
                     }
-                    self.begin_rendering(commands, list, pass);
-                    self.record_draws(commands, list, pass, &mut ops, &mut bound);
+                    let (draws, rest) = ops.as_slice().split_at(pass.op_count as usize);
+                    ops = rest[1..].iter();
+                    match may_keep.then(|| self.kept_draws(list, pass, draws)).flatten() {
+                        Some(place) => {
+                            self.begin_rendering(commands, list, pass, KEPT);
+                            let kept = self.repeats.run(place, self.barriers.step());
+                            // SAFETY: it holds these very draws, of live objects, for these formats.
+                            unsafe { self.gpu.device.cmd_execute_commands(commands, &[kept]) };
+                            bound = Bound::default();
+                        }
+                        None => {
+                            self.begin_rendering(commands, list, pass, vk::RenderingFlags::empty());
+                            self.record_draws(commands, list, pass, draws, &mut bound);
+                        }
+                    }
+                    // SAFETY: the pass has begun.
+                    unsafe { self.gpu.device.cmd_end_rendering(commands) };
                     let colors = &list.pass_colors[pass.colors.range()];
                     self.copy_from_stand_ins(commands, colors, pass.render_area);
                 }
@@ -81,13 +103,13 @@ impl Vulkan {
         self.collect_queries(commands);
     }
 
-    /// Records up to the end of the render pass.
-    fn record_draws(
+    /// Records the inside of a render pass.
+    pub(crate) fn record_draws(
         &self,
         commands: vk::CommandBuffer,
         list: &CommandList,
         pass: &RenderPass,
-        ops: &mut std::slice::Iter<Op>,
+        ops: &[Op],
         bound: &mut Bound,
     ) {
         const GRAPHICS: vk::PipelineBindPoint = vk::PipelineBindPoint::GRAPHICS;
@@ -181,7 +203,6 @@ impl Vulkan {
                         device.cmd_begin_query(commands, queries, query, Default::default());
                     }
                     Op::EndOcclusionQuery => device.cmd_end_query(commands, queries, query),
-                    Op::EndRenderPass => return device.cmd_end_rendering(commands),
                     _ => unreachable!("{op:?} is never recorded in a render pass"),
                 }
             }

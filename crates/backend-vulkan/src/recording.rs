@@ -50,6 +50,7 @@ impl Vulkan {
         let recorded = self.prepare(&info.list).and_then(|()| {
             recording.commands.begin(&self.gpu)?;
             self.record_apart(&mut recording, &info.list);
+            recording.commands.pad(&self.gpu);
             recording.commands.end(&self.gpu)
         });
         recording.workspace = replace(&mut self.indirect.workspace, of_the_queue);
@@ -77,7 +78,8 @@ impl Vulkan {
         let commands = recording.commands.raw;
         barrier::separate(&self.gpu.device, commands);
         self.barriers.follow_separated_work();
-        self.record(commands, list);
+        // One secondary command buffer cannot run another.
+        self.record(commands, list, false);
         barrier::separate(&self.gpu.device, commands);
 
         (self.barriers, self.writes, self.queries.history) = queue;

@@ -55,14 +55,11 @@ pub(crate) fn compile(
     let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&targets);
     let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&DYNAMIC);
 
-    let raw = |format| gpu.adapter.formats.raw(format);
-    let colors: Vec<_> = formats.colors().map(raw).collect();
-    let depth = formats.depth_stencil.filter(|format| format.has_depth());
-    let stencil = formats.depth_stencil.filter(|format| format.has_stencil());
+    let (colors, depth, stencil) = native_formats(gpu, *formats);
     let mut rendering = vk::PipelineRenderingCreateInfo::default()
         .color_attachment_formats(&colors)
-        .depth_attachment_format(depth.map(raw).unwrap_or_default())
-        .stencil_attachment_format(stencil.map(raw).unwrap_or_default());
+        .depth_attachment_format(depth)
+        .stencil_attachment_format(stencil);
 
     let info = program
         .vertex_input_state(&vertex_input)
@@ -141,4 +138,15 @@ fn color_target(target: &ColorTarget) -> vk::PipelineColorBlendAttachmentState {
         .src_alpha_blend_factor(source(blend.alpha))
         .dst_alpha_blend_factor(destination(blend.alpha))
         .alpha_blend_op(operation(blend.alpha))
+}
+
+/// Those of the colour, depth and stencil attachments.
+pub(crate) fn native_formats(
+    gpu: &Gpu,
+    formats: AttachmentFormats,
+) -> (Vec<vk::Format>, vk::Format, vk::Format) {
+    let raw = |format| gpu.adapter.formats.raw(format);
+    let depth = formats.depth_stencil.filter(|format| format.has_depth()).map(raw);
+    let stencil = formats.depth_stencil.filter(|format| format.has_stencil()).map(raw);
+    (formats.colors().map(raw).collect(), depth.unwrap_or_default(), stencil.unwrap_or_default())
 }

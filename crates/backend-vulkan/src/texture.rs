@@ -91,7 +91,7 @@ impl Texture {
     ) -> Result<Self> {
         let shader_layout = if desc.usage.contains(TextureUsage::STORAGE_BINDING) {
             Layout::GENERAL
-        } else if desc.format.is_color() {
+        } else if desc.format.is_color() || !desc.usage.contains(TextureUsage::RENDER_ATTACHMENT) {
             Layout::SHADER_READ_ONLY_OPTIMAL
         } else {
             Layout::DEPTH_STENCIL_READ_ONLY_OPTIMAL

@@ -4,13 +4,11 @@ use std::{mem::MaybeUninit, ops::Range, time::Duration};
 
 use ash::vk;
 use drp2_core::{
-    Code, Extent3d, Origin3d, Result, Slot, TexelLayout, TextureFormat, kind, list::TextureBox,
+    Code, Extent3d, Origin3d, Result, Slot, TexelLayout, TextureFormat, copy_bytes, kind,
+    list::TextureBox,
 };
 
-use crate::{
-    Vulkan, barrier::Domain, host_copy::copy_bytes, memory::Purpose, resource::Resource,
-    writes::Write,
-};
+use crate::{Vulkan, barrier::Domain, memory::Purpose, resource::Resource, writes::Write};
 
 /// A multiple of every texel size.
 const TEXEL_ALIGNMENT: u64 = 16;

@@ -15,6 +15,7 @@ mod format;
 mod geometry;
 mod handle;
 mod heap;
+mod host_copy;
 mod indirect;
 pub mod info;
 pub mod list;
@@ -44,6 +45,7 @@ pub use handle::{
     TextureView, kind,
 };
 pub use heap::{HeapDesc, MemoryClass, MemoryNeeds, Placement, ResourceDesc};
+pub use host_copy::copy_bytes;
 pub use indirect::{DrawArguments, DrawIndexedArguments, IndirectDraws};
 pub use loan::{Grant, Terms, loans};
 pub use pass::{

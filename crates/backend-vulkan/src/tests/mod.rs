@@ -13,6 +13,7 @@ mod pipeline_cache;
 pub(crate) mod presenter;
 mod queries;
 mod recordings;
+mod repeats;
 mod shaders;
 mod textures;
 mod uploads;

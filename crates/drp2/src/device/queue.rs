@@ -172,7 +172,7 @@ impl<B: Backend> Device<B> {
             // SAFETY: checked as it was recorded for this device, live because the recording holds
             // all that it names, and stamped below.
             unsafe { self.backend.run(list) }?;
-            recording.used_by(self.queue.add(list.ops.len() as u64 * Queue::WEIGHT_OF_AN_OP));
+            recording.used_by(self.queue.add(recording.op_count() as u64 * Queue::WEIGHT_OF_AN_OP));
         }
         Ok(())
     }

@@ -1,11 +1,11 @@
 //! Bringing bytes back to the host.
 
-use std::time::Duration;
+use std::{collections::VecDeque, mem::MaybeUninit, time::Duration};
 
 use drp2_core::{
-    Backend, BufferSlice, BufferUsage, Code, Error, Extent3d, Grant, Object, Readback, Result,
-    TexelLayout, TextureRegion, TextureUsage, faults::DEVICE_LOST, info::ReadbackInfo, kind,
-    loans::WORK_DROPPED, require,
+    Backend, Buffer, BufferSlice, BufferUsage, Code, Error, Extent3d, Grant, Object, Readback,
+    Result, TexelLayout, TextureRegion, TextureUsage, copy_bytes, faults::DEVICE_LOST,
+    info::ReadbackInfo, kind, loans::WORK_DROPPED, require,
 };
 use drp2_validate::{buffer, transfer};
 
@@ -18,6 +18,42 @@ impl<B: Backend> Device<B> {
         self.queue.require_our_turn("reading would wait for it")?;
         let readback = self.request_buffer(slice)?;
         self.take_readback(readback).map(|(bytes, _)| bytes)
+    }
+
+    /// As [`read_buffer`](Self::read_buffer), into `bytes`, from an offset. It is the quickest way
+    /// to read a lot: several threads copy each piece while the GPU sends the next.
+    pub fn read_buffer_into(
+        &mut self,
+        buffer: Buffer,
+        offset_bytes: u64,
+        bytes: &mut [u8],
+    ) -> Result {
+        const PIECE_BYTES: usize = 32 << 20;
+        const PIECES_AHEAD: usize = 4;
+        self.queue.require_our_turn("reading would wait for it")?;
+        self.check_buffer_read(buffer.slice(offset_bytes, bytes.len() as u64))?;
+        let starts = (offset_bytes..).step_by(PIECE_BYTES);
+        let (mut pieces, mut asked) = (bytes.chunks_mut(PIECE_BYTES).zip(starts), VecDeque::new());
+        let outcome = (|| loop {
+            for (piece, start) in pieces.by_ref().take(PIECES_AHEAD - asked.len()) {
+                asked.push_back((
+                    self.request_buffer(buffer.slice(start, piece.len() as u64))?,
+                    piece,
+                ));
+                self.flush()?;
+            }
+            let Some((readback, piece)) = asked.pop_front() else { return Ok(()) };
+            // SAFETY: the types have one layout, and `copy_bytes` writes only initialised bytes.
+            let piece = unsafe { &mut *(std::ptr::from_mut(piece) as *mut [MaybeUninit<u8>]) };
+            // A backend that keeps no contents gives no bytes.
+            let copied = self
+                .wait_readback(readback)
+                .map(|arrived| copy_bytes(&mut piece[..arrived.len()], arrived));
+            self.try_release_any(readback.erase());
+            copied?;
+        })();
+        asked.into_iter().for_each(|(readback, _)| _ = self.try_release_any(readback.erase()));
+        outcome
     }
 
     /// Blocks until the work so far is done, and returns texels. The texture needs no usage for it.

@@ -33,6 +33,7 @@ macro_rules! typed {
 pub(super) struct Graveyard {
     waiting: RetirementQueue<Retired>,
     size_bytes: u64,
+    pub(super) may_hold_a_surface: bool,
 }
 
 impl Graveyard {
@@ -133,6 +134,7 @@ impl<B: Backend> Device<B> {
             self.destroy(&retired);
         } else {
             self.graveyard.size_bytes += retired.size_bytes;
+            self.graveyard.may_hold_a_surface |= retired.handle.kind() == ObjectKind::Surface;
             self.graveyard.waiting.push(retired.last_use, retired);
         }
     }
@@ -204,7 +206,7 @@ impl<B: Backend> Device<B> {
 
     /// Keeps retired objects from crowding out a new one of `size_bytes`.
     pub(super) fn make_room(&mut self, size_bytes: u64) -> Result {
-        let Graveyard { waiting, size_bytes: retired_bytes } = &self.graveyard;
+        let Graveyard { waiting, size_bytes: retired_bytes, .. } = &self.graveyard;
         let is_full =
             *retired_bytes > Graveyard::MOST_BYTES || waiting.len() > Graveyard::MOST_OBJECTS;
         let total_bytes =

@@ -54,6 +54,10 @@ impl<B: Backend> Device<B> {
         width: u32,
         height: u32,
     ) -> Result<Surface> {
+        // A window has one swapchain at a time, and a released surface may be on this one.
+        if std::mem::take(&mut self.graveyard.may_hold_a_surface) {
+            self.wait_idle().inspect_err(|_| self.graveyard.may_hold_a_surface = true)?;
+        }
         let (window, mut support) = (Arc::new(window), None);
         let check = |objects: &mut Objects| {
             check_size(objects, width, height).map(|()| SurfaceInfo { window: window.clone() })
@@ -193,7 +197,10 @@ impl<B: Backend> Device<B> {
         let shows =
             |screen: &Screen| matches!(screen.frame, Frame::Open(image) if image == texture);
         require!(!self.screens.values().any(shows), {
-            SURFACE_IMAGE.on(texture).detail(format_args!("it cannot be {what}"))
+            self.objects
+                .get(texture)
+                .map_or_else(|stale| stale, |image| SURFACE_IMAGE.on(image))
+                .detail(format_args!("it cannot be {what}"))
         });
         Ok(())
     }

@@ -104,3 +104,19 @@ fn every_colour_format_clears_alike_on_all_backends() {
         }
     }
 }
+
+#[test]
+fn a_read_into_a_slice_is_whole_across_its_pieces_and_leaves_no_ticket() {
+    const PIECE: usize = 32 << 20;
+    crate::support::on_each_backend(|device| {
+        let buffer = device.create_buffer("", PIECE as u64 + 9, crate::support::TRANSFER)?;
+        device.write_buffer(buffer, PIECE as u64, &[1, 2, 3, 4, 5, 6, 7, 8, 9])?;
+        let mut bytes = vec![0xAA; PIECE + 5];
+        assert!(device.read_buffer_into(buffer, 5, &mut bytes).is_err());
+        device.read_buffer_into(buffer, 3, &mut bytes)?;
+        assert!(bytes[..PIECE - 3] == vec![0; PIECE - 3]);
+        assert_eq!(bytes[PIECE - 3..], [1, 2, 3, 4, 5, 6, 7, 8]);
+        assert_eq!(device.counters().live.objects, 1);
+        Ok(())
+    });
+}

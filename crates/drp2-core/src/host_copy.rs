@@ -1,4 +1,4 @@
-//! Copies into mapped memory. One thread cannot fill the bus, so large copies use several.
+//! Copies to and from mapped memory. One thread cannot fill the bus, so large copies use several.
 
 use std::{mem::MaybeUninit, sync::Mutex, thread};
 
@@ -6,15 +6,15 @@ use std::{mem::MaybeUninit, sync::Mutex, thread};
 const BYTES_PER_THREAD: usize = 4 << 20;
 const MAX_THREADS: usize = 8;
 
-/// The slices have one length.
+/// Fills `destination` from `source`, which has the same length.
 #[inline]
-pub(crate) fn copy_bytes(destination: &mut [MaybeUninit<u8>], source: &[u8]) {
+pub fn copy_bytes(destination: &mut [MaybeUninit<u8>], source: &[u8]) {
     assert_eq!(destination.len(), source.len());
     if source.len() >= 2 * BYTES_PER_THREAD {
-        return copy_on_threads(destination, source);
+        copy_on_threads(destination, source);
+    } else {
+        destination.write_copy_of_slice(source);
     }
-    // SAFETY: the lengths are equal, and a mutable slice overlaps no other.
-    unsafe { source.as_ptr().copy_to_nonoverlapping(destination.as_mut_ptr().cast(), source.len()) }
 }
 
 #[cold]
