@@ -63,6 +63,9 @@ pub struct Figures {
 }
 
 impl Figures {
+    /// The adapter of a row that needs none.
+    pub(crate) const NO_ADAPTER: &str = "no GPU";
+
     pub(crate) fn new(adapter: String, is_software: bool, times_ms: [Option<f64>; 7]) -> Self {
         let [ours_ms, session_ms, on_wgpu_ms, wgpu_ms, tuned_wgpu_ms, blade_ms, floor_ms] =
             times_ms;

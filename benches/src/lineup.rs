@@ -161,7 +161,7 @@ impl<'a> Lineup<'a> {
             times_ms[entrant.contender as usize] = median_ms(&mut entrant.samples);
             entrant.case.close(self.setup).context(entrant.contender.heading())?;
         }
-        let name = self.adapter.map_or("no GPU", |adapter| &adapter.name);
+        let name = self.adapter.map_or(Figures::NO_ADAPTER, |adapter| &adapter.name);
         let is_software = self.adapter.is_some_and(|it| it.kind == AdapterKind::Software);
         Ok(Figures::new(name.to_owned(), is_software, times_ms))
     }

@@ -1,13 +1,14 @@
 //! Runs the benchmarks and prints their figures. It needs no file but a Vulkan driver.
 
 use std::{
+    fs,
     io::{self, Write},
     path::{Path, PathBuf},
 };
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::{Parser, Subcommand, builder::PossibleValuesParser};
-use drp2_benches::{BENCHMARKS, Contender, Options, SWEEP, Scenes, Setup, rounded};
+use drp2_benches::{BENCHMARKS, Contender, Options, Report, SWEEP, Scenes, Setup, rounded};
 use serde::Serialize;
 
 /// Times drp2 beside its peers and plain Vulkan. Each figure is the median time of a frame.
@@ -45,6 +46,18 @@ enum Mode {
         /// Leave out larger sizes
         #[arg(long, value_name = "SIZE", default_value_t = 1_000_000)]
         to: u32,
+    },
+    /// Turn the saved output of --json into a Markdown table and a chart
+    Report {
+        /// A file for each adapter. A later row replaces an earlier one of the same adapter
+        #[arg(required = true)]
+        files: Vec<PathBuf>,
+        /// Replace the table in this page, instead of printing it
+        #[arg(long, value_name = "FILE")]
+        page: Option<PathBuf>,
+        /// Write an SVG chart of the first adapter
+        #[arg(long, value_name = "FILE")]
+        chart: Option<PathBuf>,
     },
 }
 
@@ -151,6 +164,25 @@ fn sweep(
     Ok(())
 }
 
+fn report(files: &[PathBuf], page: Option<&Path>, chart: Option<&Path>) -> Result<()> {
+    let read = |path: &Path| fs::read_to_string(path).with_context(|| path.display().to_string());
+    let write =
+        |path: &Path, text| fs::write(path, text).with_context(|| path.display().to_string());
+    let mut report = Report::default();
+    for path in files {
+        report.add(&read(path)?).with_context(|| path.display().to_string())?;
+    }
+    if let Some(path) = chart {
+        write(path, report.chart()?)?;
+    }
+    let Some(path) = page else { return Ok(write!(io::stdout(), "{}", report.table())?) };
+    let page = report.page(&read(path)?)?;
+    for name in report.unexplained(&page) {
+        eprintln!("warning: `{name}` misses a target, and has no reason under Misses");
+    }
+    write(path, page)
+}
+
 /// The contenders share one heap. If glibc gave back what one frees, whichever came next would pay
 /// to fault it in again, which can take longer than its frame.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
@@ -174,6 +206,9 @@ fn main() -> Result<()> {
             folders.iter().try_for_each(|folder| scenes(&setup, folder, printer))?;
         }
         Some(Mode::Sweep { series, from, to }) => sweep(&setup, &series, [from, to], printer)?,
+        Some(Mode::Report { files, page, chart }) => {
+            report(&files, page.as_deref(), chart.as_deref())?
+        }
     }
     ensure!(printer.failure_count == 0, "{} of the rows failed", printer.failure_count);
     Ok(())
