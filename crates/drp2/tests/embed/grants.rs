@@ -22,6 +22,9 @@ fn needed_for(deeds: BTreeSet<Deed>) -> Grant {
 /// Returns the bytes that it saw, if it looks.
 type Work<'a, T> = &'a dyn Fn(&mut Device, T) -> Result<Option<Vec<u8>>>;
 
+/// With its name, the access and the layout that it needs, and the texels that it leaves.
+type ImageWork<'a> = (&'a str, Grant, Layout, [u8; 8], Work<'a, Texture>);
+
 #[test]
 fn an_image_gets_only_the_work_that_its_grant_and_layout_allow() {
     on_host(|rig| {
@@ -35,7 +38,7 @@ fn an_image_gets_only_the_work_that_its_grant_and_layout_allow() {
         device.write_texture(white, &[255; 8])?;
 
         let blind = |done: Result| done.map(|()| None);
-        let works: [(&str, Grant, Layout, [u8; 8], Work<Texture>); _] = [
+        let works: [ImageWork; _] = [
             ("read", Grant::READ, SOURCE, HOSTS, &|device, it| {
                 Ok(Some(device.read_texture(it)?.texels))
             }),

@@ -28,6 +28,8 @@ impl SharedSemaphore {
 }
 
 type Check<T> = fn(&drp2_core::Capabilities, &T) -> Result;
+type Export<K, D> = unsafe fn(&mut Vulkan, &Object<K>) -> Result<SharedMemory<D>>;
+type Import<K, D> = unsafe fn(&mut Vulkan, &Object<K>, &SharedMemory<D>) -> Result;
 
 impl Device<Vulkan> {
     /// A buffer of zeros, and its memory for another device to [import](Self::import_buffer). It is
@@ -115,7 +117,7 @@ impl Device<Vulkan> {
         label: &str,
         desc: K::Info,
         check: Check<K::Info>,
-        make: unsafe fn(&mut Vulkan, &Object<K>) -> Result<SharedMemory<K::Info>>,
+        make: Export<K, K::Info>,
     ) -> Result<(Handle<K>, SharedMemory<K::Info>)> {
         let mut memory = None;
         let handle = self.share(label, desc, check, Standing::Acquired, |backend, object| {
@@ -130,7 +132,7 @@ impl Device<Vulkan> {
         label: &str,
         memory: &Vouched<SharedMemory<K::Info>>,
         check: Check<K::Info>,
-        make: unsafe fn(&mut Vulkan, &Object<K>, &SharedMemory<K::Info>) -> Result,
+        make: Import<K, K::Info>,
     ) -> Result<Handle<K>> {
         // SAFETY: the description is checked, and the host vouches that it is the memory's.
         self.share(label, memory.desc, check, Standing::Released, |backend, object| unsafe {
