@@ -1,5 +1,7 @@
 //! Random frames that mix the features, run directly and as recordings. All must give the same bytes.
 
+use std::collections::{HashMap, hash_map::Entry};
+
 use drp2::{backend::BackendKind, *};
 use fastrand::Rng;
 
@@ -10,6 +12,8 @@ const LEVELS: u32 = 3;
 const LAYERS: u32 = 2;
 const QUERIES: u32 = 4;
 const DRAWS: u32 = 4;
+/// Enough draws for the Vulkan backend to keep the commands of a pass that comes again.
+const MANY: u32 = 160;
 const COLOR: TextureFormat = TextureFormat::Rgba8Unorm;
 const DEPTH: TextureFormat = TextureFormat::Depth32Float;
 
@@ -41,7 +45,7 @@ var<immediate> seed: u32;
     words[18] = 1;
 }";
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct Spot {
     texture: usize,
     mip: u32,
@@ -87,14 +91,14 @@ fn pass(random: &mut Rng) -> Pass {
     let side = SIDE >> target.mip;
     let (x, y) = (random.u32(..side), random.u32(..side));
     let area = Rect { x, y, width: random.u32(..=side - x), height: random.u32(1..=side - y) };
-    let draws = 0..[0, 1, 2, 6][random.usize(..4)];
-    let is_direct = random.bool();
+    let count = [0, 1, 2, 6, MANY][random.usize(..5)];
+    let (is_direct, queries) = if count == MANY { (true, 0) } else { (random.bool(), QUERIES) };
     let draw = |n| {
         let how = if is_direct { 0 } else { random.u8(..3) };
-        (random.u32(..16), how, (n < QUERIES && random.u8(..4) == 0).then_some(n))
+        (random.u32(..16), how, (n < queries && random.u8(..4) == 0).then_some(n))
     };
     Pass {
-        draws: draws.map(draw).collect(),
+        draws: (0..count).map(draw).collect(),
         is_resolved: random.u8(..3) == 0,
         color: (load, store(random)),
         depth: random.bool().then(|| (depth_load, store(random), is_read_only)),
@@ -140,6 +144,8 @@ struct Scene {
     samples: Vec<[Texture; 2]>,
     queries: QuerySet,
     results: Buffer,
+    /// A pass is the same as an earlier one only if its group is.
+    groups: HashMap<Spot, BindGroup>,
     made: Vec<AnyHandle>,
 }
 
@@ -203,7 +209,7 @@ impl Rig {
         let usage = BufferUsage::QUERY_RESOLVE | TRANSFER;
         let results = device.create_buffer("seen", 8 * u64::from(QUERIES), usage)?;
         made.extend([queries.erase(), results.erase()]);
-        Ok(Scene { colors, depth, samples, queries, results, made })
+        Ok(Scene { colors, depth, samples, queries, results, groups: HashMap::new(), made })
     }
 
     fn draw(&mut self, scene: &mut Scene, encoder: &mut Encoder, pass: &Pass) -> Result {
@@ -213,9 +219,13 @@ impl Rig {
         let target = at(scene.colors[pass.target.texture], pass.target)?;
         let source = at(scene.colors[pass.source.texture], pass.source)?;
         let mut depth = Attachment::from(at(scene.depth, pass.target)?);
-        let entries = [BindGroupEntry::new(0, source)];
-        let group = self.device.create_bind_group("source", self.layout, &entries)?;
-        scene.made.push(group.erase());
+        let group = match scene.groups.entry(pass.source) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(new) => {
+                let entries = [BindGroupEntry::new(0, source)];
+                *new.insert(self.device.create_bind_group("source", self.layout, &entries)?)
+            }
+        };
 
         let mut color = ColorAttachment::keep(target);
         if pass.is_resolved {
@@ -236,7 +246,7 @@ impl Rig {
         open.set_vertex_buffer(0, self.corners)?;
         open.set_vertex_buffer(1, self.values)?;
         let all = IndirectDraws::new(self.arguments, DRAWS);
-        for &(shade, how, query) in &pass.draws {
+        for (&(shade, how, query), made) in pass.draws.iter().zip(1..) {
             open.set_push_constants(0, &shade.to_le_bytes())?;
             query.map(|index| open.begin_occlusion_query(scene.queries, index)).transpose()?;
             match how {
@@ -244,7 +254,11 @@ impl Rig {
                 1 => open.draw_indirect(all)?,
                 _ => open.draw_indirect(all.counted_by(self.arguments, 64))?,
             }
-            query.map(|_| open.end_occlusion_query()).transpose()?;
+            // The end of the pass ends the last.
+            query
+                .filter(|_| made < pass.draws.len())
+                .map(|_| open.end_occlusion_query())
+                .transpose()?;
         }
         Ok(())
     }
@@ -327,6 +341,7 @@ impl Rig {
             seen.push(counts.chunks(8).map(|count| u8::from(count != [0; 8])).collect());
         }
         seen.push(device.read_buffer(self.adder.sum)?);
+        scene.made.extend(scene.groups.values().map(|group| group.erase()));
         assert_eq!(device.release_all(scene.made), []);
         Ok(seen)
     }
