@@ -9,8 +9,7 @@ use drp2_validate::{binding, buffer};
 use smallvec::SmallVec;
 
 use super::{
-    DUPLICATE_ID, FIELDS_DISAGREE, GuestSession, Profile, RECORDING_STALE, RESERVED_ID,
-    dependents::Recipe, ids::Named,
+    DUPLICATE_ID, FIELDS_DISAGREE, GuestSession, Profile, RECORDING_STALE, RESERVED_ID, ids::Named,
 };
 use crate::Device;
 
@@ -63,7 +62,9 @@ impl GuestSession {
             return Err(error);
         }
         let id = if kind == ObjectKind::Texture { self.texture_id(id) } else { id };
-        self.name_object(device, id, object, Recipe::of(command, |id| self.texture_id(id)));
+        let profile = self.profile;
+        let recipe = self.dependents.copy(command, |id| profile.texture_id(id));
+        self.name_object(device, id, object, recipe);
         Ok(())
     }
 
@@ -84,7 +85,7 @@ impl GuestSession {
         });
         let is_fresh = match self.profile {
             Profile::Datoviz => suits_datoviz,
-            _ => !self.ids.is_used(id),
+            _ => live.is_none() && !self.ids.is_gone(id),
         };
         require!(is_fresh, {
             let error = DUPLICATE_ID.on(Subject::numbered(kind, id));
@@ -223,19 +224,26 @@ impl GuestSession {
         })
     }
 
+    #[inline]
+    pub(super) fn write_buffer(
+        &self,
+        device: &mut Device<impl Backend>,
+        c: &WriteBuffer,
+    ) -> Result {
+        let handle = self.ids.handle(c.buffer_id)?;
+        if c.data.len() as u64 != c.size {
+            std::hint::cold_path();
+            let buffer = device.objects().get(handle)?;
+            buffer::check_write(buffer, c.offset, c.size)?;
+            let error = FIELDS_DISAGREE.on(buffer).detail("`size` and the length of `data`");
+            return Err(error.expected(c.size, c.data.len()));
+        }
+        device.write_buffer(handle, c.offset, &c.data)
+    }
+
     fn write(&mut self, device: &mut Device<impl Backend>, command: &Command) -> Result {
         match command {
-            Command::WriteBuffer(c) => {
-                let handle = self.ids.handle(c.buffer_id)?;
-                if c.data.len() as u64 != c.size {
-                    let buffer = device.objects().get(handle)?;
-                    buffer::check_write(buffer, c.offset, c.size)?;
-                    let error =
-                        FIELDS_DISAGREE.on(buffer).detail("`size` and the length of `data`");
-                    return Err(error.expected(c.size, c.data.len()));
-                }
-                device.write_buffer(handle, c.offset, &c.data)
-            }
+            Command::WriteBuffer(c) => self.write_buffer(device, c),
             Command::WriteTexture(c) => {
                 let WriteTexture { mip_level, origin, bytes_per_row, rows_per_image, .. } = **c;
                 let (texture, size) = (self.texture(c.texture_id)?, Some(c.size));

@@ -13,15 +13,70 @@ use drp2_validate::{
     Stored,
     lifetime::{OBJECT_HELD, release_order},
 };
+use foldhash::HashSet;
 use smallvec::SmallVec;
 
 use super::{
-    GuestSession, PINNED_BY_SUBMISSION, Profile, RESERVED_ID, dependents::Recipe, ids::Named,
-    record::EncoderKey,
+    GuestSession, PINNED_BY_SUBMISSION, Profile, RESERVED_ID,
+    dependents::{Dependents, Recipe},
+    ids::{Ids, Named},
+    record::{EncoderKey, Encoders},
 };
 use crate::Device;
 
 type Handles = SmallVec<AnyHandle, 8>;
+
+/// The objects that go together, in memory that each destroy reuses.
+#[derive(Default)]
+pub(super) struct Going {
+    objects: Vec<(Id, AnyHandle)>,
+    as_set: HashSet<AnyHandle>,
+}
+
+impl Going {
+    /// Becomes all that is built on `id`, each after its own dependents.
+    fn gather(&mut self, ids: &Ids, dependents: &Dependents, id: Id) {
+        let direct =
+            |id| dependents.built_on(id).filter_map(|id| Some((id, ids.get(id)?.object()?)));
+        let (objects, mut next) = (&mut self.objects, 0);
+        objects.clear();
+        objects.extend(direct(id));
+        // The longest chain is a view, a group that binds it, and a recording that sets the group.
+        while let Some(&(id, _)) = objects.get(next) {
+            // A group that binds something many times is listed that often, in a row.
+            if next == 0 || objects[next - 1].0 != id {
+                objects.extend(direct(id));
+            }
+            next += 1;
+        }
+        objects.sort_unstable_by_key(|&(id, handle)| (release_order(handle.kind()), id));
+        objects.dedup();
+    }
+
+    fn handles(&self) -> impl Iterator<Item = AnyHandle> {
+        self.objects.iter().map(|&(_, object)| object)
+    }
+
+    /// The encoder or command buffer, if any, that names one of them. It searches only when they
+    /// have a claim that is not from each other.
+    fn unsubmitted_holder(
+        &mut self,
+        device: &Device<impl Backend>,
+        encoders: &Encoders,
+    ) -> Option<Subject> {
+        if encoders.work.is_empty() {
+            return None;
+        }
+        self.as_set.clear();
+        // Clearing takes as long as the set has ever been large.
+        self.as_set.shrink_to(self.objects.len().max(256));
+        self.as_set.extend(self.objects.iter().map(|&(_, object)| object));
+        if device.can_release_all(&self.as_set) {
+            return None;
+        }
+        encoders.find(|work| self.handles().any(|object| work.names(object)))
+    }
+}
 
 impl GuestSession {
     /// Runs a command if it is one that destroys.
@@ -85,54 +140,23 @@ impl GuestSession {
             return Err(OBJECT_HELD.on(subject()).with("held by", Subject::numbered(kind, holder)));
         }
         if let Some(handle) = handle {
-            let mut going = self.built_dependents(id);
-            going.push((id, handle.erase()));
-            if let Some(holder) = self.unsubmitted_holder(device, &going) {
+            self.going.gather(&self.ids, &self.dependents, id);
+            self.going.objects.push((id, handle.erase()));
+            if let Some(holder) = self.going.unsubmitted_holder(device, &self.encoders) {
                 return Err(OBJECT_HELD.on(subject()).with("held by unsubmitted", holder));
             }
-            let is_pinned = going.iter().any(|(_, object)| self.pinned.contains(object));
+            let is_pinned = self.going.handles().any(|object| self.pinned.contains(&object));
             require!(!is_pinned, PINNED_BY_SUBMISSION.on(subject()).hint(Profile::Tracked.hint()));
             if let Some(pipeline) = pipeline_holding(device, handle) {
                 return Err(OBJECT_HELD.on(subject()).with("held by", pipeline));
             }
-            self.vacate(device, id);
+            self.going.objects.pop();
+            self.leave_dormant(device);
+            self.let_go(device, handle.erase());
         }
         self.dependents.remove(id);
         self.ids.remove(id);
         Ok(())
-    }
-
-    /// All that is built on an object, each after its own dependents.
-    fn built_dependents(&self, id: Id) -> Vec<(Id, AnyHandle)> {
-        let direct = |id| {
-            self.dependents.built_on(id).filter_map(|id| match self.ids.get(id)? {
-                Named::Object(handle) => Some((id, handle)),
-                _ => None,
-            })
-        };
-        // The longest chain is a view, a group that binds it, and a recording that sets the group.
-        let (mut built, mut next): (Vec<_>, _) = (direct(id).collect(), 0);
-        while let Some(&(id, _)) = built.get(next) {
-            built.extend(direct(id));
-            next += 1;
-        }
-        built.sort_unstable_by_key(|&(id, handle)| (release_order(handle.kind()), id));
-        built.dedup();
-        built
-    }
-
-    /// The encoder or command buffer, if any, that names one of `going`. It searches only when
-    /// they have a claim that is not from each other.
-    fn unsubmitted_holder(
-        &self,
-        device: &Device<impl Backend>,
-        going: &[(Id, AnyHandle)],
-    ) -> Option<Subject> {
-        let going = going.iter().map(|&(_, object)| object);
-        if self.encoders.work.is_empty() || device.can_release_all(&going.clone().collect()) {
-            return None;
-        }
-        self.encoders.find(|work| going.clone().any(|object| work.names(object)))
     }
 
     /// Gives `id` to a new object, in place of any that had it.
@@ -143,8 +167,9 @@ impl GuestSession {
         object: AnyHandle,
         recipe: Option<Recipe>,
     ) {
-        if self.ids.get(id).is_some() {
-            self.vacate(device, id);
+        if let Some(old) = self.ids.get(id) {
+            self.let_dependents_go(device, id);
+            old.object().into_iter().for_each(|old| self.let_go(device, old));
             self.dependents.remove(id);
         }
         self.ids.set(id, Named::Object(object));
@@ -153,17 +178,16 @@ impl GuestSession {
         }
     }
 
-    /// Lets go of the object that has `id`, and of its dependents.
-    fn vacate(&mut self, device: &mut Device<impl Backend>, id: Id) {
-        self.let_dependents_go(device, id);
-        if let Some(Named::Object(object)) = self.ids.get(id) {
-            self.let_go(device, object);
-        }
-    }
-
     /// Leaves all that is built on `id` dormant.
     pub(super) fn let_dependents_go(&mut self, device: &mut Device<impl Backend>, id: Id) {
-        for (dependent, object) in self.built_dependents(id) {
+        self.going.gather(&self.ids, &self.dependents, id);
+        self.leave_dormant(device);
+    }
+
+    /// Releases the dependents that were gathered last.
+    fn leave_dormant(&mut self, device: &mut Device<impl Backend>) {
+        for index in 0..self.going.objects.len() {
+            let (dependent, object) = self.going.objects[index];
             self.ids.set(dependent, Named::Dormant(object.kind()));
             self.dependents.mark_dormant(dependent);
             self.let_go(device, object);
@@ -173,7 +197,9 @@ impl GuestSession {
     /// Releases an object now, or else once what holds it has been submitted or released.
     pub(super) fn let_go(&mut self, device: &mut Device<impl Backend>, object: AnyHandle) {
         if self.orphans.is_empty() && device.try_release_any(object).is_some() {
-            self.pinned.remove(&object);
+            if !self.pinned.is_empty() {
+                self.pinned.remove(&object);
+            }
             return;
         }
         self.orphans.insert(object);
@@ -182,17 +208,17 @@ impl GuestSession {
 
     /// Drops an encoder, with its open pass, or a command buffer.
     pub(super) fn drop_work(&mut self, device: &mut Device<impl Backend>, key: EncoderKey) {
-        let orphans = self.orphans_in(&[key]);
+        let orphans = self.orphans_in([key]);
         self.encoders.discard(key).for_each(|id| self.ids.remove(id));
         self.release_orphans(device, orphans);
     }
 
     /// The orphans that this work holds, to be released when it is gone.
-    pub(super) fn orphans_in(&self, work: &[EncoderKey]) -> Handles {
+    pub(super) fn orphans_in(&self, work: impl IntoIterator<Item = EncoderKey>) -> Handles {
         if self.orphans.is_empty() {
             return Handles::new();
         }
-        let named = work.iter().flat_map(|&key| self.encoders.work[key].recorded.0.pinned());
+        let named = work.into_iter().flat_map(|key| self.encoders.work[key].recorded.0.pinned());
         named.filter(|object| self.orphans.contains(object)).collect()
     }
 

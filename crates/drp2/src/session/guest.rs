@@ -12,7 +12,8 @@ use foldhash::{HashMap, HashSet};
 
 use super::{
     Peer, Profile, SESSION_DEVICE, SessionOptions, completion::Submissions, create,
-    dependents::Dependents, ids::Ids, record::Encoders, submit::Outgoing, target::Surfaces,
+    dependents::Dependents, destroy::Going, ids::Ids, record::Encoders, submit::Outgoing,
+    target::Surfaces,
 };
 use crate::{Device, Id, device::Bequest};
 
@@ -30,6 +31,7 @@ pub struct GuestSession {
     pub(super) ids: Ids,
     pub(super) encoders: Encoders,
     pub(super) dependents: Dependents,
+    pub(super) going: Going,
     /// Objects with no id, which something still holds.
     pub(super) orphans: HashSet<AnyHandle>,
     /// What submitted work has named, in the strict profile.
@@ -58,6 +60,7 @@ impl GuestSession {
             ids: Ids::default(),
             encoders: Encoders::default(),
             dependents: Dependents::default(),
+            going: Going::default(),
             orphans: HashSet::default(),
             pinned: HashSet::default(),
             lent: HashMap::default(),
@@ -158,9 +161,15 @@ impl GuestSession {
             Command::SetPushConstants(c) if self.extensions.contains(Extension::PushConstants) => {
                 self.set_push_constants(c)
             }
+            Command::WriteBuffer(c) if self.is_between_passes() => self.write_buffer(device, c),
             _ => self.step_rare(device, command),
         };
         outcome.map_err(|error| self.locate(error, command))
+    }
+
+    #[inline]
+    fn is_between_passes(&self) -> bool {
+        self.handshake == Handshake::Ready && self.encoders.open_passes == 0
     }
 
     #[inline(never)]

@@ -3,8 +3,8 @@
 use std::{fmt, str::FromStr};
 
 use drp2_core::command::{
-    DATOVIZ_FEATURE, Extension, Extensions, Features, HandshakeStatus, HelloRenderer,
-    RendererHelloReply, Version,
+    DATOVIZ_FEATURE, DATOVIZ_TARGET_ID, Extension, Extensions, Features, HandshakeStatus,
+    HelloRenderer, Id, RendererHelloReply, TARGET_ID, Version,
 };
 
 /// How much a [`Session`](super::Session) accepts. Every profile runs every safety check, and
@@ -64,6 +64,12 @@ impl Profile {
             renderer_name: format!("drp2 {}", env!("CARGO_PKG_VERSION")),
             enabled_features: Features::Names(granted.map(str::to_owned).collect()),
         }
+    }
+
+    /// The id that a texture is kept under. Datoviz has a second one for the target.
+    #[inline]
+    pub(super) fn texture_id(self, id: Id) -> Id {
+        if id == DATOVIZ_TARGET_ID && self == Self::Datoviz { TARGET_ID } else { id }
     }
 
     /// Tells the reader of an error that this profile would accept the command.

@@ -25,12 +25,16 @@ pub(super) struct Work {
     /// The attachments of the latest render pass.
     pub(super) canvas: Canvas,
     pub(super) drawn: Drawn,
+    /// The command that last listed it for submission, counted from 1.
+    pub(super) listed_by: usize,
 }
 
 #[derive(Default)]
 pub(super) struct Encoders {
     pub(super) work: SlotMap<EncoderKey, Work>,
     pub(super) open_passes: usize,
+    /// The command buffers of the latest `QueueSubmit`.
+    pub(super) listed: Vec<EncoderKey>,
     /// The pass that the last command named, as the next almost always does.
     latest_pass: Option<(Id, EncoderKey)>,
 }
@@ -165,6 +169,7 @@ impl GuestSession {
             open_pass: None,
             canvas: Canvas::default(),
             drawn: Drawn::default(),
+            listed_by: 0,
         });
         self.ids.set(c.id, Named::Encoder(key));
         Ok(())

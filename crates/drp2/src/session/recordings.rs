@@ -1,12 +1,12 @@
 //! Command buffers that have become recordings.
 
 use drp2_core::{
-    AnyHandle, Backend, ObjectKind, Result, Subject,
+    Backend, ObjectKind, Result, Subject,
     command::{CreateRecording, ReplayRecording},
     require,
 };
 
-use super::{GuestSession, RECORDING_STALE, dependents::Recipe};
+use super::{GuestSession, RECORDING_STALE, dependents::Recipe, record::EncoderKey};
 use crate::Device;
 
 impl GuestSession {
@@ -19,7 +19,7 @@ impl GuestSession {
         self.require_fresh(ObjectKind::Recording, c.id)?;
         let work = &self.encoders.work[key];
         // No id leads to what has been replaced, so nothing could ever take it from the recording.
-        require!(self.orphans_in(&[key]).is_empty(), {
+        require!(self.orphans_in([key]).is_empty(), {
             RECORDING_STALE.on(Subject::numbered(ObjectKind::CommandBuffer, c.command_buffer_id))
         });
         let recording = device.create_recording(&c.label, &work.recorded)?;
@@ -46,9 +46,11 @@ impl GuestSession {
     }
 
     /// Pins what submitted work names. A recording may go stale, so what it names is pinned too.
-    pub(super) fn pin(&mut self, device: &Device<impl Backend>, object: AnyHandle) {
-        if self.pinned.insert(object) && object.kind() == ObjectKind::Recording {
-            self.pinned.extend(device.objects().dependencies(object));
+    pub(super) fn pin(&mut self, device: &Device<impl Backend>, key: EncoderKey) {
+        for object in self.encoders.work[key].recorded.0.pinned() {
+            if self.pinned.insert(object) && object.kind() == ObjectKind::Recording {
+                self.pinned.extend(device.objects().dependencies(object));
+            }
         }
     }
 }

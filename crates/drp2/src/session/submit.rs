@@ -10,14 +10,12 @@ use drp2_core::{
     },
     kind, require,
 };
-use foldhash::HashSet;
-use smallvec::SmallVec;
 
 use super::{
     GuestSession, Peer, Profile, SUBMITTED_TWICE,
     completion::Question,
     ids::Named,
-    record::{EncoderKey, Work},
+    record::{EncoderKey, Encoders},
 };
 use crate::{Device, Waited};
 
@@ -46,7 +44,7 @@ impl Outgoing {
 
 impl GuestSession {
     pub(super) fn submit(&mut self, device: &mut Device<impl Backend>, c: &QueueSubmit) -> Result {
-        let keys = self.command_buffers(&c.command_buffer_ids)?;
+        self.list_command_buffers(&c.command_buffer_ids)?;
         let slices = c.readbacks.iter().map(|request| self.readable(device, request));
         let slices = slices.collect::<Result<Vec<_>>>()?;
         let submission_id = c.submission_id.filter(|_| !slices.is_empty());
@@ -59,16 +57,18 @@ impl GuestSession {
         let read_bytes = c.readbacks.iter().fold(0, |sum, read| read.size.saturating_add(sum));
         device.objects().check_room(slices.len(), read_bytes)?;
 
-        let orphans = self.orphans_in(&keys);
-        let work = keys.into_iter().filter_map(|key| self.encoders.work.remove(key));
-        let work: SmallVec<_, 4> = work.collect();
-        for Work { recorded, drawn, .. } in &work {
+        let orphans = self.orphans_in(self.encoders.listed.iter().copied());
+        for index in 0..self.encoders.listed.len() {
+            let key = self.encoders.listed[index];
             if self.profile == Profile::Strict {
-                recorded.0.pinned().for_each(|object| self.pin(device, object));
+                self.pin(device, key);
             }
-            self.surfaces.shown.follow_with(*drawn);
+            self.surfaces.shown.follow_with(self.encoders.work[key].drawn);
         }
-        let enqueued = device.enqueue(work.into_iter().map(|work| work.recorded));
+        let Encoders { listed, work, .. } = &mut self.encoders;
+        let mut buffers = listed.iter().filter_map(|&key| Some(work.remove(key)?.recorded));
+        let enqueued = device.enqueue(&mut buffers);
+        buffers.for_each(drop);
         c.command_buffer_ids.iter().for_each(|&id| self.ids.remove(id));
         self.release_orphans(device, orphans);
         self.has_unsent_work = true;
@@ -85,17 +85,19 @@ impl GuestSession {
         Ok(())
     }
 
-    fn command_buffers(&self, ids: &[Id]) -> Result<SmallVec<EncoderKey, 4>> {
-        let mut seen = HashSet::default();
-        let key = |&id: &Id| {
-            let is_first = ids.len() == 1 || seen.insert(id);
+    fn list_command_buffers(&mut self, ids: &[Id]) -> Result {
+        let this_command = self.command_count();
+        self.encoders.listed.clear();
+        for &id in ids {
+            let key = self.command_buffer(id)?;
+            let listed_by = std::mem::replace(&mut self.encoders.work[key].listed_by, this_command);
             require!(
-                is_first,
+                listed_by != this_command,
                 SUBMITTED_TWICE.on(Subject::numbered(ObjectKind::CommandBuffer, id))
             );
-            self.command_buffer(id)
-        };
-        ids.iter().map(key).collect()
+            self.encoders.listed.push(key);
+        }
+        Ok(())
     }
 
     pub(super) fn command_buffer(&self, id: Id) -> Result<EncoderKey> {

@@ -2,10 +2,10 @@
 
 use drp2_core::{
     Backend, Extent3d, Id, Result, Texture, TextureDesc, TextureFormat, TextureUsage,
-    command::{DATOVIZ_TARGET_ID, TARGET_ID},
+    command::TARGET_ID,
 };
 
-use super::{GuestSession, Profile};
+use super::GuestSession;
 use crate::Device;
 
 /// The texture that some work is shown by: the target once it has drawn there, and until then the
@@ -64,10 +64,10 @@ impl GuestSession {
         device.texture_desc(texture).is_ok_and(|desc| desc.sample_count == 1).then_some(texture)
     }
 
-    /// The id that a texture is kept under. Datoviz has a second one for the target.
+    /// The id that a texture is kept under.
     #[inline]
     pub(super) fn texture_id(&self, id: Id) -> Id {
-        if id == DATOVIZ_TARGET_ID && self.profile == Profile::Datoviz { TARGET_ID } else { id }
+        self.profile.texture_id(id)
     }
 
     /// The depth texture that goes with colour attachments of this size and sample count.

@@ -108,7 +108,33 @@ impl Extensions {
 
 impl Command<'_> {
     /// Refuses whatever belongs to an extension that is not among `granted`.
+    #[inline]
     pub fn check_extensions(&self, granted: Extensions) -> Result {
+        if self.has_nothing_to_extend() { Ok(()) } else { self.search_for_extensions(granted) }
+    }
+
+    /// Frequent commands of DRP2 2.0 that no extension adds a field or a token to.
+    #[inline]
+    fn has_nothing_to_extend(&self) -> bool {
+        matches!(
+            self,
+            Self::DestroyBuffer(_)
+                | Self::DestroyTexture(_)
+                | Self::DestroyBindGroup(_)
+                | Self::BeginCommandEncoder(_)
+                | Self::FinishCommandEncoder(_)
+                | Self::EndRenderPass(_)
+                | Self::BeginComputePass(_)
+                | Self::EndComputePass(_)
+                | Self::SetViewport(_)
+                | Self::SetScissor(_)
+                | Self::DispatchWorkgroups(_)
+                | Self::CopyBufferToBuffer(_)
+                | Self::QueueSubmit(_)
+        )
+    }
+
+    fn search_for_extensions(&self, granted: Extensions) -> Result {
         for &extension in Extension::ALL.iter().filter(|&&extension| !granted.contains(extension)) {
             if let Some(what) = extension.used_by(self, granted) {
                 return Err(extension.needed_by(what));
