@@ -56,6 +56,8 @@ impl GuestSession {
         // Once the work is in the queue, it is too late to refuse.
         let read_bytes = c.readbacks.iter().fold(0, |sum, read| read.size.saturating_add(sum));
         device.objects().check_room(slices.len(), read_bytes)?;
+        let Encoders { listed, work, .. } = &self.encoders;
+        listed.iter().try_for_each(|&key| device.check_work(&work[key].recorded))?;
 
         let orphans = self.orphans_in(self.encoders.listed.iter().copied());
         for index in 0..self.encoders.listed.len() {
