@@ -9,6 +9,8 @@ use clap::{
 use drp2::{Profile, TextureFormat, backend::BackendKind};
 use drp2_wire::Overrides;
 
+use crate::limits::LimitOptions;
+
 const EPILOGUE: &str = "\
 An INPUT is a JSON file, a capture, a .dvzr folder, or a folder of packets or of JSON frames.
 The exit status is 0 for success, 1 for a refused input or a difference, and 2 if drp2 could not try.";
@@ -43,6 +45,20 @@ pub(crate) enum Action {
     Graph(Graph),
     /// List the adapters and what they can do
     Info(Info),
+    /// Print the script that teaches a shell to complete drp2's commands and options
+    Completions { shell: clap_complete::Shell },
+}
+
+impl Action {
+    /// Whether it may open a device that draws.
+    #[cfg(all(target_os = "linux", feature = "wgpu"))]
+    pub(crate) fn may_use_gpu(&self) -> bool {
+        match self {
+            Self::Validate(validate) => validate.device.names_gpu(),
+            Self::Convert(_) | Self::Graph(_) | Self::Completions { .. } => false,
+            _ => true,
+        }
+    }
 }
 
 #[derive(Args)]
@@ -207,6 +223,12 @@ pub(crate) struct DeviceOptions {
     pub(crate) adapter: Option<String>,
 }
 
+impl DeviceOptions {
+    pub(crate) fn names_gpu(&self) -> bool {
+        self.backend.map_or(self.adapter.is_some(), BackendKind::can_draw)
+    }
+}
+
 #[derive(Args)]
 pub(crate) struct SessionOptions {
     /// Which rules apply [default: strict for a JSON file, datoviz for a folder]
@@ -218,6 +240,8 @@ pub(crate) struct SessionOptions {
     /// The format of that target [default: the one that a file's pipelines name]
     #[arg(long, value_name = "FORMAT", value_parser = texture_format)]
     pub(crate) target_format: Option<TextureFormat>,
+    #[command(flatten)]
+    pub(crate) limits: LimitOptions,
 }
 
 impl SessionOptions {

@@ -1,13 +1,13 @@
 //! Opens a device, and a session on it, as the options and the input ask.
 
 use drp2::{
-    Device, Peer, Profile, Session, SessionOptions,
+    Device, Peer, Profile, Restrictions, Session, SessionOptions,
     backend::{AnyBackend, Null},
 };
 use drp2_wire::{Metadata, error::DOCUMENT_SHAPE};
 
 use crate::{
-    args::DeviceOptions,
+    args::{self, DeviceOptions},
     outcome::{Result, Stop},
 };
 
@@ -30,8 +30,7 @@ impl<'a> Source<'a> {
 
     pub(crate) fn open(self) -> Result<AnyBackend> {
         let adapter = self.options.adapter.as_deref();
-        let wants_gpu = self.options.backend.map_or(adapter.is_some(), |kind| kind.can_draw());
-        if !self.needs_contents && !wants_gpu {
+        if !self.needs_contents && !self.options.names_gpu() {
             return Ok(Null::without_contents().into());
         }
         let named = self.options.backend.map(|kind| kind.open(adapter));
@@ -45,11 +44,17 @@ impl<'a> Source<'a> {
         self.open()
     }
 
-    pub(crate) fn connect(self, metadata: &Metadata, peer: Peer) -> Result<Session> {
+    pub(crate) fn connect(
+        self,
+        metadata: &Metadata,
+        options: &args::SessionOptions,
+        peer: Peer,
+    ) -> Result<Session> {
         let profile = metadata.profile.as_deref().map(str::parse::<Profile>).transpose();
         let profile = profile.map_err(|why| DOCUMENT_SHAPE.error().detail(why))?;
-        let device =
-            Device::restricted(self.open()?, &metadata.capabilities.clone().unwrap_or_default());
+        let asked = metadata.capabilities.clone().unwrap_or_default();
+        let restrictions = Restrictions { budgets: options.limits.budgets(), ..asked };
+        let device = Device::restricted(self.open()?, &restrictions);
         Ok(Session::new(device, SessionOptions { profile, peer }))
     }
 }

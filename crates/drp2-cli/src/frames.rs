@@ -39,6 +39,10 @@ pub(crate) struct Frames<'a> {
     owns_target: bool,
     /// Says which frame first drew past the edge of the target, and what to do about it.
     pub(crate) clipping: Option<String>,
+    /// Whether a recording that ends within a frame ends with the one before, and is not refused.
+    pub(crate) may_be_cut: bool,
+    /// Says where it did.
+    pub(crate) cut: Option<String>,
     /// How many frames have submitted work.
     count: usize,
     command_count: usize,
@@ -55,6 +59,8 @@ impl<'a> Frames<'a> {
             attachments: Attachments::default(),
             owns_target: false,
             clipping: None,
+            may_be_cut: false,
+            cut: None,
             count: 0,
             command_count: 0,
         }
@@ -66,8 +72,11 @@ impl<'a> Frames<'a> {
         if self.playback.frames == Some(self.count) {
             return Ok(None);
         }
-        let frame = self.input.next().transpose().map_err(|error| self.undecodable(error))?;
-        let Some(mut frame) = frame else { return Ok(None) };
+        let mut frame = match self.input.next() {
+            Some(Ok(frame)) => frame,
+            Some(Err(error)) => return self.undecodable(error).map(|()| None),
+            None => return Ok(None),
+        };
         if frame.submits() {
             let resize = self.playback.resizes.iter().rfind(|(first, _)| *first == self.count);
             if let Some(&(_, Size { width, height })) = resize {
@@ -125,16 +134,22 @@ impl<'a> Frames<'a> {
         }
     }
 
-    fn undecodable(&self, error: drp2_wire::Error) -> Stop {
+    /// Succeeds if the input may end here.
+    fn undecodable(&mut self, error: drp2_wire::Error) -> Result {
         let mut stop = Stop::from(error);
         if let Stop::Refused(refusal) = &mut stop
             && refusal.error.rule == RECORDING_CUT
             && self.count > 0
         {
             let (count, frames) = (self.count, counted(self.count, "whole frame"));
-            refusal.cure = Some(format!("play its {frames} with `--frames {count}`"));
+            if let (true, Some(place)) = (self.may_be_cut, &refusal.place) {
+                let problem = refusal.error.rule.problem;
+                self.cut = Some(format!("{place}: {problem}, so the run ends after {frames}"));
+                return Ok(());
+            }
+            refusal.cure = Some(format!("take its {frames} with `--frames {count}`"));
         }
-        stop
+        Err(stop)
     }
 
     /// The option that would cure a pass of the latest frame that fails for the target's size.

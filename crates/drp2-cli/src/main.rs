@@ -4,6 +4,7 @@
 
 mod args;
 mod compare;
+mod completions;
 mod conformance;
 mod connect;
 mod convert;
@@ -14,6 +15,7 @@ mod graph;
 mod headless;
 mod info;
 mod junit;
+mod limits;
 mod live;
 mod markup;
 mod outcome;
@@ -23,6 +25,7 @@ mod play;
 mod run;
 mod serve;
 mod sizing;
+mod staging;
 mod terminal;
 mod verdict;
 
@@ -32,9 +35,12 @@ use args::{Action, Arguments};
 use clap::Parser;
 
 fn main() -> ExitCode {
+    let Arguments { action } = Arguments::parse();
     #[cfg(all(target_os = "linux", feature = "wgpu"))]
-    headless::quieten_mesa();
-    let result = match Arguments::parse().action {
+    if action.may_use_gpu() {
+        headless::quieten_mesa();
+    }
+    let result = match action {
         Action::Validate(arguments) => run::validate(&arguments),
         Action::Run(arguments) => run::run(&arguments),
         Action::Conformance(arguments) => conformance::conformance(&arguments),
@@ -43,6 +49,7 @@ fn main() -> ExitCode {
         Action::Serve(arguments) => serve::serve(&arguments),
         Action::Graph(arguments) => graph::graph(&arguments),
         Action::Info(arguments) => info::info(&arguments),
+        Action::Completions { shell } => completions::completions(shell),
     };
     ExitCode::from(result.unwrap_or_else(|stop| stop.report()) as u8)
 }

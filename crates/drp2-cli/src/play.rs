@@ -74,7 +74,7 @@ impl<'a> Player<'a> {
     }
 
     pub(crate) fn new(input: Input, source: Source, playback: &'a Playback) -> Result<Self> {
-        let session = source.connect(&input.metadata, Peer::Transcript)?;
+        let session = source.connect(&input.metadata, &playback.session, Peer::Transcript)?;
         Ok(Self { session, frames: Frames::new(input, playback) })
     }
 

@@ -73,26 +73,34 @@ fn execute(arguments: &Run) -> Result<String> {
     if let (Some(live), Some(_)) = (&mut live, &player.frames.input.metadata.capabilities) {
         live.use_own_device(source)?;
     }
-    let replies = replies.map(|out| out.create().map(|file| (BufWriter::new(file), out.path)));
+    player.frames.may_be_cut = true;
+    let replies = replies.map(|out| out.create().map(|(file, it)| (BufWriter::new(file), it)));
     let (mut replies, mut lacks_shading) = (replies.transpose()?, false);
     let receive = |reply: drp2::Reply| {
-        let Some((file, path)) = &mut replies else { return Ok(()) };
+        let Some((file, draft)) = &mut replies else { return Ok(()) };
         lacks_shading |= reply.is_exact.contains(&false);
-        write_command(file, &reply.command).map_err(Stop::writing(path))
+        write_command(file, &reply.command).map_err(Stop::writing(&draft.path))
     };
-    player.play_watched(&progress, receive, |session, frame| match &mut live {
+    let played = player.play_watched(&progress, receive, |session, frame| match &mut live {
         Some(live) => live.show(session, frame.time_seconds),
         None => Ok(ControlFlow::Continue(())),
-    })?;
-    if let Some((mut file, path)) = replies {
-        file.flush().map_err(Stop::writing(&path))?;
+    });
+    // The replies before a refusal are worth keeping, but not in place of those of a whole run.
+    let is_refused = matches!(played, Err(Stop::Refused(_)));
+    if let Some((mut file, draft)) = replies
+        && (played.is_ok() || (is_refused && !draft.path.is_file()))
+    {
+        file.flush().map_err(Stop::writing(&draft.path))?;
+        drop(file);
+        draft.commit()?;
     }
+    played?;
     drop(progress);
     if lacks_shading {
         terminal::note("warning: the replies lack what shaders would write, as null runs none");
     }
-    if let Some(clipping) = &player.frames.clipping {
-        terminal::note(format_args!("warning: {clipping}"));
+    for warning in [&player.frames.clipping, &player.frames.cut].into_iter().flatten() {
+        terminal::note(format_args!("warning: {warning}"));
     }
     let adapter = player.session.device().adapter();
     let (frames, name) = (player.frames.summary(), printable(&adapter.name));

@@ -7,6 +7,7 @@ use drp2_wire::{Place, Position, error::CANVAS_SIZE};
 use serde::Serialize;
 
 use crate::{
+    limits::option_for,
     outcome::{Result, Stop},
     terminal::printable,
 };
@@ -41,8 +42,10 @@ impl Refusal {
         let profile = Profile::ALL.iter().find(|name| advice.contains(&format!("{name} profile")));
         let cure = match profile {
             Some(profile) => Some(format!("choose that profile with `--profile {profile}`")),
-            None => ([CANVAS_SIZE, NO_TARGET].contains(&error.rule))
-                .then(|| "give the target a size with `--size WxH`".to_owned()),
+            None if [CANVAS_SIZE, NO_TARGET].contains(&error.rule) => {
+                Some("give the target a size with `--size WxH`".to_owned())
+            }
+            None => option_for(&error).map(|option| format!("raise the limit with `{option}`")),
         };
         Self { error, place, cure }
     }

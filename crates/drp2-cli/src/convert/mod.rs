@@ -22,8 +22,8 @@ use crate::{
     args::{Convert, WireFormat},
     frames::{Frames, Surface},
     outcome::{Result, Status, Stop},
-    output::folder_of,
     run::announce,
+    staging::Staging,
     terminal::{Progress, shown},
 };
 
@@ -62,10 +62,8 @@ fn rewrite(arguments: &Convert) -> Result<String> {
             Error::at(NOT_ENCODABLE.error().detail("`capabilities`"), Place::file(input)).into()
         );
     }
-    // The result takes its name only when it is whole.
-    let staging = folder_of(output).and_then(tempfile::tempdir_in);
-    let staging = staging.map_err(Stop::writing(output))?;
-    let (staged, progress) = (&staging.path().join("partial"), Progress::new());
+    let staging = Staging::beside(output).map_err(Stop::writing(output))?;
+    let (staged, progress) = (&staging.path(), Progress::new());
     progress.name(input);
     match format {
         WireFormat::Json => write_json(&mut frames, staged, &progress)?,
@@ -86,7 +84,7 @@ fn rewrite(arguments: &Convert) -> Result<String> {
             })?;
         }
     }
-    fs::rename(staged, output).map_err(Stop::writing(output))?;
+    staging.commit().map_err(Stop::writing(output))?;
     Ok(format!("wrote {} to {}", frames.summary(), shown(output)))
 }
 

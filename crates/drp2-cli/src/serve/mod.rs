@@ -17,7 +17,7 @@ use crate::{
     connect::Source,
     frames::default_format,
     outcome::{Result, Status, Stop},
-    output::{Kind, Output},
+    output::{Draft, Kind, Output},
     picture::{self, Picture},
     play::Owed,
     terminal,
@@ -32,10 +32,9 @@ pub(crate) fn serve(arguments: &Serve) -> Result<Status> {
     let output = Output::optional(output.as_deref(), picture::PNG)?;
     let record = Output::optional(record.as_deref(), CAPTURE)?;
     let metadata = Metadata { profile: options.profile.clone(), ..Metadata::default() };
-    let mut session = Source::for_running(device).connect(&metadata, Peer::Live)?;
-    if let Some(record) = &record {
-        session.record_to(record.create()?)?;
-    }
+    let mut session = Source::for_running(device).connect(&metadata, options, Peer::Live)?;
+    let (file, record) = record.map(|record| record.create_growing()).transpose()?.unzip();
+    file.map(|file| session.record_to(file)).transpose()?;
     let mut server = Server {
         session,
         options,
@@ -52,6 +51,7 @@ pub(crate) fn serve(arguments: &Serve) -> Result<Status> {
     let Server { mut session, outbox, status, .. } = server;
     served.and(terminal::unless_unread(outbox.close()))?;
     session.stop_recording()?;
+    record.map(Draft::commit).transpose()?;
     session.wait_idle()?;
     if let Some(output) = &output {
         Picture::save(&mut session, output)?;

@@ -59,6 +59,9 @@ fn the_option_that_an_error_names_cures_it() {
     let text = sandbox.read("cut.dvzr/stream.jsonl");
     fs::write(sandbox.path("cut.dvzr/stream.jsonl"), &text[..text.len() - 40]).unwrap();
     cures("validate cut.dvzr", "--frames 1", "");
+    let output = sandbox.drp2("run cut.dvzr --backend null -o cut.png").exits(0);
+    output.complains("warning: cut.dvzr").complains("the run ends after 1 whole frame");
+    assert_eq!(sandbox.picture("cut.png").pixels, [[255, 124, 0, 255]; 4]);
 }
 
 #[test]

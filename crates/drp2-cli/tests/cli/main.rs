@@ -7,6 +7,8 @@ mod corpus;
 mod diagnostics;
 mod files;
 mod graph;
+mod limits;
+mod outputs;
 mod run;
 mod serve;
 mod streams;

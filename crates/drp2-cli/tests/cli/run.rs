@@ -96,6 +96,9 @@ fn a_closed_pipe_changes_no_result() {
         ("validate --json good.json bad.json", 1),
         ("validate bad.json", 1),
         ("info --backend null", 0),
+        ("completions bash", 0),
+        ("convert good.json copy.json", 0),
+        ("run good.json --backend null", 0),
         ("conformance . --backend null --junit out.xml", 1),
     ] {
         let closed = || Stdio::from(std::io::pipe().unwrap().1);
@@ -142,4 +145,45 @@ fn replies_may_come_long_after_their_submissions() {
     sandbox
         .write("in.json", &stream([buffer(1)].into_iter().chain(submits).chain(replies).collect()));
     sandbox.drp2("validate in.json").exits(0);
+}
+
+/// glibc's loader names each library as it looks for it.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[test]
+fn validate_and_convert_load_no_driver() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in.json", &drawing());
+    let loads_driver = |words: &str| {
+        let log = Output::of(sandbox.command(words).env("LD_DEBUG", "files")).exits(0).stderr;
+        assert!(log.contains("file=libc.so"), "{log}");
+        ["libvulkan", "libEGL", "libGL", "libX", "libwayland"].iter().any(|name| log.contains(name))
+    };
+    assert!(!loads_driver("validate in.json"));
+    assert!(!loads_driver("convert in.json out.json"));
+    for backend in crate::GPU_BACKENDS {
+        assert!(loads_driver(&format!("validate in.json --backend {backend}")));
+    }
+}
+
+#[cfg(all(target_os = "linux", any(feature = "vulkan", feature = "wgpu")))]
+#[test]
+fn with_no_device_the_error_says_what_to_install() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in.json", &echo());
+    let named =
+        crate::GPU_BACKENDS.iter().map(|backend| format!("run in.json --backend {backend}"));
+    for words in named.chain(["run in.json", "serve"].map(String::from)) {
+        let mut command = sandbox.command(&words);
+        command.envs(["VK_DRIVER_FILES", "VK_ICD_FILENAMES"].map(|name| (name, "none.json")));
+        Output::of(&mut command).exits(2).complains("install").complains("mesa-vulkan-drivers");
+    }
+}
+
+#[test]
+fn completions_know_the_commands_and_options() {
+    let sandbox = Sandbox::new();
+    for shell in ["bash", "zsh", "fish", "powershell", "elvish"] {
+        let output = sandbox.drp2(&format!("completions {shell}")).exits(0);
+        output.prints("conformance").prints("max-memory-size");
+    }
 }

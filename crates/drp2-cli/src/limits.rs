@@ -1,0 +1,55 @@
+//! The options that move the limits on runaway input.
+
+use bytesize::ByteSize;
+use clap::Args;
+use drp2::{Budgets, Error};
+
+const LIMITS: &str = "Limits";
+
+#[derive(Args)]
+pub(crate) struct LimitOptions {
+    /// The memory of all live buffers, textures and readbacks [default: the adapter's]
+    #[arg(long, help_heading = LIMITS, value_name = "SIZE", value_parser = size::<u64>)]
+    max_memory_size: Option<u64>,
+    /// Live objects [default: 4194304]
+    #[arg(long, help_heading = LIMITS, value_name = "N")]
+    max_objects: Option<u32>,
+    /// Commands in one encoder, up to 33554432 [default: 16777216]
+    #[arg(long, help_heading = LIMITS, value_name = "N")]
+    max_recorded_commands: Option<u32>,
+    /// Encoders and command buffers that are not submitted yet [default: 65536]
+    #[arg(long, help_heading = LIMITS, value_name = "N")]
+    max_unsubmitted_encoders: Option<u32>,
+    /// The text or SPIR-V of one shader [default: 4MiB]
+    #[arg(long, help_heading = LIMITS, value_name = "SIZE", value_parser = size::<u32>)]
+    max_shader_size: Option<u32>,
+}
+
+impl LimitOptions {
+    pub(crate) fn budgets(&self) -> Budgets {
+        Budgets {
+            max_memory_size: self.max_memory_size,
+            max_objects: self.max_objects,
+            max_recorded_commands: self.max_recorded_commands,
+            max_unsubmitted_encoders: self.max_unsubmitted_encoders,
+            max_shader_size: self.max_shader_size,
+        }
+    }
+}
+
+/// The option that moves the limit which `error` is about, if there is one.
+pub(crate) fn option_for(error: &Error) -> Option<&'static str> {
+    Some(match (error.rule.id, error.detail.as_deref().unwrap_or_default()) {
+        (_, "max_memory_size") => "--max-memory-size SIZE",
+        (_, "max_objects") => "--max-objects N",
+        (_, "max_shader_size") => "--max-shader-size SIZE",
+        (_, "max_unsubmitted_encoders") => "--max-unsubmitted-encoders N",
+        ("ENCODER_BUDGET", _) => "--max-recorded-commands N",
+        _ => return None,
+    })
+}
+
+fn size<T: TryFrom<u64>>(text: &str) -> Result<T, &'static str> {
+    let size: ByteSize = text.parse().map_err(|_| "give a size, such as 65536, 64KiB or 1.5GiB")?;
+    size.as_u64().try_into().map_err(|_| "give a size below 4GiB")
+}
