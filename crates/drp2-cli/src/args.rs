@@ -247,7 +247,7 @@ pub(crate) struct SessionOptions {
 impl SessionOptions {
     pub(crate) fn overrides(&self) -> Overrides {
         let size = self.size.map(|size| (size.width, size.height));
-        Overrides { profile: self.profile.clone(), size, format: self.target_format }
+        Overrides { profile: self.profile.clone(), size, format: self.target_format, max_frame_bytes: None }
     }
 }
 

@@ -10,8 +10,8 @@ use drp2_core::{Rule, rules};
 rules! {
     INPUT_KIND: InvalidArgument, Decode, "the folder holds no DRP2 input",
         "name a JSON file, a .dvzr recording, or a folder of .packet files or of JSON frames";
-    INPUT_SIZE: InvalidArgument, Decode, "one frame or file takes more than 2 GiB",
-        "split it into smaller frames";
+    INPUT_SIZE: InvalidArgument, Decode, "one frame or file is larger than the limit",
+        "split it into smaller frames, or raise the limit";
     TEXT_ENCODING: InvalidArgument, Decode, "the file is not UTF-8 text",
         "save it as UTF-8; for packets or a recording, name their folder";
     JSON_SYNTAX: InvalidArgument, Decode, "the text is not valid JSON",

@@ -9,9 +9,9 @@ use std::{
 use drp2_core::TextureFormat;
 
 use crate::{
-    Error, Frame, Place, Result, Target, dvzr,
+    Error, Frame, MAX_FRAME_BYTES, Place, Result, Target, dvzr,
     error::INPUT_KIND,
-    json::{Annotations, Dialect, Document, Metadata, lines},
+    json::{Annotations, Dialect, Document, Metadata, lines, long::LongDocument},
     packet,
     source::FileReader,
 };
@@ -28,9 +28,16 @@ pub struct Overrides {
     pub size: Option<(u32, u32)>,
     /// The target's format.
     pub format: Option<TextureFormat>,
+    /// Another limit than [`MAX_FRAME_BYTES`].
+    pub max_frame_bytes: Option<u64>,
 }
 
 impl Overrides {
+    /// The most bytes that one frame, or one file that is read whole, may take.
+    pub fn limit_bytes(&self) -> u64 {
+        self.max_frame_bytes.unwrap_or(MAX_FRAME_BYTES)
+    }
+
     /// Lays these over an input's metadata, and returns the dialect that its JSON may then use.
     fn apply(&self, metadata: &mut Metadata) -> Dialect {
         let own = metadata.target;
@@ -76,21 +83,24 @@ pub struct Input {
 impl Input {
     /// Opens whichever kind of input is at `path`.
     pub fn open(path: impl AsRef<Path>, overrides: &Overrides) -> Result<Self> {
-        let path = path.as_ref();
+        let (path, limit_bytes) = (path.as_ref(), overrides.limit_bytes());
         if path.is_dir() {
             return Self::open_folder(path, overrides);
         }
         let parent = path.parent().unwrap_or(Path::new(""));
         if path.ends_with(dvzr::STREAM_FILE) && parent.join(dvzr::MANIFEST_FILE).is_file() {
-            return Ok(Self::native(dvzr::Reader::open(parent)?, overrides));
+            return Ok(Self::native(dvzr::Reader::open(parent, limit_bytes)?, overrides));
         }
-        let mut file = FileReader::open(path)?;
+        let mut file = FileReader::open(path, limit_bytes)?;
         if has_extension(path, packet::EXTENSION) {
-            Ok(Self::native(packet::Files::new(vec![path.to_owned()]), overrides))
+            Ok(Self::native(packet::Files::new(vec![path.to_owned()], limit_bytes), overrides))
         } else if has_extension(path, "jsonl") || lines::is_lines(file.peek()?) {
             let mut reader = lines::Reader::new(file)?;
             reader.dialect = overrides.apply(&mut reader.metadata);
             Ok(Self::new(reader.metadata.clone(), reader))
+        } else if let Some(mut document) = LongDocument::open(&file) {
+            document.dialect = overrides.apply(&mut document.metadata);
+            Ok(Self::new(document.metadata.clone(), document))
         } else {
             Ok(Self::from_document(Document::read(file)?, overrides))
         }
@@ -102,17 +112,22 @@ impl Input {
     }
 
     fn open_folder(folder: &Path, overrides: &Overrides) -> Result<Self> {
+        let limit_bytes = overrides.limit_bytes();
         if folder.join(dvzr::STREAM_FILE).is_file() {
-            return Ok(Self::native(dvzr::Reader::open(folder)?, overrides));
+            return Ok(Self::native(dvzr::Reader::open(folder, limit_bytes)?, overrides));
         }
         let packets = files_in(folder, packet::EXTENSION)?;
         if !packets.is_empty() {
-            return Ok(Self::native(packet::Files::new(packets), overrides));
+            return Ok(Self::native(packet::Files::new(packets, limit_bytes), overrides));
+        }
+        if folder.join(dvzr::MANIFEST_FILE).is_file() && has_extension(folder, "dvzr") {
+            let error = INPUT_KIND.error().detail("the recording has lost its stream.jsonl");
+            return Err(Error::at(error, Place::file(folder)));
         }
         let mut files = VecDeque::from(files_in(folder, "json")?);
         let first = files.pop_front();
         let first = first.ok_or_else(|| Error::at(INPUT_KIND.error(), Place::file(folder)))?;
-        let mut document = Document::open(first)?;
+        let mut document = Document::open_within(first, limit_bytes)?;
         document.metadata.profile.get_or_insert_with(|| DATOVIZ_PROFILE.to_owned());
         Ok(Self::documents(document, files, overrides))
     }
@@ -129,6 +144,7 @@ impl Input {
             frame_count: 0,
             dialect,
             target,
+            limit_bytes: overrides.limit_bytes(),
         };
         Self::new(metadata, documents)
     }
@@ -212,13 +228,14 @@ struct Documents {
     frame_count: usize,
     dialect: Dialect,
     target: Option<Target>,
+    limit_bytes: u64,
 }
 
 impl FrameSource for Documents {
     fn next_frame(&mut self, first_index: usize) -> Result<Option<Frame>> {
         if self.decoded.is_empty() {
-            let next =
-                self.first.take().map(Ok).or_else(|| self.unread.pop_front().map(Document::open));
+            let open = |path| Document::open_within(path, self.limit_bytes);
+            let next = self.first.take().map(Ok).or_else(|| self.unread.pop_front().map(open));
             let Some(mut document) = next.transpose()? else { return Ok(None) };
             document.metadata.target = self.target;
             self.decoded = document.decode_from(first_index, self.dialect)?.into();

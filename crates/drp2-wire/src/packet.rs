@@ -216,26 +216,27 @@ fn write_record(
 pub(crate) struct Files {
     unread: VecDeque<PathBuf>,
     count: usize,
+    limit_bytes: u64,
 }
 
 impl Files {
-    pub(crate) fn new(paths: Vec<PathBuf>) -> Self {
-        Self { count: paths.len(), unread: paths.into() }
+    pub(crate) fn new(paths: Vec<PathBuf>, limit_bytes: u64) -> Self {
+        Self { count: paths.len(), unread: paths.into(), limit_bytes }
     }
 }
 
 impl FrameSource for Files {
     fn next_frame(&mut self, first_index: usize) -> Result<Option<Frame>> {
         let (mut packets, mut arenas, mut size_bytes) = (Vec::new(), Vec::new(), 0);
+        let read = |path: &Path| FileReader::open(path, self.limit_bytes)?.read_all();
         while let Some(path) = self.unread.pop_front() {
-            let (source, packet) = (Source::binary(&path), FileReader::open(&path)?.read_all()?);
+            let (source, packet) = (Source::binary(&path), read(&path)?);
             let header = Header::of(&packet).map_err(|error| source.refuse(error, 0))?;
             let arena_path = path.with_extension(ARENA_EXTENSION);
             let has_arena = header.arena_bytes > 0 && arena_path.is_file();
-            let arena =
-                if has_arena { FileReader::open(&arena_path)?.read_all()? } else { Vec::new() };
+            let arena = if has_arena { read(&arena_path)? } else { Vec::new() };
             size_bytes += (packet.len() + arena.len()) as u64;
-            within_limit(&path, size_bytes)?;
+            within_limit(&path, size_bytes, self.limit_bytes)?;
             packets.push((source, packet));
             arenas.push(arena);
             if header.kind == FRAME_KIND {

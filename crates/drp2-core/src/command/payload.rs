@@ -13,7 +13,7 @@ pub struct Bytes<'a>(pub Cow<'a, [u8]>);
 
 impl Bytes<'_> {
     /// Decodes standard, padded base64.
-    pub fn from_base64<E: de::Error>(text: &str) -> Result<Self, E> {
+    pub fn from_base64<E: de::Error>(text: impl AsRef<[u8]>) -> Result<Self, E> {
         let bytes = STANDARD.decode_to_vec(text);
         bytes.map(Self::from).map_err(|_| E::custom("the data is not standard, padded base64"))
     }
@@ -65,8 +65,13 @@ impl<'de> Deserialize<'de> for Bytes<'_> {
             fn visit_str<E: de::Error>(self, text: &str) -> Result<Self::Value, E> {
                 Bytes::from_base64(text)
             }
+
+            fn visit_bytes<E: de::Error>(self, text: &[u8]) -> Result<Self::Value, E> {
+                Bytes::from_base64(text)
+            }
         }
-        deserializer.deserialize_str(Base64)
+        // Asking for bytes lets a decoder leave all checks of the text to base64.
+        deserializer.deserialize_bytes(Base64)
     }
 }
 
@@ -99,7 +104,7 @@ pub(super) fn decode_spirv<E: de::Error>(mut command: Command<'_>) -> Result<Com
     if let Command::CreateShaderModule(module) = &mut command
         && let (ShaderFormat::Spirv, ShaderCode::Text(text)) = (module.format, &module.code)
     {
-        module.code = ShaderCode::Binary(Bytes::from_base64(text)?);
+        module.code = ShaderCode::Binary(Bytes::from_base64(text.as_bytes())?);
     }
     Ok(command)
 }

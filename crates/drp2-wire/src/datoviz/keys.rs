@@ -13,18 +13,32 @@ use super::{
     bytes::TEXT_BYTES,
     field::{Cursor, Reader, Scalar, Writer, fits},
 };
-use crate::json::{self, Text};
+use crate::{
+    error::RECORDING_LINE,
+    json::{self, Text, quick},
+};
 
 /// The keys of one line. As in Datoviz, those that no field asks for are ignored.
 #[derive(Default)]
 pub(crate) struct Record<'a> {
-    fields: Vec<(Text<'a>, &'a RawValue)>,
+    fields: Vec<(Text<'a>, &'a str)>,
     /// Where the next search starts. Keys are mostly asked for in the order that they are written.
     next: Cell<usize>,
 }
 
 impl<'a> Record<'a> {
-    fn get(&self, key: &str) -> Option<&'a RawValue> {
+    /// Becomes the record of `line`.
+    pub(crate) fn read(&mut self, line: &'a str) -> Result<(), json::Fault> {
+        self.fields.clear();
+        self.next.set(0);
+        if quick::members(line, |key, value| self.fields.push((Text(key.into()), value))).is_none()
+        {
+            *self = json::parse(line, RECORDING_LINE)?;
+        }
+        Ok(())
+    }
+
+    fn get(&self, key: &str) -> Option<&'a str> {
         let mut order = (self.next.get()..self.fields.len()).chain(0..self.next.get());
         let index = order.find(|&index| self.fields[index].0.0 == key)?;
         self.next.set(index);
@@ -46,8 +60,8 @@ impl<'de> Visitor<'de> for Record<'de> {
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
-        while let Some(field) = map.next_entry()? {
-            self.fields.push(field);
+        while let Some((key, value)) = map.next_entry::<_, &RawValue>()? {
+            self.fields.push((key, value.get()));
         }
         Ok(self)
     }
@@ -105,7 +119,8 @@ impl<L> Cursor for Keyed<L> {
 
 impl<'a> Keyed<Record<'a>> {
     pub(crate) fn optional<T: Deserialize<'a>>(&self, key: &str) -> Result<Option<T>> {
-        let value = self.line.get(key).map(|raw| json::parse(raw.get(), COMMAND_SHAPE));
+        let parse = |text| quick::value(text).map_or_else(|| json::parse(text, COMMAND_SHAPE), Ok);
+        let value = self.line.get(key).map(parse);
         value.transpose().map_err(|json::Fault { error, .. }| {
             let detail = format!("`{key}`: {}", error.detail.as_deref().unwrap_or_default());
             error.detail(detail)
@@ -126,7 +141,7 @@ impl Reader for Keyed<Record<'_>> {
 
     fn scalar<T: Scalar>(&mut self) -> Result<T> {
         self.spell_key();
-        let plain = self.line.get(&self.key).and_then(|raw| raw.get().parse().ok());
+        let plain = self.line.get(&self.key).and_then(|text| text.parse().ok());
         plain.map_or_else(|| self.required(&self.key), Ok)
     }
 

@@ -12,18 +12,18 @@ use serde::Deserialize;
 
 use super::{COMMAND_BLOB_BYTES, STREAM_FILE, VERSION};
 use crate::{
-    Frame, MAX_FRAME_BYTES, Result,
+    Frame, Result,
     datoviz::{
         self,
         bytes::ByteReader,
         field::Field,
         keys::{Keyed, Record},
     },
-    error::{FORMAT_VERSION, INPUT_SIZE, RECORDING_BLOB, RECORDING_CUT, RECORDING_LINE},
+    error::{FORMAT_VERSION, RECORDING_BLOB, RECORDING_CUT, RECORDING_LINE},
     frame::Origins,
     input::FrameSource,
     json::{self, Text},
-    source::{FileReader, Source},
+    source::{FileReader, Source, too_large},
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -36,14 +36,14 @@ enum LineKind {
 }
 
 /// Whether a line is the record of a frame, or of the end.
-fn closes_frame(line: &str) -> bool {
+fn closes_frame(line: &[u8]) -> bool {
     #[derive(Deserialize)]
     struct Typed {
         r#type: LineKind,
     }
-    !line.starts_with(r#"{"type":"command""#)
-        && json::parse::<Typed>(line, RECORDING_LINE)
-            .is_ok_and(|line| matches!(line.r#type, LineKind::Frame | LineKind::End))
+    let typed = || json::parse::<Typed>(str::from_utf8(line).ok()?, RECORDING_LINE).ok();
+    !line.starts_with(br#"{"type":"command""#)
+        && typed().is_some_and(|line| matches!(line.r#type, LineKind::Frame | LineKind::End))
 }
 
 pub(crate) struct Reader {
@@ -54,8 +54,8 @@ pub(crate) struct Reader {
 }
 
 impl Reader {
-    pub(crate) fn open(folder: &Path) -> Result<Self> {
-        let stream = FileReader::open(&folder.join(STREAM_FILE))?;
+    pub(crate) fn open(folder: &Path, limit_bytes: u64) -> Result<Self> {
+        let stream = FileReader::open(&folder.join(STREAM_FILE), limit_bytes)?;
         Ok(Self { folder: folder.to_owned(), stream, has_begun: false, has_ended: false })
     }
 }
@@ -75,7 +75,7 @@ impl FrameSource for Reader {
             return source.require_blank(|| RECORDING_CUT.error()).map(|()| None);
         }
         self.has_begun = true;
-        let mut frame = FrameDecoder::new(&self.folder, first_index);
+        let mut frame = FrameDecoder::new(&self.folder, first_index, self.stream.limit_bytes);
         frame.read_lines(&source)?;
         self.has_ended = frame.has_ended;
         if frame.has_ended && frame.commands.is_empty() {
@@ -98,24 +98,31 @@ struct FrameDecoder<'a> {
     commands: Vec<Command<'static>>,
     offsets: Vec<usize>,
     blob_bytes: u64,
+    limit_bytes: u64,
     time_seconds: Option<f64>,
     has_ended: bool,
 }
 
 impl<'a> FrameDecoder<'a> {
-    fn new(folder: &'a Path, first_index: usize) -> Self {
+    fn new(folder: &'a Path, first_index: usize, limit_bytes: u64) -> Self {
         let (commands, offsets, blob_bytes, time_seconds, has_ended) = Default::default();
-        Self { folder, first_index, commands, offsets, blob_bytes, time_seconds, has_ended }
+        Self {
+            folder,
+            first_index,
+            commands,
+            offsets,
+            blob_bytes,
+            limit_bytes,
+            time_seconds,
+            has_ended,
+        }
     }
 
     fn read_lines(&mut self, source: &Source) -> Result {
         let mut record = Keyed::new(Record::default());
         for line in source.filled_lines() {
-            json::parse(line, RECORDING_LINE)
-                .and_then(|fields| {
-                    record.line = fields;
-                    Ok(self.read_record(&mut record, source.offset_of(line))?)
-                })
+            (record.line.read(line))
+                .and_then(|()| Ok(self.read_record(&mut record, source.offset_of(line))?))
                 .map_err(|fault| fault.within(source, line))?;
         }
         Ok(())
@@ -188,7 +195,7 @@ impl<'a> FrameDecoder<'a> {
         let (path, actual) = find_blob(self.folder, Path::new(name)).map_err(|why| refuse(&why))?;
         require!(actual == size_bytes, refuse(&"its size in bytes").expected(size_bytes, actual));
         self.blob_bytes = self.blob_bytes.saturating_add(size_bytes);
-        require!(self.blob_bytes <= MAX_FRAME_BYTES, INPUT_SIZE.error());
+        require!(self.blob_bytes <= self.limit_bytes, too_large(self.limit_bytes));
         let bytes = fs::read(path).map_err(|why| refuse(&why))?;
         require!(bytes.len() as u64 == size_bytes, refuse(&"it changed while it was read"));
         Ok(bytes)

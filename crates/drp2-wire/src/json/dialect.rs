@@ -1,7 +1,7 @@
 //! Rewrites the spellings of Datoviz's JSON exports and browser streams into standard DRP2.
 //!
-//! The strict decoder always reads a command first, and again afterwards, so standard commands
-//! pay nothing for this and the dialect loosens no other rule.
+//! The [quick] decoder knows the frequent ones. For any other, the strict decoder reads a command
+//! first, and again afterwards, so the dialect loosens no other rule.
 
 use std::io::Read;
 
@@ -16,16 +16,18 @@ use drp2_core::{
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::{Fault, decode_standard, parse, strict::UniqueKeys};
+use super::{
+    Fault, decode_standard, parse,
+    quick::{self, Decoded},
+    strict::UniqueKeys,
+};
 use crate::{
-    MAX_FRAME_BYTES, Target,
-    datoviz::scissor_pixels,
-    error::{CANVAS_SIZE, INPUT_SIZE},
-    input::DATOVIZ_PROFILE,
+    Target, TargetFormat, datoviz::scissor_pixels, error::CANVAS_SIZE, input::DATOVIZ_PROFILE,
+    source::too_large,
 };
 
 /// The format that `"canvas"` stands for when nothing names another.
-pub(super) const CANVAS_FORMAT: TextureFormat = TextureFormat::Rgba8Unorm;
+const CANVAS_FORMAT: TextureFormat = TextureFormat::Rgba8Unorm;
 
 /// Which spellings JSON commands may use.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -42,6 +44,41 @@ impl Dialect {
     pub fn of_profile(name: Option<&str>) -> Self {
         if name == Some(DATOVIZ_PROFILE) { Self::Datoviz } else { Self::Standard }
     }
+
+    /// Gives a command the meaning that it has in this dialect.
+    #[inline]
+    pub(super) fn interpret(self, mut command: Command<'_>) -> Command<'_> {
+        if let (Self::Datoviz, Command::CreateBindGroup(group)) = (self, &mut command) {
+            // To Datoviz, size 0 is the rest of the buffer.
+            group.entries.iter_mut().for_each(|entry| entry.size = entry.size.filter(|&n| n > 0));
+        }
+        command
+    }
+}
+
+/// What `"canvas"` stands for among the commands with these texts: the target, in the format that
+/// other pipelines draw to it with.
+pub(super) fn canvas_of(
+    target: Option<Target>,
+    texts: impl Iterator<Item = impl AsRef<str>>,
+    limit_bytes: u64,
+) -> Option<Target> {
+    let (target, mut declared) = (target?, TargetFormat::default());
+    let mut decoder = Decoder::new(Dialect::Datoviz, limit_bytes);
+    let mut commands = (texts.filter(|text| !text.as_ref().contains("\"canvas\"")))
+        .filter_map(|text| decoder.decode(text.as_ref(), || None).ok());
+    let format = target.format.or_else(|| commands.find_map(|c| declared.observe([&c])));
+    Some(Target { format: Some(format.unwrap_or(CANVAS_FORMAT)), ..target })
+}
+
+/// The fields that a command of this name may leave out.
+#[inline]
+pub(super) fn zero_by_default(name: &str) -> &'static [&'static str] {
+    match name {
+        "Draw" => &["first_vertex", "first_instance"],
+        "DrawIndexed" => &["first_index", "base_vertex", "first_instance"],
+        _ => &[],
+    }
 }
 
 /// The datoviz profile, if a stream's `first` command asks for it. A session would find that out
@@ -56,26 +93,40 @@ pub(super) struct Decoder {
     dialect: Dialect,
     /// Counted so that a small file cannot unpack to more than a large one may hold.
     unpacked_bytes: u64,
+    limit_bytes: u64,
 }
 
 impl Decoder {
-    pub(super) fn new(dialect: Dialect) -> Self {
-        Self { dialect, unpacked_bytes: 0 }
+    pub(super) fn new(dialect: Dialect, limit_bytes: u64) -> Self {
+        Self { dialect, unpacked_bytes: 0, limit_bytes }
     }
 
     /// `canvas` is only called for a command that is not standard.
+    #[inline]
     pub(super) fn decode(
         &mut self,
         text: &str,
         canvas: impl FnOnce() -> Option<Target>,
     ) -> Result<Command<'static>, Fault> {
-        let mut command =
-            decode_standard(text).or_else(|fault| self.decode_refused(text, fault, canvas()))?;
-        if let (Dialect::Datoviz, Command::CreateBindGroup(group)) = (self.dialect, &mut command) {
-            // To Datoviz, size 0 is the rest of the buffer.
-            group.entries.iter_mut().for_each(|entry| entry.size = entry.size.filter(|&n| n > 0));
-        }
-        Ok(command)
+        let is_space = |byte| matches!(byte, b' ' | b'\t' | b'\r' | b'\n');
+        let whole =
+            quick::command(text).filter(|&(_, length)| text[length..].bytes().all(is_space));
+        self.settle(whole.map(|(decoded, _)| decoded), text, canvas)
+    }
+
+    /// As [`decode`](Self::decode), given what a first look made of `text`.
+    #[inline]
+    pub(super) fn settle(
+        &mut self,
+        decoded: Option<Decoded>,
+        text: &str,
+        canvas: impl FnOnce() -> Option<Target>,
+    ) -> Result<Command<'static>, Fault> {
+        let command = match decoded {
+            Some(it) if !it.is_dialect || self.dialect == Dialect::Datoviz => it.command,
+            _ => decode_standard(text).or_else(|why| self.decode_refused(text, why, canvas()))?,
+        };
+        Ok(self.dialect.interpret(command))
     }
 
     /// Gives a second chance to a command that the strict decoder refused with `fault`.
@@ -114,10 +165,12 @@ impl Decoder {
 
     fn unpack(&mut self, data: &mut Bytes, size_bytes: u64) -> drp2_core::Result {
         self.unpacked_bytes = self.unpacked_bytes.saturating_add(size_bytes);
-        require!(self.unpacked_bytes <= MAX_FRAME_BYTES, INPUT_SIZE.error());
+        require!(self.unpacked_bytes <= self.limit_bytes, too_large(self.limit_bytes));
         let mut bytes = Vec::new();
-        (flate2::bufread::GzDecoder::new(&**data).take(size_bytes + 1).read_to_end(&mut bytes))
-            .map_err(|why| FIELD_VALUE.error().detail(format_args!("`data`: {why}")))?;
+        (flate2::bufread::GzDecoder::new(&**data)
+            .take(size_bytes.saturating_add(1))
+            .read_to_end(&mut bytes))
+        .map_err(|why| FIELD_VALUE.error().detail(format_args!("`data`: {why}")))?;
         require!(
             bytes.len() as u64 == size_bytes,
             FIELD_VALUE.error().detail("`uncompressed_size` is not the size of `data`")
@@ -159,16 +212,16 @@ fn rewrite(text: &str, canvas: Option<Target>) -> Option<Rewritten> {
             }
             _ => return None,
         },
-        "Draw" => default_to_zero(&mut command, &["first_vertex", "first_instance"]),
-        "DrawIndexed" => {
-            default_to_zero(&mut command, &["first_index", "base_vertex", "first_instance"]);
-        }
         "SetScissor" => round_scissor(&mut command)?,
         "QueueSubmit" if !original.contains_key("command_buffer_ids") => {
             let id = command.remove("command_buffer_id")?;
             command.insert("command_buffer_ids".into(), json!([id]));
         }
-        _ => {}
+        name => {
+            for &field in zero_by_default(name) {
+                command.entry(field).or_insert(json!(0));
+            }
+        }
     }
     (command != original).then(|| Rewritten { text: Value::Object(command).to_string(), ..result })
 }
@@ -177,12 +230,6 @@ fn rewrite(text: &str, canvas: Option<Target>) -> Option<Rewritten> {
 fn replace(field: Option<&mut Value>, spelling: impl Into<Value>, standard: Value) -> bool {
     let spelling = spelling.into();
     field.filter(|field| **field == spelling).map(|field| *field = standard).is_some()
-}
-
-fn default_to_zero(command: &mut Map<String, Value>, fields: &[&str]) {
-    for &field in fields {
-        command.entry(field).or_insert(json!(0));
-    }
 }
 
 fn pipeline(command: &mut Map<String, Value>, canvas: TextureFormat) -> Option<()> {

@@ -1,83 +1,25 @@
 //! A whole stream as one JSON value: an array of commands, or an object shaped like a fixture.
 
-use std::{
-    cell::LazyCell,
-    collections::BTreeMap,
-    io::{self, Write},
-    ops::Range,
-    path::Path,
-    sync::Arc,
-};
+use std::{cell::LazyCell, ops::Range, path::Path, sync::Arc};
 
-use drp2_core::{Command, Restrictions, command::Version};
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use serde_json::value::RawValue;
+use drp2_core::Command;
+use serde::de::DeserializeOwned;
 
 use super::{
-    Decoder, Dialect,
-    dialect::{CANVAS_FORMAT, requested_profile},
+    Annotations, Decoder, Dialect, Metadata,
+    dialect::{canvas_of, requested_profile},
+    envelope::{Envelope, FrameStart, annotations_in},
     parse,
+    scan::Scan,
 };
 use crate::{
-    Frame, Result, Target, TargetFormat,
+    Frame, MAX_FRAME_BYTES, Result,
     error::DOCUMENT_SHAPE,
     frame::Origins,
-    source::{FileReader, Source},
+    source::{FileReader, Source, span_in},
 };
 
-/// What an input says about how to run it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Metadata {
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub name: Option<String>,
-    /// The name of the session profile that it is written for.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub profile: Option<String>,
-    /// The target that it draws to, if it does not create one.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub target: Option<Target>,
-    /// The lesser device that it must be run on.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub capabilities: Option<Restrictions>,
-}
-
-/// The keys of a document that have no effect on how it runs, such as `description` and `expected`.
-pub type Annotations = BTreeMap<String, Box<RawValue>>;
-
-/// The keys that [`DocumentWriter`] writes from what was decoded.
-const OWN_KEYS: [&str; 8] =
-    ["version", "name", "profile", "target", "canvas", "capabilities", "commands", "frames"];
-
-/// Other keys, such as `description`, are for people, and are ignored.
-#[derive(Default, Deserialize)]
-#[serde(expecting = "an object or an array")]
-struct Envelope<'a> {
-    #[serde(borrow)]
-    commands: Vec<&'a RawValue>,
-    #[serde(default)]
-    expected: Option<&'a RawValue>,
-    #[serde(default)]
-    frames: Vec<FrameStart>,
-    #[serde(default)]
-    name: Option<String>,
-    #[serde(default)]
-    profile: Option<String>,
-    #[serde(default, alias = "canvas")]
-    target: Option<Target>,
-    #[serde(default)]
-    capabilities: Option<Restrictions>,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-struct FrameStart {
-    first_command: usize,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    t_present: Option<f64>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    target: Option<Target>,
-}
-
-/// A JSON stream that is well formed, and whose commands are yet to be decoded.
+/// A JSON stream that is well formed, and whose commands have yet to be judged.
 ///
 /// ```
 /// use drp2_wire::json::{Dialect, Document};
@@ -91,52 +33,81 @@ struct FrameStart {
 pub struct Document {
     pub metadata: Metadata,
     source: Arc<Source>,
-    commands: Vec<Range<usize>>,
+    commands: Commands,
     expected: Option<Range<usize>>,
     frames: Vec<FrameStart>,
+    limit_bytes: u64,
+}
+
+/// What one pass over the text makes of its commands, before their dialect and target are known.
+#[derive(Debug, Default)]
+struct Commands {
+    spans: Vec<Range<usize>>,
+    /// `None` for those that wait for the [`Decoder`].
+    decoded: Vec<Option<Command<'static>>>,
+    has_dialect: bool,
+}
+
+impl Commands {
+    /// Also returns the document without its commands, and where they were.
+    fn scan(text: &str) -> Option<(Self, String, Range<usize>)> {
+        let (mut scan, mut commands) = (Scan::of_text(text).ok()?, Self::default());
+        while let Some(element) = scan.next_command().ok()? {
+            commands.spans.push(element.span());
+            commands.has_dialect |= element.value.as_ref().is_some_and(|it| it.is_dialect);
+            commands.decoded.push(element.value.map(|decoded| decoded.command));
+        }
+        let (envelope, gap) = scan.into_envelope().ok()?;
+        Some((commands, envelope, gap))
+    }
 }
 
 impl Document {
-    /// Reads a file.
+    /// Reads a file of up to [`MAX_FRAME_BYTES`].
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Self::read(FileReader::open(path.as_ref())?)
+        Self::open_within(path, MAX_FRAME_BYTES)
+    }
+
+    /// Reads a file, with another limit on its size and on that of its unpacked data.
+    pub fn open_within(path: impl AsRef<Path>, limit_bytes: u64) -> Result<Self> {
+        Self::read(FileReader::open(path.as_ref(), limit_bytes)?)
     }
 
     /// Reads text that is in no file.
     pub fn parse(text: impl Into<String>) -> Result<Self> {
-        Self::from_source(Source::lines(Path::new(""), 1, text.into()))
+        Self::from_source(Source::lines(Path::new(""), 1, text.into()), MAX_FRAME_BYTES)
     }
 
     pub(crate) fn read(file: FileReader) -> Result<Self> {
-        let path = file.path.clone();
-        Self::from_source(Source::whole(&path, file.read_all()?)?)
+        let (path, limit_bytes) = (file.path.clone(), file.limit_bytes);
+        Self::from_source(Source::whole(&path, file.read_all()?)?, limit_bytes)
     }
 
-    fn from_source(source: Source) -> Result<Self> {
+    fn from_source(source: Source, limit_bytes: u64) -> Result<Self> {
         let text = source.text.as_str();
-        let envelope = if text.trim_ascii_start().starts_with('[') {
-            parse(text, DOCUMENT_SHAPE).map(|commands| Envelope { commands, ..Envelope::default() })
-        } else {
-            parse(text, DOCUMENT_SHAPE)
+        let (mut commands, rest, mut gap) = Commands::scan(text).unwrap_or_default();
+        let (mut envelope, parsed) = match Envelope::parse(&rest) {
+            Ok(envelope) => (envelope, rest.as_str()),
+            // Only all of the text can say where it is at fault.
+            Err(_) => {
+                let whole = Envelope::parse(text).map_err(|fault| fault.within(&source, text))?;
+                let spans: Vec<_> =
+                    whole.commands.iter().map(|it| span_in(text, it.get())).collect();
+                commands = Commands { decoded: vec![None; spans.len()], spans, has_dialect: false };
+                gap = 0..0;
+                (whole, text)
+            }
         };
-        let Envelope { commands, expected, frames, name, profile, target, capabilities } =
-            envelope.map_err(|fault| fault.within(&source, text))?;
-        if !frames.iter().map(|frame| frame.first_command).chain([commands.len()]).is_sorted() {
-            let detail = "each `first_command` in `frames` must be in order and within `commands`";
-            return Err(source.refuse(DOCUMENT_SHAPE.error().detail(detail), 0));
-        }
-        let profile = profile.or_else(|| requested_profile(commands.first()?.get()));
-        let span = |raw: &RawValue| {
-            let start = source.offset_of(raw.get());
-            start..start + raw.get().len()
-        };
-        Ok(Self {
-            metadata: Metadata { name, profile, target, capabilities },
-            commands: commands.into_iter().map(span).collect(),
-            expected: expected.map(span),
-            frames,
-            source: Arc::new(source),
-        })
+        let expected = envelope.expected.map(|expected| {
+            let span = span_in(parsed, expected.get());
+            let shift = if span.start < gap.start { 0 } else { gap.len() };
+            span.start + shift..span.end + shift
+        });
+        let frames = envelope.take_frames(commands.spans.len());
+        let frames = frames.map_err(|error| source.refuse(error, 0))?;
+        let first = commands.spans.first().cloned();
+        let metadata = envelope.into_metadata(|| requested_profile(&text[first?]));
+        Ok(Self { metadata, source: Arc::new(source), commands, expected, frames, limit_bytes })
     }
 
     /// Decodes a fixture's `expected`, whose shape is up to whoever runs it.
@@ -148,115 +119,47 @@ impl Document {
 
     /// Reads the text again, for the keys that nothing else here keeps.
     pub fn annotations(&self) -> Annotations {
-        // An array of commands has none.
-        let all: BTreeMap<String, &RawValue> =
-            serde_json::from_str(&self.source.text).unwrap_or_default();
-        let others = all.into_iter().filter(|(key, _)| !OWN_KEYS.contains(&key.as_str()));
-        others.map(|(key, value)| (key, value.to_owned())).collect()
+        annotations_in(&self.source.text)
     }
 
     /// Decodes every command, or none. There is one frame unless the document lists `frames`.
-    pub fn decode(&self, dialect: Dialect) -> Result<Vec<Frame>> {
+    pub fn decode(self, dialect: Dialect) -> Result<Vec<Frame>> {
         self.decode_from(0, dialect)
     }
 
-    /// Decodes a document that continues a stream of `first_index` earlier commands.
-    pub(crate) fn decode_from(&self, first_index: usize, dialect: Dialect) -> Result<Vec<Frame>> {
-        let mut commands = self.decode_commands(first_index, dialect)?;
-        let mut frame_from = |start: usize| {
-            let spans = &self.commands[start..commands.len()];
-            let origins = Origins::of(self.source.clone(), spans.iter().map(|s| s.start).collect());
-            let tail =
-                if start == 0 { std::mem::take(&mut commands) } else { commands.split_off(start) };
-            Frame::new(first_index + start, tail, origins)
-        };
-        let mut frames = Vec::new();
-        for start in self.frames.iter().rev() {
-            let mut frame = frame_from(start.first_command);
-            (frame.target, frame.time_seconds) = (start.target, start.t_present);
-            frames.push(frame);
-        }
-        if self.frames.first().is_none_or(|first| first.first_command > 0) {
-            frames.push(frame_from(0));
-        }
+    /// Decodes a document that continues a stream of `earlier` commands.
+    pub(crate) fn decode_from(mut self, earlier: usize, dialect: Dialect) -> Result<Vec<Frame>> {
+        let mut commands = self.take_commands(earlier, dialect)?;
+        let frames = self.frames.iter().rev().map(|start| {
+            let first = start.first_command;
+            let offsets = self.commands.spans[first..commands.len()].iter().map(|span| span.start);
+            let origins = Origins::of(self.source.clone(), offsets.collect());
+            let own =
+                if first == 0 { std::mem::take(&mut commands) } else { commands.split_off(first) };
+            start.frame(earlier, own, origins)
+        });
+        let mut frames: Vec<_> = frames.collect();
         frames.reverse();
         Ok(frames)
     }
 
-    fn decode_commands(&self, first: usize, dialect: Dialect) -> Result<Vec<Command<'static>>> {
-        let texts = || self.commands.iter().map(|span| &self.source.text[span.clone()]);
-        let mut commands = Vec::with_capacity(self.commands.len());
-        let (mut decoder, canvas) = (Decoder::new(dialect), LazyCell::new(|| self.canvas(texts())));
-        for (index, text) in (first..).zip(texts()) {
-            let command = decoder.decode(text, || *canvas);
-            commands.push(command.map_err(|f| f.in_command(index).within(&self.source, text))?);
+    fn take_commands(&mut self, earlier: usize, dialect: Dialect) -> Result<Vec<Command<'static>>> {
+        let mut decoded = std::mem::take(&mut self.commands.decoded);
+        if self.commands.has_dialect && dialect == Dialect::Standard {
+            decoded.fill(None);
         }
-        Ok(commands)
-    }
-
-    /// What `"canvas"` stands for: the target, in the format that other pipelines draw to it with.
-    fn canvas<'a>(&self, texts: impl Iterator<Item = &'a str>) -> Option<Target> {
-        let mut target = self.metadata.target?;
-        let mut declared = TargetFormat::default();
-        let mut decoder = Decoder::new(Dialect::Datoviz);
-        let mut commands = (texts.filter(|text| !text.contains("\"canvas\"")))
-            .filter_map(|text| decoder.decode(text, || None).ok());
-        let format = target.format.or_else(|| commands.find_map(|c| declared.observe([&c])));
-        target.format = Some(format.unwrap_or(CANVAS_FORMAT));
-        Some(target)
-    }
-}
-
-/// Writes a [`Document`] frame by frame, one command to a line.
-#[derive(Debug)]
-pub struct DocumentWriter<W> {
-    /// Written last.
-    pub annotations: Annotations,
-    output: W,
-    frames: Vec<FrameStart>,
-    command_count: usize,
-}
-
-impl<W: Write> DocumentWriter<W> {
-    /// Begins a document.
-    pub fn new(mut output: W, metadata: &Metadata) -> io::Result<Self> {
-        #[derive(Serialize)]
-        struct Head<'a> {
-            version: Version,
-            #[serde(flatten)]
-            metadata: &'a Metadata,
-        }
-        let mut head = serde_json::to_string(&Head { version: Version::CURRENT, metadata })?;
-        head.pop();
-        write!(output, "{head},\n\"commands\":[")?;
-        Ok(Self { annotations: Annotations::new(), output, frames: Vec::new(), command_count: 0 })
-    }
-
-    /// Adds a frame. `target` and `time_seconds` come back as the fields of [`Frame`].
-    pub fn write_frame(
-        &mut self,
-        commands: &[Command],
-        target: Option<Target>,
-        time_seconds: Option<f64>,
-    ) -> io::Result<()> {
-        let first_command = self.command_count;
-        self.frames.push(FrameStart { first_command, t_present: time_seconds, target });
-        for command in commands {
-            self.output.write_all(if self.command_count == 0 { b"\n" } else { b",\n" })?;
-            serde_json::to_writer(&mut self.output, command)?;
-            self.command_count += 1;
-        }
-        Ok(())
-    }
-
-    /// Ends the document, and gives the output back, flushed.
-    pub fn finish(mut self) -> io::Result<W> {
-        write!(self.output, "\n],\n\"frames\":{}", serde_json::to_string(&self.frames)?)?;
-        for (key, value) in &self.annotations {
-            write!(self.output, ",\n{}:{value}", serde_json::to_string(key)?)?;
-        }
-        writeln!(self.output, "}}")?;
-        self.output.flush()?;
-        Ok(self.output)
+        let text_of = |span: &Range<usize>| &self.source.text[span.clone()];
+        let (spans, limit_bytes) = (&self.commands.spans, self.limit_bytes);
+        let canvas = LazyCell::new(|| {
+            canvas_of(self.metadata.target, spans.iter().map(text_of), limit_bytes)
+        });
+        let mut decoder = Decoder::new(dialect, limit_bytes);
+        let commands = decoded.into_iter().enumerate().map(|(index, command)| match command {
+            Some(command) => Ok(dialect.interpret(command)),
+            None => decoder.decode(text_of(&spans[index]), || *canvas).map_err(|fault| {
+                fault.in_command(earlier + index).at(&self.source, spans[index].start)
+            }),
+        });
+        commands.collect()
     }
 }

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Decoder, Dialect, Metadata, command_name, dialect::requested_profile, leading_name, parse,
-    write_command,
+    quick::starts_with_key, write_command,
 };
 use crate::{
     Frame, Result, Target,
@@ -51,8 +51,14 @@ struct FrameEnd {
     target: Option<Target>,
 }
 
-fn frame_end(line: &str) -> Option<FrameEnd> {
-    leading_name(line).is_none().then(|| parse(line, RECORDING_LINE).ok())?
+fn frame_end(line: &[u8]) -> Option<FrameEnd> {
+    let text = starts_with_key(line, &["end_of_frame", "target"]).then(|| str::from_utf8(line))?;
+    parse(text.ok()?, RECORDING_LINE).ok()
+}
+
+fn is_header(line: &[u8]) -> bool {
+    memchr::memmem::find(line, b"\"drp2_capture\"").is_some()
+        && str::from_utf8(line).is_ok_and(|line| leading_name(line).is_none())
 }
 
 /// Writes a capture as the commands happen. Each frame is flushed when it ends, so the file of a
@@ -126,11 +132,12 @@ pub(crate) struct Reader {
 
 impl Reader {
     pub(crate) fn new(mut file: FileReader) -> Result<Self> {
-        let is_header =
-            |line: &str| line.contains("\"drp2_capture\"") && leading_name(line).is_none();
-        let (source, closed) = file.read_lines(|l| is_header(l) || frame_end(l).is_some())?;
+        let mut is_first = true;
+        let (source, closed) = file.read_lines(|line| {
+            (std::mem::take(&mut is_first) && is_header(line)) || frame_end(line).is_some()
+        })?;
         let first = source.text.trim_ascii();
-        let is_capture = is_header(first) && first.lines().count() == 1;
+        let is_capture = source.filled_lines().nth(1).is_none() && is_header(first.as_bytes());
         let mut metadata = Metadata::default();
         if is_capture {
             let header: Header =
@@ -158,16 +165,16 @@ impl FrameSource for Reader {
         if lines.is_empty() || (self.is_capture && !closed) {
             return source.require_blank(|| RECORDING_CUT.error()).map(|()| None);
         }
-        let end = lines.last().and_then(|line| frame_end(line));
+        let end = lines.last().and_then(|line| frame_end(line.as_bytes()));
         lines.truncate(lines.len() - usize::from(end.is_some()));
         let target = end.and_then(|end| end.target);
         self.metadata.target = target.or(self.metadata.target);
-        let mut decoder = Decoder::new(self.dialect);
-        let commands = (first_index..).zip(&lines).map(|(index, line)| {
-            (decoder.decode(line, || self.metadata.target))
-                .map_err(|fault| fault.in_command(index).within(&source, line))
-        });
-        let commands = commands.collect::<Result<_>>()?;
+        let mut decoder = Decoder::new(self.dialect, self.file.limit_bytes);
+        let mut commands = Vec::with_capacity(lines.len());
+        for (index, line) in (first_index..).zip(&lines) {
+            let command = decoder.decode(line, || self.metadata.target);
+            commands.push(command.map_err(|fault| fault.in_command(index).within(&source, line))?);
+        }
         let offsets = lines.iter().map(|line| source.offset_of(line)).collect();
         let mut frame = Frame::new(first_index, commands, Origins::of(Arc::new(source), offsets));
         frame.target = target;

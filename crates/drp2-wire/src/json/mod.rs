@@ -2,8 +2,13 @@
 
 mod dialect;
 mod document;
+mod envelope;
 pub(crate) mod lines;
+pub(crate) mod long;
+pub(crate) mod quick;
+mod scan;
 mod strict;
+mod writer;
 
 use std::{borrow::Cow, io, path::PathBuf};
 
@@ -16,13 +21,15 @@ use serde_json::{error::Category, value::RawValue};
 
 use dialect::Decoder;
 pub use dialect::Dialect;
-pub use document::{Annotations, Document, DocumentWriter, Metadata};
+pub use document::Document;
+pub use envelope::{Annotations, Metadata};
 pub use lines::Recorder;
 pub(crate) use strict::Text;
 use strict::{Strict, Trail};
+pub use writer::DocumentWriter;
 
 use crate::{
-    Error, Place, Result, Target,
+    Error, MAX_FRAME_BYTES, Place, Result, Target,
     error::JSON_SYNTAX,
     source::{Source, text_position},
 };
@@ -45,7 +52,17 @@ pub fn read_command(
     dialect: Dialect,
     target: Option<Target>,
 ) -> Result<Command<'static>> {
-    Decoder::new(dialect).decode(text, || target).map_err(|Fault { error, offset }| {
+    read_command_within(text, dialect, target, MAX_FRAME_BYTES)
+}
+
+/// As [`read_command`], with another limit than [`MAX_FRAME_BYTES`] on the size of unpacked data.
+pub fn read_command_within(
+    text: &str,
+    dialect: Dialect,
+    target: Option<Target>,
+    limit_bytes: u64,
+) -> Result<Command<'static>> {
+    Decoder::new(dialect, limit_bytes).decode(text, || target).map_err(|Fault { error, offset }| {
         Error::at(error, Place { path: PathBuf::new(), position: text_position(text, offset, 1) })
     })
 }
@@ -89,7 +106,12 @@ impl Fault {
 
     /// Places it in a file, given the `part` of that file which was being decoded.
     pub(crate) fn within(self, source: &Source, part: &str) -> Error {
-        source.refuse(self.error, source.offset_of(part) + self.offset)
+        self.at(source, source.offset_of(part))
+    }
+
+    /// Places it in a file, given where the text that was being decoded starts.
+    pub(crate) fn at(self, source: &Source, start: usize) -> Error {
+        source.refuse(self.error, start + self.offset)
     }
 }
 
@@ -110,14 +132,19 @@ pub(crate) fn parse<'a, T: Deserialize<'a>>(
         .map_err(|cause| Fault::new(shape, text, &cause, trail))
 }
 
-/// The value of `cmd`, without reading further, when it is the first field and is plainly written.
-fn leading_name(text: &str) -> Option<&str> {
-    let mut rest = text;
-    for token in ["{", "\"cmd\"", ":", "\""] {
-        rest = rest.trim_ascii_start().strip_prefix(token)?;
+/// The value of `cmd` and the text after it, when it is the first field and is plainly written.
+#[inline]
+fn leading_name(text: &str) -> Option<(&str, &str)> {
+    fn after<'a>(token: &str, text: &'a str) -> Option<&'a str> {
+        let space = text.bytes().position(|byte| !matches!(byte, b' ' | b'\t' | b'\r' | b'\n'))?;
+        text[space..].strip_prefix(token)
     }
-    let length = rest.bytes().position(|byte| !byte.is_ascii_alphabetic())?;
-    rest[length..].starts_with('"').then(|| &rest[..length])
+    let rest = match text.strip_prefix("{\"cmd\":\"") {
+        Some(rest) => rest,
+        None => after("\"", after(":", after("\"cmd\"", after("{", text)?)?)?)?,
+    };
+    let (name, rest) = rest.split_at(rest.bytes().position(|byte| !byte.is_ascii_alphabetic())?);
+    Some((name, rest.strip_prefix('"')?))
 }
 
 fn command_name(text: &str) -> Result<Cow<'_, str>, Fault> {
@@ -128,7 +155,7 @@ fn command_name(text: &str) -> Result<Cow<'_, str>, Fault> {
         cmd: Text<'a>,
     }
     match leading_name(text) {
-        Some(name) => Ok(name.into()),
+        Some((name, _)) => Ok(name.into()),
         None => Ok(parse::<Tagged>(text, COMMAND_SHAPE)?.cmd.0),
     }
 }

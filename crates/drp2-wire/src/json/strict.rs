@@ -13,6 +13,20 @@ use serde::de::{
 /// Every whole number up to this one is exact as an `f64`.
 const LARGEST_EXACT_FLOAT: f64 = ((1_u64 << f64::MANTISSA_DIGITS) - 1) as f64;
 
+/// Shows a number that was written as a float, as an integer if it is one.
+pub(super) fn visit_number<'de, V: Visitor<'de>, E: de::Error>(
+    visitor: V,
+    value: f64,
+) -> Result<V::Value, E> {
+    if value.fract() != 0.0 || value.abs() > LARGEST_EXACT_FLOAT {
+        visitor.visit_f64(value)
+    } else if value < 0.0 {
+        visitor.visit_i64(value as i64)
+    } else {
+        visitor.visit_u64(value as u64)
+    }
+}
+
 /// The path to the field that failed. Each enclosing value adds to it as the error passes through.
 #[derive(Default)]
 pub(super) struct Trail(RefCell<String>);
@@ -69,7 +83,12 @@ impl<'de, D: Deserializer<'de>> Deserializer<'de> for Strict<'_, D> {
     }
 
     serde::forward_to_deserialize_any! {
-        i8 i16 i64 u16 char bytes byte_buf unit unit_struct tuple tuple_struct identifier
+        i8 i16 i64 u16 char byte_buf unit unit_struct tuple tuple_struct identifier
+    }
+
+    /// Only base64 asks for bytes, and JSON has it as a string.
+    fn deserialize_bytes<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, D::Error> {
+        self.inner.deserialize_str(visitor)
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, D::Error> {
@@ -132,13 +151,7 @@ impl<'de, V: Visitor<'de>> Visitor<'de> for Strict<'_, V> {
     }
 
     fn visit_f64<E: de::Error>(self, value: f64) -> Result<V::Value, E> {
-        if value.fract() != 0.0 || value.abs() > LARGEST_EXACT_FLOAT {
-            self.inner.visit_f64(value)
-        } else if value < 0.0 {
-            self.inner.visit_i64(value as i64)
-        } else {
-            self.inner.visit_u64(value as u64)
-        }
+        visit_number(self.inner, value)
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<V::Value, A::Error> {

@@ -56,7 +56,7 @@ fn fixtures_get_their_schema_verdicts() {
 fn browser_streams_decode_in_the_dialect_alone() {
     let Some(root) = corpus("drp2-upstream/streams") else { return };
     let overrides =
-        Overrides { profile: Some("datoviz".into()), size: Some((64, 32)), format: None };
+        Overrides { profile: Some("datoviz".into()), size: Some((64, 32)), ..Overrides::default() };
     assert_eq!(entries(&root).len(), 12);
     for path in entries(&root) {
         let frames = Input::open(&path, &overrides).unwrap().collect::<Result<Vec<_>>>().unwrap();

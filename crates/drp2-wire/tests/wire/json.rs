@@ -128,7 +128,7 @@ fn input_past_the_limits_is_refused() {
     assert!(Document::parse("[".repeat(100_000)).is_err());
     let file = tempfile::NamedTempFile::new().unwrap();
     file.as_file().set_len(MAX_FRAME_BYTES + 1).unwrap();
-    assert_refused(read(file.path()), INPUT_SIZE, "2 GiB");
+    assert_refused(read(file.path()), INPUT_SIZE, "2147483648 bytes");
 }
 
 #[track_caller]
@@ -188,5 +188,5 @@ fn gzip_payloads_unpack_to_their_stated_size_and_no_further() {
     assert_dialect(&packed(600), &with(&write, json!({"data": base64(&[7; 600])})));
     let unpack = |size| read_command(&packed(size).to_string(), Dialect::Datoviz, None);
     assert_refused(unpack(599), FIELD_VALUE, "`uncompressed_size`");
-    assert_refused(unpack(u64::MAX), INPUT_SIZE, "2 GiB");
+    assert_refused(unpack(u64::MAX), INPUT_SIZE, "2147483648 bytes");
 }

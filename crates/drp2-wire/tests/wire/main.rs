@@ -4,6 +4,7 @@ mod corpus;
 mod damage;
 mod datoviz;
 mod json;
+mod long;
 mod recordings;
 
 use std::{
