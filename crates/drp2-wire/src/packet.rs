@@ -53,11 +53,13 @@ structs! {
     Record, align 8 { opcode: u32, flags: u32, body_bytes: u32, payload_offset: u64, payload_bytes: u64 };
 }
 
+#[inline]
 fn framing(holds: bool, part: &str, expected: u64, actual: u64) -> drp2_core::Result {
     require!(holds, PACKET_FRAMING.error().detail(part).expected(expected, actual));
     Ok(())
 }
 
+#[inline]
 fn exactly(part: &str, expected: impl Into<u64>, actual: impl Into<u64>) -> drp2_core::Result {
     let (expected, actual) = (expected.into(), actual.into());
     framing(expected == actual, part, expected, actual)
@@ -86,8 +88,13 @@ impl Header {
     }
 }
 
-fn read_record<'a>(records: &mut ByteReader, arena: &'a [u8]) -> drp2_core::Result<Command<'a>> {
-    let record = Record::read(records)?;
+#[inline]
+fn read_record<'a>(
+    records: &mut ByteReader,
+    arena: &'a [u8],
+    commands: &mut Vec<Command<'a>>,
+) -> drp2_core::Result {
+    let record = Record::read(&mut ByteReader::new(records.take(RECORD_BYTES)?))?;
     exactly("a record's flags", 0_u32, record.flags)?;
     let mut body = ByteReader::new(records.take(record.body_bytes as usize)?);
     records.align(ALIGNMENT);
@@ -99,9 +106,8 @@ fn read_record<'a>(records: &mut ByteReader, arena: &'a [u8]) -> drp2_core::Resu
     let end = start.saturating_add(record.payload_bytes);
     framing(end <= arena.len() as u64, "the arena's size in bytes", end, arena.len() as u64)?;
     let payload = Cow::Borrowed(&arena[start as usize..end as usize]);
-    let command = datoviz::read_command(record.opcode, &mut body, payload)?;
-    exactly("a record's size in bytes", body.offset as u64, record.body_bytes)?;
-    Ok(command)
+    datoviz::read_command(record.opcode, &mut body, payload, commands)?;
+    exactly("a record's size in bytes", body.offset as u64, record.body_bytes)
 }
 
 /// Appends a packet's commands, and returns where each starts. `first_index` is that of
@@ -122,14 +128,12 @@ fn read_into<'a>(
     let mut offsets =
         Vec::with_capacity((header.command_count as usize).min(packet.len() / RECORD_BYTES));
     commands.reserve(offsets.capacity());
-    for _ in 0..header.command_count {
+    for index in (first_index + commands.len()..).take(header.command_count as usize) {
         let offset = records.offset;
-        let command =
-            read_record(&mut records, &arena[..needed as usize]).map_err(|mut error| {
-                error.command_index = Some(first_index + commands.len());
-                source.refuse(error, offset)
-            })?;
-        commands.push(command);
+        read_record(&mut records, &arena[..needed as usize], commands).map_err(|mut error| {
+            error.command_index = Some(index);
+            source.refuse(error, offset)
+        })?;
         offsets.push(offset);
     }
     exactly("the size of its records", records.offset as u64, packet.len() as u64)

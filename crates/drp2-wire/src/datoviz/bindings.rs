@@ -132,6 +132,7 @@ impl Body<'_, CreateBindGroup> for Group {
 }
 
 impl Body<'_, SetBindGroup> for Bind {
+    #[inline(always)]
     fn into_command(self, _: Payload) -> Result<SetBindGroup> {
         let Self { pass_id, slot, bind_group_id, .. } = self;
         let offsets =

@@ -14,10 +14,12 @@ pub(crate) struct ByteReader<'a> {
 }
 
 impl<'a> ByteReader<'a> {
+    #[inline]
     pub(crate) fn new(bytes: &'a [u8]) -> Self {
         Self { bytes, offset: 0 }
     }
 
+    #[inline]
     pub(crate) fn take(&mut self, length: usize) -> Result<&'a [u8]> {
         let taken = self.bytes.get(self.offset..).and_then(|rest| rest.get(..length));
         let taken = taken.ok_or_else(too_short)?;

@@ -30,10 +30,12 @@ pub(crate) trait Cursor {
     const IS_KEYED: bool;
     /// Runs `visit` inside the field `key`. Keys of nested fields are joined, and each `#` in
     /// them stands for an index.
+    #[inline(always)]
     fn inside<T>(&mut self, _key: &'static str, visit: impl FnOnce(&mut Self) -> T) -> T {
         visit(self)
     }
     /// Runs `visit` on one element of an array.
+    #[inline(always)]
     fn element<T>(&mut self, _index: usize, visit: impl FnOnce(&mut Self) -> T) -> T {
         visit(self)
     }
@@ -66,6 +68,7 @@ pub(crate) fn fits(holds: bool, field: &str) -> Result {
 }
 
 /// The error for a number or a word that means nothing in the field `name`.
+#[cold]
 pub(super) fn unknown(name: &str, value: impl std::fmt::Display) -> drp2_core::Error {
     FIELD_VALUE.error().detail(format_args!("`{name}` cannot be {value}"))
 }
@@ -88,6 +91,8 @@ macro_rules! layouts {
         $($field:ident $(as $narrow:ty)? $(= $key:literal)?),* $(,)?
     } $(absent { $($absent:ident: $value:expr),* })?;)*) => {$(
         impl $crate::datoviz::field::Field for $name {
+            // In one function with its reader, every offset is a constant.
+            #[inline(always)]
             fn read(reader: &mut impl $crate::datoviz::field::Reader) -> drp2_core::Result<Self> {
                 reader.align($align);
                 let value = Self {
@@ -136,6 +141,7 @@ macro_rules! structs {
 macro_rules! scalars {
     ($($type:ty),*) => {$(
         impl Scalar for $type {
+            #[inline]
             fn from_bytes(bytes: &[u8]) -> Option<Self> {
                 bytes.first_chunk().copied().map(Self::from_le_bytes)
             }
@@ -146,6 +152,7 @@ macro_rules! scalars {
         }
 
         impl Field for $type {
+            #[inline(always)]
             fn read(reader: &mut impl Reader) -> Result<Self> {
                 reader.scalar()
             }
@@ -292,6 +299,7 @@ impl<T: Field + Default> Field for Unkeyed<T> {
 }
 
 impl<T: Field + Default, const N: usize> Field for [T; N] {
+    #[inline(always)]
     fn read(reader: &mut impl Reader) -> Result<Self> {
         let mut array: Self = std::array::from_fn(|_| T::default());
         for (index, slot) in array.iter_mut().enumerate() {
@@ -306,6 +314,7 @@ impl<T: Field + Default, const N: usize> Field for [T; N] {
 }
 
 /// The slots of an array that its count field, called `name`, says are in use.
+#[inline]
 pub(super) fn used<'a, T>(array: &'a [T], count: u32, name: &str) -> Result<&'a [T]> {
     array.get(..count as usize).ok_or_else(|| unknown(name, count))
 }

@@ -40,6 +40,7 @@ macro_rules! plain_bodies {
         layouts! { c::$name, align 8 $fields $(absent $absent)?; }
 
         impl<'a> Body<'a, c::$name> for c::$name {
+            #[inline]
             fn into_command(self, _: Payload<'a>) -> Result<Self> {
                 Ok(self)
             }
@@ -101,15 +102,22 @@ macro_rules! opcodes {
     ($($number:literal $name:ident: $body:ty,)*) => {
         const OPCODES: &[(u32, &str)] = &[$(($number, stringify!($name))),*];
 
+        /// Each arm pushes for itself, so that its command is built in place.
+        #[inline(always)]
         fn read_body<'a>(
             opcode: u32,
             reader: &mut impl Reader,
             payload: Payload<'a>,
-        ) -> Result<Command<'a>> {
+            commands: &mut Vec<Command<'a>>,
+        ) -> Result {
             match opcode {
-                $($number => Ok(Command::$name(<$body>::read(reader)?.into_command(payload)?.into())),)*
-                _ => Err(UNKNOWN_COMMAND.error().detail(format_args!("number {opcode}"))),
+                $($number => {
+                    let body = <$body>::read(reader)?.into_command(payload)?;
+                    commands.extend(std::iter::once_with(|| Command::$name(body.into())));
+                })*
+                _ => return Err(UNKNOWN_COMMAND.error().detail(format_args!("number {opcode}"))),
             }
+            Ok(())
         }
 
         /// The number of a command, if it has one.
@@ -190,15 +198,20 @@ pub(crate) fn opcode_named(name: &str) -> Result<u32> {
         .ok_or_else(|| UNKNOWN_COMMAND.error().detail(format_args!("`{name}`")))
 }
 
-/// Reads a command's struct, and checks the command against its schema.
+/// Reads a command's struct onto the end of `commands`, and checks it against its schema.
+#[inline(always)]
 pub(crate) fn read_command<'a>(
     opcode: u32,
     reader: &mut impl Reader,
     payload: Payload<'a>,
-) -> Result<Command<'a>> {
-    let command = read_body(opcode, reader, payload);
-    command.and_then(|command| command.check_schema().map(|()| command)).map_err(|mut error| {
-        error.command = OPCODES.iter().find(|(number, _)| *number == opcode).map(|entry| entry.1);
-        error
-    })
+    commands: &mut Vec<Command<'a>>,
+) -> Result {
+    let outcome = read_body(opcode, reader, payload, commands);
+    outcome.and_then(|()| commands.last().map_or(Ok(()), Command::check_schema)).map_err(
+        |mut error| {
+            error.command =
+                OPCODES.iter().find(|(number, _)| *number == opcode).map(|entry| entry.1);
+            error
+        },
+    )
 }

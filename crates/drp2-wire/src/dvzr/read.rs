@@ -136,11 +136,10 @@ impl<'a> FrameDecoder<'a> {
                 require!(version == VERSION, FORMAT_VERSION.error().expected(VERSION, version));
             }
             LineKind::Command => {
-                let command = self.read_command(record).map_err(|mut error| {
+                self.read_command(record).map_err(|mut error| {
                     error.command_index = Some(self.first_index + count);
                     error
                 })?;
-                self.commands.push(command);
                 self.offsets.push(offset);
             }
             LineKind::Frame => {
@@ -160,17 +159,22 @@ impl<'a> FrameDecoder<'a> {
         Ok(())
     }
 
-    fn read_command(&mut self, record: &mut Keyed<Record>) -> drp2_core::Result<Command<'static>> {
+    fn read_command(&mut self, record: &mut Keyed<Record>) -> drp2_core::Result {
         let payload = Cow::Owned(self.read_payload(record)?);
         if let Some(Text(name)) = record.optional("op")? {
-            return datoviz::read_command(datoviz::opcode_named(&name)?, record, payload);
+            return datoviz::read_command(
+                datoviz::opcode_named(&name)?,
+                record,
+                payload,
+                &mut self.commands,
+            );
         }
         let blob =
             self.read_blob(&record.required::<String>("command_blob")?, COMMAND_BLOB_BYTES as u64)?;
         let mut fields = ByteReader::new(&blob);
         let opcode = u32::read(&mut fields)?;
         fields.offset = size_of::<u64>();
-        datoviz::read_command(opcode, &mut fields, payload)
+        datoviz::read_command(opcode, &mut fields, payload, &mut self.commands)
     }
 
     fn read_payload(&mut self, record: &Keyed<Record>) -> drp2_core::Result<Vec<u8>> {
