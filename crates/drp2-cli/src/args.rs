@@ -9,7 +9,7 @@ use clap::{
 use drp2::{Profile, TextureFormat, backend::BackendKind};
 use drp2_wire::Overrides;
 
-use crate::limits::LimitOptions;
+use crate::limits::{self, LimitOptions};
 
 const EPILOGUE: &str = "\
 An INPUT is a JSON file, a capture, a .dvzr folder, or a folder of packets or of JSON frames.
@@ -202,6 +202,9 @@ pub(crate) struct Graph {
     /// Where to save the page
     #[arg(short, long, value_name = "OUT.html")]
     pub(crate) output: PathBuf,
+    /// The largest snapshot
+    #[arg(long, value_name = "SIZE", default_value = "2GiB", value_parser = limits::size::<u64>)]
+    pub(crate) max_input_size: u64,
 }
 
 #[derive(Args)]
@@ -247,7 +250,12 @@ pub(crate) struct SessionOptions {
 impl SessionOptions {
     pub(crate) fn overrides(&self) -> Overrides {
         let size = self.size.map(|size| (size.width, size.height));
-        Overrides { profile: self.profile.clone(), size, format: self.target_format, max_frame_bytes: None }
+        Overrides {
+            profile: self.profile.clone(),
+            size,
+            format: self.target_format,
+            max_frame_bytes: self.limits.max_input_size,
+        }
     }
 }
 

@@ -91,8 +91,8 @@ fn search(folder: &Path, fixtures: &mut Vec<PathBuf>) -> io::Result<()> {
     Ok(())
 }
 
-fn open(path: &Path) -> Result<(Option<Expected>, Document)> {
-    let document = Document::open(path)?;
+fn open(path: &Path, playback: &Playback) -> Result<(Option<Expected>, Document)> {
+    let document = Document::open_within(path, playback.session.overrides().limit_bytes())?;
     Ok((document.expected()?, document))
 }
 
@@ -106,7 +106,7 @@ struct Checked {
 
 fn check(path: &Path, source: Source, playback: &Playback, progress: &Progress) -> Result<Checked> {
     let (mut replies, mut lacks) = (Vec::new(), Ok(None));
-    let (expected, result) = match open(path) {
+    let (expected, result) = match open(path, playback) {
         Ok((mut expected, document)) => {
             let input = Input::from_document(document, &playback.session.overrides());
             let player = Player::new(input, source, playback);

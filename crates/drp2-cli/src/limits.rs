@@ -8,6 +8,9 @@ const LIMITS: &str = "Limits";
 
 #[derive(Args)]
 pub(crate) struct LimitOptions {
+    /// One frame, one line for serve, or one file that is read whole [default: 2GiB]
+    #[arg(long, help_heading = LIMITS, value_name = "SIZE", value_parser = size::<u64>)]
+    pub(crate) max_input_size: Option<u64>,
     /// The memory of all live buffers, textures and readbacks [default: the adapter's]
     #[arg(long, help_heading = LIMITS, value_name = "SIZE", value_parser = size::<u64>)]
     max_memory_size: Option<u64>,
@@ -40,6 +43,7 @@ impl LimitOptions {
 /// The option that moves the limit which `error` is about, if there is one.
 pub(crate) fn option_for(error: &Error) -> Option<&'static str> {
     Some(match (error.rule.id, error.detail.as_deref().unwrap_or_default()) {
+        ("INPUT_SIZE", _) => "--max-input-size SIZE",
         (_, "max_memory_size") => "--max-memory-size SIZE",
         (_, "max_objects") => "--max-objects N",
         (_, "max_shader_size") => "--max-shader-size SIZE",
@@ -49,7 +53,7 @@ pub(crate) fn option_for(error: &Error) -> Option<&'static str> {
     })
 }
 
-fn size<T: TryFrom<u64>>(text: &str) -> Result<T, &'static str> {
+pub(crate) fn size<T: TryFrom<u64>>(text: &str) -> Result<T, &'static str> {
     let size: ByteSize = text.parse().map_err(|_| "give a size, such as 65536, 64KiB or 1.5GiB")?;
     size.as_u64().try_into().map_err(|_| "give a size below 4GiB")
 }

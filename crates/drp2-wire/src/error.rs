@@ -34,6 +34,11 @@ rules! {
         "write JSON, which holds every command";
 }
 
+/// The refusal of something that is larger than `limit_bytes`.
+pub fn too_large(limit_bytes: u64) -> drp2_core::Error {
+    INPUT_SIZE.error().detail(format_args!("the limit is {limit_bytes} bytes"))
+}
+
 /// The result of reading or writing a wire format.
 pub type Result<T = (), E = Error> = std::result::Result<T, E>;
 

@@ -10,7 +10,7 @@ use std::{
 use drp2_core::{Command, require};
 
 use crate::{
-    Error, Frame, Result,
+    Error, Frame, Place, Result,
     datoviz::{
         self,
         bytes::ByteReader,
@@ -232,12 +232,19 @@ impl Files {
 impl FrameSource for Files {
     fn next_frame(&mut self, first_index: usize) -> Result<Option<Frame>> {
         let (mut packets, mut arenas, mut size_bytes) = (Vec::new(), Vec::new(), 0);
-        let read = |path: &Path| FileReader::open(path, self.limit_bytes)?.read_all();
+        let read = |path: &Path| {
+            let mut file = FileReader::open(path, self.limit_bytes)?;
+            file.require_contents(PACKET_FRAMING).and_then(|()| file.read_all())
+        };
         while let Some(path) = self.unread.pop_front() {
             let (source, packet) = (Source::binary(&path), read(&path)?);
             let header = Header::of(&packet).map_err(|error| source.refuse(error, 0))?;
             let arena_path = path.with_extension(ARENA_EXTENSION);
-            let has_arena = header.arena_bytes > 0 && arena_path.is_file();
+            let has_arena = header.arena_bytes > 0;
+            if has_arena && !arena_path.is_file() {
+                let detail = format_args!("{} is missing", Place::file(&arena_path));
+                return Err(source.refuse(PACKET_FRAMING.error().detail(detail), 0));
+            }
             let arena = if has_arena { read(&arena_path)? } else { Vec::new() };
             size_bytes += (packet.len() + arena.len()) as u64;
             within_limit(&path, size_bytes, self.limit_bytes)?;

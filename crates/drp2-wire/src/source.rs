@@ -7,9 +7,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use drp2_core::Rule;
+
 use crate::{
     Error, Place, Position, Result,
-    error::{INPUT_SIZE, TEXT_ENCODING},
+    error::{TEXT_ENCODING, too_large},
 };
 
 /// The default limit on the bytes of one frame, or of one file that is read whole.
@@ -150,10 +152,6 @@ pub(crate) fn text_position(text: &str, offset: usize, first_line: usize) -> Pos
     }
 }
 
-pub(crate) fn too_large(limit_bytes: u64) -> drp2_core::Error {
-    INPUT_SIZE.error().detail(format_args!("the limit is {limit_bytes} bytes"))
-}
-
 #[inline]
 pub(crate) fn within_limit(path: &Path, size_bytes: u64, limit_bytes: u64) -> Result {
     if size_bytes > limit_bytes {
@@ -181,6 +179,17 @@ impl FileReader {
         let size_bytes = file.metadata().map_err(Error::io(path))?.len();
         let (path, reader) = (path.to_owned(), BufReader::with_capacity(BUFFER_BYTES, file));
         Ok(Self { path, reader, size_bytes, limit_bytes, read_bytes: 0, lines_read: 0 })
+    }
+
+    /// Refuses a file that holds nothing, which breaks `rule`.
+    pub(crate) fn require_contents(&mut self, rule: &'static Rule) -> Result {
+        if self.peek()?.is_empty() {
+            return Err(Error::at(
+                rule.error().detail("the file is empty"),
+                Place::file(&self.path),
+            ));
+        }
+        Ok(())
     }
 
     /// The first bytes that are still unread.

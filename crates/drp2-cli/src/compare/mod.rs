@@ -43,7 +43,7 @@ pub(crate) fn compare(arguments: &Compare) -> Result<Status> {
             try_on(backend, path, arguments, &progress.part(index, backends.len()))
         });
         let trials = trials.collect::<Result<Vec<_>>>()?;
-        let is_refusal_expected = trials[0].result.is_err() && expects(path, &trials[0]);
+        let is_refusal_expected = trials[0].result.is_err() && expects(path, &trials[0], arguments);
         let comparison = Comparison::new(shown(path), trials, *tolerance, is_refusal_expected);
         progress.aside(|| print(path, &comparison, *json))?;
         report.iter_mut().try_for_each(|report| report.add(&comparison))?;
@@ -83,8 +83,10 @@ fn try_on(
 }
 
 /// Whether the input is a fixture that expects this verdict.
-fn expects(path: &Path, trial: &Trial) -> bool {
-    let expected = Document::open(path).and_then(|document| document.expected::<Expected>());
+fn expects(path: &Path, trial: &Trial, arguments: &Compare) -> bool {
+    let document =
+        Document::open_within(path, arguments.playback.session.overrides().limit_bytes());
+    let expected = document.and_then(|document| document.expected::<Expected>());
     expected.ok().flatten().is_some_and(|e| e.verdict_mismatch(&trial.verdict()).is_none())
 }
 

@@ -6,9 +6,9 @@ use std::io::{self, BufRead, BufReader, Read};
 
 use drp2::{Command, Peer, Reply, Session, command::ErrorReport};
 use drp2_wire::{
-    MAX_FRAME_BYTES, Metadata, Target,
-    error::{INPUT_SIZE, TEXT_ENCODING},
-    json::{Dialect, read_command, write_command},
+    Metadata, Target,
+    error::{TEXT_ENCODING, too_large},
+    json::{Dialect, read_command_within, write_command},
 };
 use outbox::Outbox;
 
@@ -38,6 +38,7 @@ pub(crate) fn serve(arguments: &Serve) -> Result<Status> {
     let mut server = Server {
         session,
         options,
+        limit_bytes: options.overrides().limit_bytes(),
         canvas: None,
         owed: Owed::default(),
         is_recording: record.is_some(),
@@ -62,6 +63,8 @@ pub(crate) fn serve(arguments: &Serve) -> Result<Status> {
 struct Server<'a> {
     session: Session,
     options: &'a SessionOptions,
+    /// Of one line.
+    limit_bytes: u64,
     canvas: Option<Target>,
     owed: Owed,
     is_recording: bool,
@@ -95,13 +98,13 @@ impl Server<'_> {
                 break;
             }
             line.clear();
-            let mut limited = input.by_ref().take(MAX_FRAME_BYTES);
+            let mut limited = input.by_ref().take(self.limit_bytes);
             if limited.read_until(b'\n', &mut line).map_err(unreadable)? == 0 {
                 break;
             }
             let queued = if limited.limit() == 0 && !line.ends_with(b"\n") {
                 input.skip_until(b'\n').map_err(unreadable)?;
-                Err(INPUT_SIZE.error().into())
+                Err(too_large(self.limit_bytes).into())
             } else {
                 self.queue(number, &line)
             };
@@ -124,7 +127,7 @@ impl Server<'_> {
             return Ok(());
         }
         let dialect = Dialect::of_profile(Some(self.session.profile().name()));
-        let command = read_command(text, dialect, self.canvas)?;
+        let command = read_command_within(text, dialect, self.canvas, self.limit_bytes)?;
         // The handshake may choose the profile, and with it the dialect of the next line.
         let is_hello = matches!(command, Command::HelloRenderer(_));
         // A batch is a frame of the capture, which must not depend on timing.

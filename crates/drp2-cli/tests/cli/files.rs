@@ -77,6 +77,22 @@ fn a_folder_that_is_not_one_stream_is_explained() {
 }
 
 #[test]
+fn what_is_empty_or_lost_is_named() {
+    let sandbox = Sandbox::new();
+    for name in ["empty.json", "empty.jsonl", "empty.packet"] {
+        fs::write(sandbox.path(name), "").unwrap();
+        sandbox.drp2(&format!("validate {name}")).exits(1).complains("the file is empty");
+    }
+    sandbox.write("in.json", &echo());
+    sandbox.drp2("convert in.json in.dvzr").exits(0);
+    fs::remove_file(sandbox.path("in.dvzr/stream.jsonl")).unwrap();
+    sandbox.drp2("validate in.dvzr").exits(2).complains("has lost its stream.jsonl");
+    sandbox.drp2("convert in.json packets").exits(0);
+    fs::remove_file(sandbox.path("packets/00000000-3-frame.arena")).unwrap();
+    sandbox.drp2("validate packets").exits(1).complains("00000000-3-frame.arena is missing");
+}
+
+#[test]
 fn deep_and_long_input_gets_a_short_error() {
     let sandbox = Sandbox::new();
     let deep = "[".repeat(100_000) + &"]".repeat(100_000);

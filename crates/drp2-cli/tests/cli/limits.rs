@@ -14,6 +14,7 @@ fn each_limit_moves_with_the_option_that_its_error_names() {
     let encoders = (1..=3).map(|id| json!({"cmd": "BeginCommandEncoder", "id": id}));
     for (input, option, too_low, enough) in [
         (buffers(2, 1024), "--max-memory-size", "2047", "2KiB"),
+        (echo(), "--max-input-size", "100", "1MiB"),
         (buffers(3, 4), "--max-objects", "2", "3"),
         (drawing(), "--max-recorded-commands", "2", "100"),
         (stream(encoders.collect()), "--max-unsubmitted-encoders", "2", "3"),
@@ -27,6 +28,24 @@ fn each_limit_moves_with_the_option_that_its_error_names() {
         }
     }
     sandbox.drp2("validate in.json --max-shader-size lots").exits(2).complains("such as");
+}
+
+#[test]
+fn the_limit_on_input_holds_for_each_format_and_command() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in.json", &echo());
+    sandbox.drp2("convert in.json in.dvzr").exits(0);
+    sandbox.drp2("convert in.json packets").exits(0);
+    for words in ["validate in.dvzr", "validate packets", "graph in.json -o out.html"] {
+        let output = sandbox.drp2(&format!("{words} --max-input-size 100")).exits(1);
+        output.complains("100 bytes").complains("`--max-input-size SIZE`");
+    }
+    let long = with(buffer(1), "label", json!("x".repeat(100)));
+    std::fs::write(sandbox.path("lines"), format!("{}\n{long}\n{}\n", hello(), buffer(1))).unwrap();
+    let mut serve = sandbox.command("serve --backend null --max-input-size 100");
+    serve.stdin(std::fs::File::open(sandbox.path("lines")).unwrap());
+    let output = crate::Output::of(&mut serve).exits(1).prints("line 2: [INPUT_SIZE]");
+    assert_eq!(output.json_lines().len(), 2);
 }
 
 #[test]

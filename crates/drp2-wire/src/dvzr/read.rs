@@ -19,11 +19,11 @@ use crate::{
         field::Field,
         keys::{Keyed, Record},
     },
-    error::{FORMAT_VERSION, RECORDING_BLOB, RECORDING_CUT, RECORDING_LINE},
+    error::{FORMAT_VERSION, RECORDING_BLOB, RECORDING_CUT, RECORDING_LINE, too_large},
     frame::Origins,
     input::FrameSource,
     json::{self, Text},
-    source::{FileReader, Source, too_large},
+    source::{FileReader, Source},
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]

@@ -22,8 +22,10 @@ use super::{
     strict::UniqueKeys,
 };
 use crate::{
-    Target, TargetFormat, datoviz::scissor_pixels, error::CANVAS_SIZE, input::DATOVIZ_PROFILE,
-    source::too_large,
+    Target, TargetFormat,
+    datoviz::scissor_pixels,
+    error::{CANVAS_SIZE, too_large},
+    input::DATOVIZ_PROFILE,
 };
 
 /// The format that `"canvas"` stands for when nothing names another.

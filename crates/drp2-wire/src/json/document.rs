@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     Frame, MAX_FRAME_BYTES, Result,
-    error::DOCUMENT_SHAPE,
+    error::{DOCUMENT_SHAPE, JSON_SYNTAX},
     frame::Origins,
     source::{FileReader, Source, span_in},
 };
@@ -78,7 +78,8 @@ impl Document {
         Self::from_source(Source::lines(Path::new(""), 1, text.into()), MAX_FRAME_BYTES)
     }
 
-    pub(crate) fn read(file: FileReader) -> Result<Self> {
+    pub(crate) fn read(mut file: FileReader) -> Result<Self> {
+        file.require_contents(JSON_SYNTAX)?;
         let (path, limit_bytes) = (file.path.clone(), file.limit_bytes);
         Self::from_source(Source::whole(&path, file.read_all()?)?, limit_bytes)
     }

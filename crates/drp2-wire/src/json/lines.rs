@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     Frame, Result, Target,
-    error::{FORMAT_VERSION, RECORDING_CUT, RECORDING_LINE},
+    error::{FORMAT_VERSION, JSON_SYNTAX, RECORDING_CUT, RECORDING_LINE},
     frame::Origins,
     input::FrameSource,
     source::{BYTE_ORDER_MARK, FileReader, Source},
@@ -132,6 +132,7 @@ pub(crate) struct Reader {
 
 impl Reader {
     pub(crate) fn new(mut file: FileReader) -> Result<Self> {
+        file.require_contents(JSON_SYNTAX)?;
         let mut is_first = true;
         let (source, closed) = file.read_lines(|line| {
             (std::mem::take(&mut is_first) && is_header(line)) || frame_end(line).is_some()

@@ -53,7 +53,11 @@ fn a_stream_is_held_to_the_grant_and_cannot_destroy_what_is_lent() {
             let refused = [run(CLEAR), run(WRITE)].map(|it| it.err().map(|error| error.rule.id));
             assert_eq!(refused, [(grant == Grant::READ).then_some("LOAN_GRANT"); 2]);
             let again = run(CLEAR.lines().last().unwrap()).unwrap_err().rule.id;
-            assert_eq!(again, refused[0].unwrap_or("ALREADY_SUBMITTED"), "a refusal keeps the work");
+            assert_eq!(
+                again,
+                refused[0].unwrap_or("ALREADY_SUBMITTED"),
+                "a refusal keeps the work"
+            );
             assert!(run(DESTROY).is_err());
             session.close(device);
             device.end_frame().and_then(|serial| device.wait(serial))?;
