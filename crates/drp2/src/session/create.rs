@@ -224,7 +224,7 @@ impl GuestSession {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn write_buffer(
         &self,
         device: &mut Device<impl Backend>,

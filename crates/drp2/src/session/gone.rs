@@ -14,7 +14,7 @@ fn block_and_bit(id: Id) -> (Block, u64) {
 /// Adding an id takes constant time, and ids with no gaps between them take no memory.
 #[derive(Default)]
 pub(super) struct Gone {
-    /// The block that changed last, and a bit for each of its ids. It is in neither collection.
+    /// The block that changed last, and a bit for each of its ids.
     latest: (Block, u64),
     partial: HashMap<Block, u64>,
     full: RangeInclusiveSet<Block>,
@@ -36,8 +36,11 @@ impl Gone {
         if block == self.latest.0 {
             return self.latest.1;
         }
-        let whole = || if self.full.contains(&block) { u64::MAX } else { 0 };
-        self.partial.get(&block).copied().unwrap_or_else(whole)
+        self.partial.get(&block).copied().unwrap_or_else(|| self.all_or_none(block))
+    }
+
+    fn all_or_none(&self, block: Block) -> u64 {
+        if self.full.contains(&block) { u64::MAX } else { 0 }
     }
 
     /// Of the blocks and runs of blocks, at least the highest `remembered` are kept.
@@ -53,7 +56,7 @@ impl Gone {
     }
 
     fn turn_to(&mut self, block: Block, remembered: usize) {
-        let bits = self.partial.remove(&block).unwrap_or_else(|| self.bits(block));
+        let bits = self.partial.remove(&block).unwrap_or_else(|| self.all_or_none(block));
         match std::mem::replace(&mut self.latest, (block, bits)) {
             (block, u64::MAX) => self.full.insert(block..=block),
             (block, bits) => _ = self.partial.insert(block, bits),

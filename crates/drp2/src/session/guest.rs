@@ -11,8 +11,14 @@ use drp2_core::{
 use foldhash::{HashMap, HashSet};
 
 use super::{
-    Peer, Profile, SESSION_DEVICE, SessionOptions, completion::Submissions, create,
-    dependents::Dependents, destroy::Going, ids::Ids, record::Encoders, submit::Outgoing,
+    Peer, Profile, SESSION_DEVICE, SessionOptions,
+    completion::Submissions,
+    create,
+    dependents::Dependents,
+    destroy::Going,
+    ids::Ids,
+    record::{Encoders, about_pass, record_directly},
+    submit::Outgoing,
     target::Surfaces,
 };
 use crate::{Device, Id, device::Bequest};
@@ -103,7 +109,33 @@ impl GuestSession {
     ) -> Result {
         profiling::scope!("Session::execute_batch");
         self.require_home(device)?;
-        commands.into_iter().try_for_each(|command| self.step(device, command))
+        let mut commands = commands.into_iter();
+        let mut next = commands.next();
+        while let Some(command) = next {
+            self.step(device, command)?;
+            next = self.continue_pass(&mut commands)?;
+        }
+        Ok(())
+    }
+
+    /// Runs the binds and draws that follow in the latest pass, with its recorder at hand. Returns
+    /// the first command that needs more than that.
+    #[inline(always)]
+    fn continue_pass<'a, 'b: 'a>(
+        &mut self,
+        commands: &mut impl Iterator<Item = &'a Command<'b>>,
+    ) -> Result<Option<&'a Command<'b>>> {
+        let Some((pass_id, recorder)) = self.encoders.latest() else { return Ok(commands.next()) };
+        for command in commands {
+            let Some(outcome) = record_directly(recorder, pass_id, &self.ids, command) else {
+                return Ok(Some(command));
+            };
+            self.command_count += 1;
+            if let Err(error) = outcome {
+                return Err(self.locate(about_pass(error, pass_id), command));
+            }
+        }
+        Ok(None)
     }
 
     #[inline]
@@ -146,12 +178,21 @@ impl GuestSession {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn step(&mut self, device: &mut Device<impl Backend>, command: &Command) -> Result {
         self.command_count += 1;
-        // Most of any stream is these. Their schemas ask nothing that their types do not, and an
-        // open pass proves the handshake.
         let outcome = match command {
+            Command::WriteBuffer(c) if self.is_between_passes() => self.write_buffer(device, c),
+            _ => self.dispatch(device, command),
+        };
+        outcome.map_err(|error| self.locate(error, command))
+    }
+
+    #[inline(never)]
+    fn dispatch(&mut self, device: &mut Device<impl Backend>, command: &Command) -> Result {
+        // The schemas of these ask nothing that their types do not, and an open pass proves the
+        // handshake.
+        match command {
             Command::SetBindGroup(c) => self.set_bind_group(device, c),
             Command::SetVertexBuffer(c) => self.set_vertex_buffer(c),
             Command::SetIndexBuffer(c) => self.set_index_buffer(c),
@@ -161,10 +202,8 @@ impl GuestSession {
             Command::SetPushConstants(c) if self.extensions.contains(Extension::PushConstants) => {
                 self.set_push_constants(c)
             }
-            Command::WriteBuffer(c) if self.is_between_passes() => self.write_buffer(device, c),
             _ => self.step_rare(device, command),
-        };
-        outcome.map_err(|error| self.locate(error, command))
+        }
     }
 
     #[inline]

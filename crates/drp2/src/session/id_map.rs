@@ -60,7 +60,9 @@ impl<T> IdMap<T> {
             return;
         }
         self.len += 1;
-        if self.len > self.table.len() / 2 {
+        // Scattered ids get more room, so that few are displaced. Strided ones meet in any table.
+        let is_crowded = self.displaced.len() > self.len / 16 && self.table.len() < 8 * self.len;
+        if self.len > self.table.len() / 2 || is_crowded {
             self.grow();
         }
         self.put(id, value);

@@ -9,7 +9,12 @@ use drp2_core::{
 use drp2_validate::record::Recorder;
 use slotmap::SlotMap;
 
-use super::{GuestSession, ids::Named, rects::Canvas, target::Drawn};
+use super::{
+    GuestSession,
+    ids::{Ids, Named},
+    rects::Canvas,
+    target::Drawn,
+};
 use crate::{CommandBuffer, Device};
 
 slotmap::new_key_type! {
@@ -60,6 +65,12 @@ impl Encoders {
     pub(super) fn any_open_pass(&self) -> Option<Subject> {
         let id = self.work.values().find_map(|work| work.open_pass)?;
         Some(Subject::numbered(ObjectKind::Pass, id))
+    }
+
+    /// The open pass that the last command named, and its recorder.
+    #[inline]
+    pub(super) fn latest(&mut self) -> Option<(Id, &mut Recorder)> {
+        self.latest_pass.map(|(id, key)| (id, self.recorder(key)))
     }
 
     #[inline]
@@ -275,23 +286,12 @@ impl GuestSession {
 
     #[inline]
     pub(super) fn draw(&mut self, c: &Draw) -> Result {
-        self.in_pass(c.pass_id, |work| {
-            work.recorded.0.draw(c.vertex_count, c.instance_count, c.first_vertex, c.first_instance)
-        })
+        self.in_pass(c.pass_id, |work| draw(&mut work.recorded.0, c))
     }
 
     #[inline]
     pub(super) fn draw_indexed(&mut self, c: &DrawIndexed) -> Result {
-        let DrawIndexed { index_count, instance_count, first_index, base_vertex, .. } = *c;
-        self.in_pass(c.pass_id, |work| {
-            work.recorded.0.draw_indexed(
-                index_count,
-                instance_count,
-                first_index,
-                base_vertex,
-                c.first_instance,
-            )
-        })
+        self.in_pass(c.pass_id, |work| draw_indexed(&mut work.recorded.0, c))
     }
 
     #[inline]
@@ -312,6 +312,45 @@ impl GuestSession {
             draw(&mut work.recorded.0, IndirectDraws { counter, ..draws })
         })
     }
+}
+
+/// Records a bind or a draw in the pass `pass_id`. `None` for any other command, and for one whose
+/// id is no object of its kind, as a session has to build that again or explain it.
+#[inline(always)]
+pub(super) fn record_directly(
+    recorder: &mut Recorder,
+    pass_id: Id,
+    ids: &Ids,
+    command: &Command,
+) -> Option<Result> {
+    let slice = |id, offset_bytes, size_bytes| {
+        Some(BufferSlice { buffer: ids.find(id)?, offset_bytes, size_bytes })
+    };
+    Some(match command {
+        Command::SetBindGroup(c) if c.pass_id == pass_id => {
+            recorder.set_bind_group(c.slot, ids.find(c.bind_group_id)?, &c.dynamic_offsets)
+        }
+        Command::SetVertexBuffer(c) if c.pass_id == pass_id => {
+            recorder.set_vertex_buffer(c.slot, slice(c.buffer_id, c.offset, c.size)?)
+        }
+        Command::SetIndexBuffer(c) if c.pass_id == pass_id => {
+            recorder.set_index_buffer(slice(c.buffer_id, c.offset, c.size)?, c.index_format)
+        }
+        Command::Draw(c) if c.pass_id == pass_id => draw(recorder, c),
+        Command::DrawIndexed(c) if c.pass_id == pass_id => draw_indexed(recorder, c),
+        _ => return None,
+    })
+}
+
+#[inline(always)]
+fn draw(recorder: &mut Recorder, c: &Draw) -> Result {
+    recorder.draw(c.vertex_count, c.instance_count, c.first_vertex, c.first_instance)
+}
+
+#[inline(always)]
+fn draw_indexed(recorder: &mut Recorder, c: &DrawIndexed) -> Result {
+    let DrawIndexed { index_count, instance_count, first_index, base_vertex, .. } = *c;
+    recorder.draw_indexed(index_count, instance_count, first_index, base_vertex, c.first_instance)
 }
 
 #[cold]
