@@ -12,7 +12,8 @@ use naga::{ArraySize, TypeInner};
 
 use crate::{
     Ir, contain,
-    outline::{Operation, add_type, change_operations},
+    edit::add_type,
+    outline::{Operation, change_operations},
 };
 
 fn declared_length(binding: &ShaderBinding) -> Option<u32> {

@@ -1,6 +1,6 @@
 //! naga recurses on its input and panics on some malformed code, so it runs on a thread of its own.
 
-use std::{panic, sync::Once, thread};
+use std::{any::Any, panic, sync::Once, thread};
 
 use drp2_core::{Result, faults};
 
@@ -20,12 +20,16 @@ pub fn contain<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
             work()
         });
         let worker = worker.map_err(|error| faults::OUT_OF_MEMORY.error().detail(error))?;
-        worker.join().unwrap_or_else(|panic| {
-            let owned = panic.downcast_ref::<String>().map(String::as_str);
-            let message = owned.or_else(|| panic.downcast_ref().copied()).unwrap_or_default();
-            Err(SHADER_COMPILER.error().detail(message))
-        })
+        worker
+            .join()
+            .unwrap_or_else(|panic| Err(SHADER_COMPILER.error().detail(panic_message(&panic))))
     })
+}
+
+/// What a panic that was caught had to say.
+pub fn panic_message(panic: &Box<dyn Any + Send>) -> &str {
+    let owned = panic.downcast_ref::<String>().map(String::as_str);
+    owned.or_else(|| panic.downcast_ref().copied()).unwrap_or_default()
 }
 
 /// A refused shader is not a crash to print or report. Other threads' panics reach the old hook.

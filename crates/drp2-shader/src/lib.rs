@@ -9,6 +9,8 @@
 //! # Ok::<(), drp2_core::Error>(())
 //! ```
 
+#![warn(missing_docs)]
+
 mod arrays;
 mod contain;
 mod diagnostic;
@@ -32,7 +34,7 @@ mod write_spirv;
 use std::sync::Arc;
 
 pub use arrays::with_array_lengths;
-pub use contain::contain;
+pub use contain::{contain, panic_message};
 use drp2_core::{Result, ShaderDesc, shader::Shader};
 pub use module::{ENTRY_POINT, Ir};
 pub use naga;

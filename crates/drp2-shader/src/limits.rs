@@ -6,13 +6,14 @@ use naga::{
     AddressSpace, Block, Function, Handle, Module, Statement, Type, TypeInner, valid::ModuleInfo,
 };
 
-use crate::{module::functions, rules::SHADER_COMPLEXITY};
+use crate::{edit::nested_blocks, module::functions, rules::SHADER_COMPLEXITY};
 
 /// One bound on a shader.
 #[derive(Clone, Copy, Debug)]
 pub struct Limit {
     /// What it counts.
     pub what: &'static str,
+    /// The most that is accepted.
     pub max: u64,
 }
 
@@ -102,20 +103,10 @@ impl Inlined {
             total.nesting = total.nesting.max(inner.nesting + 1);
             total.operations += inner.operations;
         };
-        let measure = |block| Self::block(block, callees);
         for statement in block {
-            match statement {
-                Statement::Block(inner) => nest(measure(inner)),
-                Statement::If { accept: first, reject: second, .. }
-                | Statement::Loop { body: first, continuing: second, .. } => {
-                    nest(measure(first));
-                    nest(measure(second));
-                }
-                Statement::Switch { cases, .. } => {
-                    cases.iter().for_each(|case| nest(measure(&case.body)));
-                }
-                Statement::Call { function, .. } => nest(callees[function.index()]),
-                _ => {}
+            nested_blocks(statement).for_each(|inner| nest(Self::block(inner, callees)));
+            if let Statement::Call { function, .. } = statement {
+                nest(callees[function.index()]);
             }
         }
         total

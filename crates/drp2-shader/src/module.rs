@@ -18,7 +18,9 @@ pub const ENTRY_POINT: &str = "main";
 /// The code of a checked shader: one entry point and what it uses, with no overrides left.
 #[derive(Debug)]
 pub struct Ir {
+    /// Its only entry point is [`ENTRY_POINT`].
     pub module: Module,
+    /// What naga's validator found out about it.
     pub info: ModuleInfo,
 }
 

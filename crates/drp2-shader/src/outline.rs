@@ -6,16 +6,15 @@ use std::{collections::HashMap, mem};
 
 use drp2_core::Result;
 use naga::{
-    AddressSpace, Arena, Block, Expression, Function, FunctionResult, GlobalVariable, Handle,
-    ImageQuery, MathFunction, Module, Range, SampleLevel, Scalar, Span, Statement, Type, TypeInner,
+    AddressSpace, Arena, Expression, Function, GlobalVariable, Handle, ImageQuery, MathFunction,
+    Module, SampleLevel, Scalar, Span, Statement,
     compact::{KeepUnused, compact},
-    proc::TypeResolution,
     valid::FunctionInfo,
 };
 
 use crate::{
     Ir,
-    edit::{Builder, Value},
+    edit::{Builder, Value, change_statements},
     portable::unsupported,
 };
 
@@ -77,44 +76,32 @@ impl Rewriter<'_> {
         let mut named_expressions = mem::take(&mut caller.function.named_expressions);
         named_expressions.retain(|&named, _| self.array_of(&caller, named).is_none());
         let mut body = mem::take(&mut caller.function.body);
-        self.block(&mut caller, &mut body)?;
+        change_statements(&mut body, &mut |statement| self.statement(&mut caller, statement))?;
         Ok(Function { body, named_expressions, ..caller.function })
     }
 
-    fn block(&mut self, caller: &mut Caller, block: &mut Block) -> Result {
-        for (mut statement, span) in mem::take(block).span_into_iter() {
-            match &mut statement {
-                Statement::Emit(range) => {
-                    for value in range.clone() {
-                        let emit = Statement::Emit(Range::new_from_bounds(value, value));
-                        block.push(self.call_instead(caller, value).unwrap_or(emit), span);
-                    }
-                    continue;
+    fn statement(&mut self, caller: &mut Caller, statement: &mut Statement) -> Result {
+        match statement {
+            Statement::Emit(range) => {
+                if let Some(call) =
+                    range.clone().next().and_then(|it| self.call_instead(caller, it))
+                {
+                    *statement = call;
                 }
-                Statement::Call { function, arguments, result } => {
-                    // The callee could not tell a driver that invocations hold different textures.
-                    if arguments.iter().any(|&each| self.array_of(caller, each).is_some()) {
-                        let construct = "an element of a texture array as an argument";
-                        return Err(unsupported(construct, "pass its index"));
-                    }
-                    let resources = arguments.iter().map(|&each| self.resource(caller, each));
-                    *function = self.copy(*function, resources.collect())?;
-                    if let Some(result) = *result {
-                        caller.function.expressions[result] = Expression::CallResult(*function);
-                    }
-                }
-                Statement::Block(inner) => self.block(caller, inner)?,
-                Statement::If { accept: first, reject: second, .. }
-                | Statement::Loop { body: first, continuing: second, .. } => {
-                    self.block(caller, first)?;
-                    self.block(caller, second)?;
-                }
-                Statement::Switch { cases, .. } => {
-                    cases.iter_mut().try_for_each(|case| self.block(caller, &mut case.body))?;
-                }
-                _ => {}
             }
-            block.push(statement, span);
+            Statement::Call { function, arguments, result } => {
+                // The callee could not tell a driver that invocations hold different textures.
+                if arguments.iter().any(|&each| self.array_of(caller, each).is_some()) {
+                    let construct = "an element of a texture array as an argument";
+                    return Err(unsupported(construct, "pass its index"));
+                }
+                let resources = arguments.iter().map(|&each| self.resource(caller, each));
+                *function = self.copy(*function, resources.collect())?;
+                if let Some(result) = *result {
+                    caller.function.expressions[result] = Expression::CallResult(*function);
+                }
+            }
+            _ => {}
         }
         Ok(())
     }
@@ -233,7 +220,7 @@ struct Callee<'a> {
 
 impl Callee<'_> {
     fn pass(&mut self, value: Value) -> Value {
-        let ty = self.type_of(value);
+        let ty = self.code.resolve(&self.caller.info[value].ty);
         self.arguments.push(value);
         self.code.argument(ty, None)
     }
@@ -272,20 +259,7 @@ impl Callee<'_> {
 
     /// Returns `expression`, which has the type of `like`.
     fn finish(mut self, expression: Expression, like: Value) -> (Handle<Function>, Vec<Value>) {
-        let value = Some(self.code.emit(expression));
-        self.code.push(Statement::Return { value });
-        self.code.function.result = Some(FunctionResult { ty: self.type_of(like), binding: None });
-        (self.code.module.functions.append(self.code.function, Span::UNDEFINED), self.arguments)
+        let value = self.code.emit(expression);
+        (self.code.finish(value, &self.caller.info[like].ty), self.arguments)
     }
-
-    fn type_of(&mut self, value: Value) -> Handle<Type> {
-        match self.caller.info[value].ty.clone() {
-            TypeResolution::Handle(ty) => ty,
-            TypeResolution::Value(inner) => add_type(self.code.module, inner),
-        }
-    }
-}
-
-pub(crate) fn add_type(module: &mut Module, inner: TypeInner) -> Handle<Type> {
-    module.types.insert(Type { name: None, inner }, Span::UNDEFINED)
 }

@@ -7,7 +7,7 @@ use naga::{
     valid::{GlobalUse, ModuleInfo},
 };
 
-use crate::{diagnostic, module::functions, portable::unsupported};
+use crate::{diagnostic, edit::nested_blocks, module::functions, portable::unsupported};
 
 pub(crate) fn check(module: &Module, info: &ModuleInfo, source: ShaderSource) -> Result {
     for (function, _) in functions(module, info) {
@@ -42,15 +42,6 @@ impl Effects<'_> {
     fn find(&mut self, block: &Block) {
         for statement in block {
             match *statement {
-                Statement::Block(ref inner) => self.find(inner),
-                Statement::If { accept: ref first, reject: ref second, .. }
-                | Statement::Loop { body: ref first, continuing: ref second, .. } => {
-                    self.find(first);
-                    self.find(second);
-                }
-                Statement::Switch { ref cases, .. } => {
-                    cases.iter().for_each(|case| self.find(&case.body));
-                }
                 Statement::Store { pointer, value } if !self.is_temporary(pointer) => {
                     self.marks.push(value);
                 }
@@ -58,7 +49,7 @@ impl Effects<'_> {
                 Statement::Call { function, result, .. } if self.has_effects(function) => {
                     self.marks.extend(result);
                 }
-                _ => {}
+                _ => nested_blocks(statement).for_each(|inner| self.find(inner)),
             }
         }
     }

@@ -1,22 +1,27 @@
 //! `inverse` and `outerProduct`, which naga cannot write for Metal or Direct3D. Each use becomes a
 //! call to a function of our own.
 
-use std::mem;
+use std::convert::Infallible;
 
 use drp2_shader::{
     Ir,
-    edit::{Builder, Value},
+    edit::{Builder, Value, change_statements},
     naga::{
         Arena,
         BinaryOperator::{Divide, Multiply},
-        Block, Expression, Function, FunctionResult, Handle, MathFunction, Module, Range, Scalar,
-        Span, Statement, Type, TypeInner, UnaryOperator,
-        proc::TypeResolution,
+        Expression, Function, Handle, MathFunction, Module, Scalar, Span, Statement, TypeInner,
+        UnaryOperator,
         valid::FunctionInfo,
     },
 };
 
 pub(crate) fn without_matrix_built_ins(code: &Ir) -> Module {
+    let helpers = code.module.functions.iter().map(|(_, function)| function);
+    let main = &code.module.entry_points[0].function;
+    let mut values = helpers.chain([main]).flat_map(|function| function.expressions.iter());
+    if values.all(|(_, value)| operands(value).is_none()) {
+        return code.module.clone();
+    }
     // A function has to come after those that it calls, so they are all added again.
     let module = Module { functions: Arena::new(), ..code.module.clone() };
     let mut lowering = Lowering { module, moved: Vec::new() };
@@ -24,10 +29,19 @@ pub(crate) fn without_matrix_built_ins(code: &Ir) -> Module {
         let function = lowering.function(function, &code.info[handle]);
         lowering.moved.push(lowering.module.functions.append(function, Span::UNDEFINED));
     }
-    let main = &code.module.entry_points[0].function;
     lowering.module.entry_points[0].function =
         lowering.function(main, code.info.get_entry_point(0));
     lowering.module
+}
+
+/// Those of either built-in function.
+fn operands(value: &Expression) -> Option<(Value, Option<Value>)> {
+    match *value {
+        Expression::Math {
+            fun: MathFunction::Inverse | MathFunction::Outer, arg, arg1, ..
+        } => Some((arg, arg1)),
+        _ => None,
+    }
 }
 
 struct Lowering {
@@ -39,19 +53,14 @@ struct Lowering {
 impl Lowering {
     fn function(&mut self, original: &Function, info: &FunctionInfo) -> Function {
         let mut function = original.clone();
-        self.block(&mut function.body, &mut function.expressions, info);
-        function
-    }
-
-    fn block(&mut self, block: &mut Block, values: &mut Arena<Expression>, info: &FunctionInfo) {
-        for (mut statement, span) in mem::take(block).span_into_iter() {
-            match &mut statement {
+        let Function { body, expressions: values, .. } = &mut function;
+        let Ok(()) = change_statements::<Infallible>(body, &mut |statement| {
+            match statement {
                 Statement::Emit(range) => {
-                    for value in range.clone() {
-                        let emit = Statement::Emit(Range::new_from_bounds(value, value));
-                        block.push(self.call_instead(value, values, info).unwrap_or(emit), span);
+                    let value = range.clone().next();
+                    if let Some(call) = value.and_then(|it| self.call_instead(it, values, info)) {
+                        *statement = call;
                     }
-                    continue;
                 }
                 Statement::Call { function, result, .. } => {
                     *function = self.moved[function.index()];
@@ -59,19 +68,11 @@ impl Lowering {
                         values[result] = Expression::CallResult(*function);
                     }
                 }
-                Statement::Block(inner) => self.block(inner, values, info),
-                Statement::If { accept: first, reject: second, .. }
-                | Statement::Loop { body: first, continuing: second, .. } => {
-                    self.block(first, values, info);
-                    self.block(second, values, info);
-                }
-                Statement::Switch { cases, .. } => {
-                    cases.iter_mut().for_each(|case| self.block(&mut case.body, values, info));
-                }
                 _ => {}
             }
-            block.push(statement, span);
-        }
+            Ok(())
+        });
+        function
     }
 
     fn call_instead(
@@ -80,33 +81,22 @@ impl Lowering {
         values: &mut Arena<Expression>,
         info: &FunctionInfo,
     ) -> Option<Statement> {
-        let Expression::Math {
-            fun: MathFunction::Inverse | MathFunction::Outer, arg, arg1, ..
-        } = values[result]
-        else {
-            return None;
-        };
-        let mut type_of = |value: Value| match info[value].ty.clone() {
-            TypeResolution::Handle(ty) => ty,
-            TypeResolution::Value(inner) => {
-                self.module.types.insert(Type { name: None, inner }, Span::UNDEFINED)
-            }
-        };
-        let (ty, first, second) = (type_of(result), type_of(arg), arg1.map(type_of));
-        let TypeInner::Matrix { columns, rows, scalar } = self.module.types[ty].inner else {
+        let (arg, arg1) = operands(&values[result])?;
+        let ty = &info[result].ty;
+        let TypeInner::Matrix { columns, rows, scalar } = *ty.inner_with(&self.module.types) else {
             return None;
         };
         let mut code = Builder::new(&mut self.module);
-        let first = code.argument(first, None);
-        let columns = match second.map(|second| code.argument(second, None)) {
-            Some(second) => outer_product(&mut code, first, second, columns as u32),
-            None => inverse(&mut code, first, scalar, columns as u32),
+        let mut argument = |value: Value| {
+            let ty = code.resolve(&info[value].ty);
+            code.argument(ty, None)
         };
-        let value = Some(code.matrix(scalar, rows as u32, columns));
-        code.push(Statement::Return { value });
-        code.function.result = Some(FunctionResult { ty, binding: None });
-
-        let function = code.module.functions.append(code.function, Span::UNDEFINED);
+        let columns = match (argument(arg), arg1.map(argument)) {
+            (first, Some(second)) => outer_product(&mut code, first, second, columns as u32),
+            (first, None) => inverse(&mut code, first, scalar, columns as u32),
+        };
+        let matrix = code.matrix(scalar, rows as u32, columns);
+        let function = code.finish(matrix, ty);
         values[result] = Expression::CallResult(function);
         let arguments = [arg].into_iter().chain(arg1).collect();
         Some(Statement::Call { function, arguments, result: Some(result) })

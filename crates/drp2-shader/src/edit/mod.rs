@@ -1,10 +1,14 @@
 //! Tools for backends that rewrite a checked shader in naga's IR.
 
 mod builder;
+mod walk;
 mod wrapper;
 
+pub(crate) use builder::add_type;
 pub use builder::{Builder, Shape, Value};
-pub use wrapper::{Port, inputs, outputs};
+pub use walk::change_statements;
+pub(crate) use walk::nested_blocks;
+pub use wrapper::{Port, inputs};
 
 /// How many of a fragment shader's colour outputs have an effect.
 pub fn color_output_count(state: &drp2_core::RenderState) -> u32 {

@@ -7,24 +7,29 @@ use naga::{
     Statement, StructMember, Type, TypeInner,
 };
 
-use super::builder::{Builder, Shape, Value};
+use super::builder::{Builder, Shape, Value, add_type};
 
 /// An input or output of a stage.
 #[derive(Clone, Debug)]
 pub struct Port {
+    /// Its location, or which built-in value it is.
     pub binding: Binding,
+    /// Its type.
     pub shape: Shape,
 }
 
 impl Port {
+    /// That of a built-in value.
     pub const fn built_in(built_in: BuiltIn, shape: Shape) -> Self {
         Self { binding: Binding::BuiltIn(built_in), shape }
     }
 
+    /// Whether it is that built-in value.
     pub fn is(&self, built_in: BuiltIn) -> bool {
         self.binding == Binding::BuiltIn(built_in)
     }
 
+    /// `None` for a built-in value.
     pub fn location(&self) -> Option<u32> {
         match self.binding {
             Binding::Location { location, .. } => Some(location),
@@ -52,12 +57,13 @@ fn ports(module: &Module, ty: Handle<Type>, binding: Option<&Binding>) -> Vec<Po
     }
 }
 
+/// What the entry point takes.
 pub fn inputs(module: &Module) -> impl Iterator<Item = Port> {
     let arguments = module.entry_points[0].function.arguments.iter();
     arguments.flat_map(|argument| ports(module, argument.ty, argument.binding.as_ref()))
 }
 
-pub fn outputs(module: &Module) -> impl Iterator<Item = Port> {
+fn outputs(module: &Module) -> impl Iterator<Item = Port> {
     let result = module.entry_points[0].function.result.iter();
     result.flat_map(|result| ports(module, result.ty, result.binding.as_ref()))
 }
@@ -105,6 +111,7 @@ impl Builder<'_> {
         }
     }
 
+    /// Adds an input to the new entry point.
     pub fn input(&mut self, port: Port) -> Value {
         let ty = self.ty(port.shape);
         self.argument(ty, Some(port.binding))
@@ -123,7 +130,7 @@ impl Builder<'_> {
         let members: Vec<_> = (0..).zip(ports).map(member).collect();
         let value = (!members.is_empty()).then(|| {
             let inner = TypeInner::Struct { span: members.len() as u32 * MEMBER_BYTES, members };
-            let ty = self.module.types.insert(Type { name: None, inner }, Span::UNDEFINED);
+            let ty = add_type(self.module, inner);
             self.function.result = Some(FunctionResult { ty, binding: None });
             self.emit(Expression::Compose { ty, components })
         });

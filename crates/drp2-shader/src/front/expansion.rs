@@ -34,9 +34,10 @@ impl Cost {
 struct Names<'a> {
     /// Scopes and conditionals are ignored, so a name costs as much as its dearest definition.
     definitions: HashMap<&'a str, Vec<Definition<'a>>>,
-    costs: HashMap<&'a str, Cost>,
-    /// Macros may refer to each other in a circle, which the nesting limit ends. Among other names
-    /// a circle only comes from ignoring scopes.
+    /// `None` while it is being found.
+    costs: HashMap<&'a str, Option<Cost>>,
+    /// Macros that refer to each other in a circle nest without end. Among other names a circle only
+    /// comes from ignoring scopes.
     are_macros: bool,
 }
 
@@ -47,19 +48,19 @@ impl<'a> Names<'a> {
 
     fn cost_of_name(&mut self, name: &'a str, depth: u64) -> Result<Cost> {
         let Some(definitions) = self.definitions.get(name) else { return Ok(Cost::TOKEN) };
-        if let Some(&cost) = self.costs.get(name) {
-            return Ok(cost);
+        match self.costs.get(name) {
+            Some(&Some(cost)) => return Ok(cost),
+            Some(None) if self.are_macros => NESTING.check(NESTING.max + 1)?,
+            Some(None) => return Ok(Cost::TOKEN),
+            None => NESTING.check(depth)?,
         }
-        NESTING.check(depth)?;
         let mut most = Cost::TOKEN;
-        if !self.are_macros {
-            self.costs.insert(name, most);
-        }
+        self.costs.insert(name, None);
         for definition in definitions.clone() {
             let Cost { tokens, copies } = self.cost(definition, depth + 1)?;
             most = Cost { tokens: most.tokens.max(tokens), copies: most.copies.max(copies) };
         }
-        self.costs.insert(name, most);
+        self.costs.insert(name, Some(most));
         Ok(most)
     }
 

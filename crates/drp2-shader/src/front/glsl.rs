@@ -24,6 +24,10 @@ use crate::{
 /// More locations than any device has.
 const MAX_VARYING_ELEMENTS: u64 = 1024;
 
+/// How far a look back or ahead goes, so that the screening takes linear time.
+const MAX_QUALIFIERS: usize = 16;
+const MAX_ARGUMENT_TOKENS: usize = 1024;
+
 /// naga makes these unsigned, so that `gl_VertexIndex - 1` would wrap round.
 const SIGNED_BUILT_INS: [&str; 3] = ["gl_VertexIndex", "gl_InstanceIndex", "gl_SampleID"];
 
@@ -39,7 +43,7 @@ pub(super) fn parse(source: &str, stage: ShaderStage) -> Result<Module> {
     })?;
     let words: Vec<_> = tokens.iter().map(spelling).collect();
     tokens::check_shape(&words)?;
-    let code = Code { tokens: &tokens, words: &words };
+    let mut code = Code { tokens: &tokens, words: &words, sized_until: 0 };
     for (index, token) in tokens.iter().enumerate() {
         code.screen(index).map_err(|error| at(error, Span::from(token.location)))?;
         erase(&mut text, &tokens[index..index + code.redundant_tokens(index)]);
@@ -85,6 +89,8 @@ fn erase(text: &mut String, tokens: &[Token]) {
 struct Code<'a> {
     tokens: &'a [Token],
     words: &'a [&'a str],
+    /// The end of the last input or output whose size has been checked.
+    sized_until: usize,
 }
 
 impl Code<'_> {
@@ -103,7 +109,7 @@ impl Code<'_> {
     }
 
     /// Refuses a construct that starts at `index`, if naga would misread it or fail to name it.
-    fn screen(&self, index: usize) -> Result {
+    fn screen(&mut self, index: usize) -> Result {
         match self.words[index..] {
             ["row_major", ..] => Err(Misread::RowMajor.into()),
             ["texelFetchOffset", "(", ..] => Err(Misread::FetchOffset.into()),
@@ -123,7 +129,9 @@ impl Code<'_> {
                 let instead = "compile it to SPIR-V, or use `binding_array` in WGSL";
                 Err(unsupported("an array of textures in GLSL", instead))
             }
-            ["in" | "out", ..] if !self.is_parameter(index) => self.check_varying_size(index),
+            ["in" | "out", ..] if index >= self.sized_until && !self.is_parameter(index) => {
+                self.check_varying_size(index)
+            }
             _ => Ok(()),
         }
     }
@@ -156,8 +164,10 @@ impl Code<'_> {
 
     /// Whether the call whose parenthesis is at `open` has a literal zero as that argument.
     fn is_zero(&self, open: usize, argument: usize) -> bool {
-        let mut commas =
-            self.until_end(open + 1).filter(|&(at, d)| d == 0 && self.words[at] == ",");
+        let mut commas = self
+            .until_end(open + 1)
+            .take(MAX_ARGUMENT_TOKENS)
+            .filter(|&(at, d)| d == 0 && self.words[at] == ",");
         commas.nth(argument - 1).is_some_and(|(comma, _)| {
             let value = self.tokens.get(comma + 1).map(|token| &token.value);
             let is_zero = matches!(value, Some(TokenValue::Float(float)) if float.value == 0.0);
@@ -167,12 +177,13 @@ impl Code<'_> {
     }
 
     fn is_parameter(&self, index: usize) -> bool {
-        let mut earlier = self.words[..index].iter().rev();
+        let mut earlier = self.words[..index].iter().rev().take(MAX_QUALIFIERS);
         matches!(earlier.find(|word| !is_word(word)), Some(&"(" | &","))
     }
 
     /// naga makes one argument for each element of an input or output, however many there are.
-    fn check_varying_size(&self, index: usize) -> Result {
+    fn check_varying_size(&mut self, index: usize) -> Result {
+        self.sized_until = index + self.until_end(index).count();
         let sizes = self.until_end(index).filter(|&(at, _)| self.words[at] == "[");
         let elements = sizes.map(|(at, _)| match self.words[at + 1..] {
             ["]", ..] => 1,
