@@ -4,8 +4,8 @@
 use std::{sync::Arc, time::Duration};
 
 use drp2_core::{
-    AdapterInfo, AnyHandle, Backend, BufferUsage, Capabilities, Extent3d, Object, Reserves, Result,
-    Serial, Slot, SurfaceConfig, SurfaceSupport, TexelLayout, faults, kind,
+    AdapterInfo, AnyHandle, Backend, Capabilities, Extent3d, Object, Reserves, Result, Serial,
+    Slot, SurfaceConfig, SurfaceSupport, TexelLayout, faults, kind,
     list::{CommandList, TextureBox},
     require,
 };
@@ -14,79 +14,11 @@ use crate::{
     Wgpu, conv,
     objects::{BindGroup, Sampler},
     pipeline::{ComputePipeline, RenderPipeline},
-    record::{Direction, Recorder, is_whole_words, linear_layout},
+    record::{Recorder, direct_copies},
     rules,
     surface::Surface,
     texture::Texture,
 };
-
-impl Wgpu {
-    /// Holds what `work` records for the next submission, or drops it all if any of it fails.
-    fn record<T>(
-        &mut self,
-        work: impl FnOnce(&mut Recorder, &mut wgpu::CommandEncoder) -> Result<T>,
-    ) -> Result<T> {
-        let Self { gpu, objects, helpers, queue, .. } = self;
-        let (value, commands) = gpu.checked(|| {
-            let mut encoder = gpu.device.create_command_encoder(&Default::default());
-            let value = work(&mut Recorder { gpu, objects, helpers }, &mut encoder)?;
-            Ok((value, encoder.finish()))
-        })?;
-        queue.held.push(commands);
-        Ok(value)
-    }
-
-    fn send(&mut self) -> Result<wgpu::SubmissionIndex> {
-        self.helpers.upload_constants(&self.gpu, &self.queue.native)?;
-        self.queue.send(&self.gpu)
-    }
-
-    /// wgpu puts a write ahead of the whole next submission, so earlier work has to go first.
-    fn write(&mut self, write: impl FnOnce(&Self)) -> Result {
-        if !self.queue.held.is_empty() {
-            self.send()?;
-        }
-        self.gpu.checked(|| {
-            write(self);
-            Ok(())
-        })
-    }
-
-    /// A buffer to copy from. Nothing earlier uses it, so its write may jump the queue.
-    fn stage(&self, mut bytes: Vec<u8>) -> Result<wgpu::Buffer> {
-        self.gpu.checked(|| {
-            let usage = conv::buffer_usage(BufferUsage::empty());
-            let staging = self.gpu.buffer(Some("a write"), bytes.len() as u64, usage)?;
-            bytes.resize(staging.size() as usize, 0);
-            self.queue.native.write_buffer(&staging, 0, &bytes);
-            Ok(staging)
-        })
-    }
-
-    /// After a write of its own, wgpu leaves a surface's image in the wrong layout for other work.
-    fn write_image(&mut self, region: &TextureBox, layout: TexelLayout, data: &[u8]) -> Result {
-        let (format, size) = (self.objects.textures[region.texture].format, region.size);
-        let padded = self.gpu.padded_layout(format, size);
-        let mut bytes = Vec::with_capacity(padded.footprint_bytes(format, size) as usize);
-        for (row, padded_row) in layout.rows(format, size).zip(padded.rows(format, size)) {
-            bytes.resize(padded_row.start as usize, 0);
-            bytes.extend(&data[row.start as usize..row.end as usize]);
-        }
-        let staging = self.stage(bytes)?;
-        self.record(|recorder, encoder| {
-            recorder.copy_texels(encoder, &staging, padded, region, Direction::ToTexture)
-        })
-    }
-
-    fn write_texels(&mut self, region: &TextureBox, layout: TexelLayout, data: &[u8]) -> Result {
-        let format = self.objects.textures[region.texture].format;
-        let layout = linear_layout(layout, format, region.size);
-        let size = conv::copy_extent(format, region.size);
-        self.write(|this| {
-            this.queue.native.write_texture(this.objects.texels(region), data, layout, size);
-        })
-    }
-}
 
 impl Backend for Wgpu {
     fn adapter(&self) -> &AdapterInfo {
@@ -138,7 +70,7 @@ impl Backend for Wgpu {
     }
 
     unsafe fn create_bind_group(&mut self, group: &Object<kind::BindGroup>) -> Result {
-        let native = self.gpu.checked(|| BindGroup::new(&self.objects, group))?;
+        let native = BindGroup::new(&self.gpu, &mut self.objects, group)?;
         self.objects.bind_groups.insert(group.slot(), native);
         Ok(())
     }
@@ -184,7 +116,7 @@ impl Backend for Wgpu {
     }
 
     unsafe fn load_pipelines(&mut self, data: &[u8]) -> Result<bool> {
-        // SAFETY: the device has checked that these are the bytes that `save_pipelines` gave.
+        // SAFETY: the trait's contract is that `save_pipelines` gave these bytes.
         Ok(unsafe { self.gpu.start_cache(Some(data)) })
     }
 
@@ -239,15 +171,9 @@ impl Backend for Wgpu {
         offset_bytes: u64,
         data: &[u8],
     ) -> Result {
-        let (buffer, size_bytes) = (self.objects.buffers[buffer].clone(), data.len() as u64);
-        self.queue.unsent_bytes += size_bytes;
-        if is_whole_words([offset_bytes, size_bytes]) {
-            return self.write(|this| this.queue.native.write_buffer(&buffer, offset_bytes, data));
-        }
-        let staging = self.stage(data.to_vec())?;
-        self.record(|recorder, encoder| {
-            recorder.copy_bytes(encoder, (&staging, 0), (&buffer, offset_bytes), size_bytes)
-        })
+        self.write_bytes(buffer, offset_bytes, data)?;
+        self.queue.unsent_bytes += data.len() as u64;
+        Ok(())
     }
 
     unsafe fn write_texture(
@@ -256,23 +182,18 @@ impl Backend for Wgpu {
         layout: TexelLayout,
         data: &[u8],
     ) -> Result {
-        let Texture { format, is_surface_image, .. } = self.objects.textures[region.texture];
-        let tight = TexelLayout::tight(format, region.size);
-        self.queue.unsent_bytes += tight.footprint_bytes(format, region.size);
-        if is_surface_image {
-            return self.write_image(&region, layout, data);
-        }
-        // wgpu stages the rows between images too, and its row pitch has only 32 bits.
-        if layout.rows_per_image > tight.rows_per_image || layout.bytes_per_row > u32::MAX.into() {
-            let rows = layout.rows(format, region.size);
-            let rows: Vec<_> =
-                rows.map(|row| &data[row.start as usize..row.end as usize]).collect();
-            return self.write_texels(&region, tight, &rows.concat());
-        }
-        self.write_texels(&region, layout, data)
+        self.write_texels(&region, layout, data)?;
+        let (format, size) = (self.objects.textures[region.texture].format, region.size);
+        self.queue.unsent_bytes += TexelLayout::tight(format, size).footprint_bytes(format, size);
+        Ok(())
     }
 
     unsafe fn run(&mut self, list: &CommandList) -> Result {
+        if self.helpers.writes.is_empty()
+            && let Some(encode) = direct_copies(&self.objects, list)
+        {
+            return self.queue.shared(&self.gpu).map(encode);
+        }
         self.record(|recorder, encoder| recorder.list(encoder, list))
     }
 

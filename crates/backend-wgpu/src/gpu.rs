@@ -5,7 +5,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use drp2_core::{
     Capabilities, Error, Extent3d, Result, TexelLayout, TextureFormat, faults, require,
 };
+use drp2_shader::panic_message;
 use pollster::block_on;
+use smallvec::SmallVec;
 use wgpu::ErrorFilter;
 
 use crate::capabilities;
@@ -62,9 +64,7 @@ impl Gpu {
         let validation = self.device.push_error_scope(ErrorFilter::Validation);
         // wgpu reports some misuse, such as a bad buffer slice, only by panicking.
         let result = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
-            let owned = panic.downcast_ref::<String>().map(String::as_str);
-            let message = owned.or_else(|| panic.downcast_ref().copied()).unwrap_or_default();
-            Err(faults::INTERNAL.error().detail(format!("wgpu: {message}")))
+            Err(faults::INTERNAL.error().detail(format!("wgpu: {}", panic_message(&panic))))
         });
         let [validation, internal, memory] =
             [validation, internal, memory].map(|scope| block_on(scope.pop()));
@@ -120,7 +120,7 @@ impl Gpu {
         resources: impl IntoIterator<Item = wgpu::BindingResource<'a>>,
     ) -> wgpu::BindGroup {
         let entry = |(binding, resource)| wgpu::BindGroupEntry { binding, resource };
-        let entries: &Vec<_> = &(0..).zip(resources).map(entry).collect();
+        let entries: &SmallVec<_, 8> = &(0..).zip(resources).map(entry).collect();
         self.device.create_bind_group(&wgpu::BindGroupDescriptor { label, layout, entries })
     }
 }

@@ -244,7 +244,14 @@ impl Program {
         unfiltered: &Unfiltered,
     ) -> BindingType {
         let has_dynamic_offset = declared.has_dynamic_offset;
-        let buffer = |ty| BindingType::Buffer { ty, has_dynamic_offset, min_binding_size: None };
+        // Without a size here, wgpu checks it at every draw.
+        let sizes = self.needs(point).map(|(_, need)| match need {
+            ResourceNeed::UniformBuffer { min_size_bytes }
+            | ResourceNeed::StorageBuffer { min_size_bytes, .. } => min_size_bytes,
+            _ => 0,
+        });
+        let min_binding_size = sizes.max().and_then(wgpu::BufferSize::new);
+        let buffer = |ty| BindingType::Buffer { ty, has_dynamic_offset, min_binding_size };
         match need {
             ResourceNeed::UniformBuffer { .. } => buffer(BufferBindingType::Uniform),
             // Storage has the layout's access rather than the shader's, since wgpu lets a pass use a

@@ -3,6 +3,8 @@
 //! DRP2 is wider than WebGPU. Whatever the validator accepts and wgpu would refuse is emulated
 //! here, and the rest is kept out by its [`Capabilities`](drp2_core::Capabilities).
 
+#![warn(missing_docs)]
+
 mod adapter;
 mod adopt;
 mod backend;
@@ -18,6 +20,7 @@ mod record;
 mod rewrite;
 mod surface;
 mod texture;
+mod work;
 
 pub use adapter::WgpuOptions;
 pub use adopt::rules;

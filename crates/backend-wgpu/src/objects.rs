@@ -3,14 +3,14 @@
 use std::{num::NonZeroU64, sync::Arc};
 
 use drp2_core::{
-    AnyHandle, BindingType, FilterMode, Object, ObjectKind, Result, Table,
-    info::Bound,
+    AnyHandle, BindingType, FilterMode, Object, ObjectKind, Result, Table, TextureAspect,
+    ViewDimension,
+    info::{Bound, View},
     kind,
     list::{Attached, TextureBox},
 };
 use foldhash::HashMap;
 use smallvec::SmallVec;
-use wgpu::TextureUsages;
 
 use crate::{
     conv,
@@ -71,7 +71,9 @@ impl Objects {
         at: Attached,
         role: Role,
     ) -> Result<wgpu::TextureView> {
-        self.textures[at.texture].subresource(gpu, at, role)
+        let (dimension, aspect) = (ViewDimension::D2, TextureAspect::All);
+        let view = View { format: at.format, dimension, aspect, subresources: at.subresources() };
+        self.textures[at.texture].view(gpu, &view, role)
     }
 
     /// The corner of a box.
@@ -112,17 +114,21 @@ enum Resource {
 /// A group's resources, and a native group for each native layout that it has met.
 pub(crate) struct BindGroup {
     label: Box<str>,
-    resources: Vec<Resource>,
+    resources: SmallVec<Resource, 2>,
     natives: SmallVec<(Arc<GroupLayout>, wgpu::BindGroup), 1>,
 }
 
 impl BindGroup {
-    pub(crate) fn new(objects: &Objects, group: &Object<kind::BindGroup>) -> Result<Self> {
-        let view = |bound: &Bound, usage| {
+    pub(crate) fn new(
+        gpu: &Gpu,
+        objects: &mut Objects,
+        group: &Object<kind::BindGroup>,
+    ) -> Result<Self> {
+        let mut view = |bound: &Bound, role| {
             let Bound::Texture { texture, view, .. } = bound else {
                 unreachable!("arrays hold only textures")
             };
-            let native = objects.textures[texture.slot()].view(view, usage);
+            let native = objects.textures[texture.slot()].view(gpu, view, role);
             native.map_err(|error| error.with("in", texture))
         };
         let resources = group.entries().map(|(entry, bound)| match bound {
@@ -132,15 +138,14 @@ impl BindGroup {
                 size: NonZeroU64::new(*size_bytes),
             }),
             Bound::Texture { .. } => {
-                let usage = match entry.binding_type {
-                    BindingType::StorageTexture => TextureUsages::STORAGE_BINDING,
-                    _ => TextureUsages::TEXTURE_BINDING,
+                let role = match entry.binding_type {
+                    BindingType::StorageTexture => Role::Storage,
+                    _ => Role::Sampled,
                 };
-                view(bound, usage).map(Resource::View)
+                view(bound, role).map(Resource::View)
             }
             Bound::Array(elements) => {
-                let views =
-                    elements.iter().map(|bound| view(bound, TextureUsages::TEXTURE_BINDING));
+                let views = elements.iter().map(|bound| view(bound, Role::Sampled));
                 views.collect::<Result<_>>().map(Resource::Views)
             }
             Bound::Sampler(sampler) => {
@@ -169,7 +174,7 @@ impl BindGroup {
             Resource::Views(views) => views.iter().collect(),
             _ => Vec::new(),
         };
-        let arrays: Vec<_> = layout.entries.iter().map(views).collect();
+        let arrays: SmallVec<_, 8> = layout.entries.iter().map(views).collect();
         let entries = layout.entries.iter().zip(&arrays);
         let resources = entries.map(|(entry, array)| match self.resources[entry.position] {
             Resource::Buffer { ref buffer, offset, size } => {

@@ -25,7 +25,13 @@ struct Progress {
 pub(crate) struct Queue {
     pub(crate) native: wgpu::Queue,
     /// Recorded and not yet sent.
-    pub(crate) held: Vec<wgpu::CommandBuffer>,
+    held: Vec<wgpu::CommandBuffer>,
+    /// What follows `held`.
+    shared: Option<wgpu::CommandEncoder>,
+    /// How many writes wgpu itself has taken since anything was sent.
+    pub(crate) native_writes: u32,
+    /// wgpu polls as it submits, so the first poll after that would learn nothing.
+    is_just_sent: bool,
     /// What has been written since the last serial.
     pub(crate) unsent_bytes: u64,
     /// Each with what was written for it.
@@ -38,6 +44,9 @@ impl Queue {
         Self {
             native,
             held: Vec::new(),
+            shared: None,
+            native_writes: 0,
+            is_just_sent: false,
             unsent_bytes: 0,
             in_flight: VecDeque::new(),
             progress: Arc::default(),
@@ -50,15 +59,40 @@ impl Queue {
         gpu.device.set_device_lost_callback(move |_, why| drop(progress.loss.set(why)));
     }
 
+    pub(crate) fn holds_work(&self) -> bool {
+        self.shared.is_some() || !self.held.is_empty()
+    }
+
+    pub(crate) fn hold(&mut self, gpu: &Gpu, commands: wgpu::CommandBuffer) -> Result {
+        if let Some(shared) = self.shared.take() {
+            self.held.push(gpu.checked(|| Ok(shared.finish()))?);
+        }
+        self.held.push(commands);
+        Ok(())
+    }
+
+    /// An encoder that many calls add to. Nothing can be taken back out, so it is only for commands
+    /// that cannot fail.
+    pub(crate) fn shared(&mut self, gpu: &Gpu) -> Result<&mut wgpu::CommandEncoder> {
+        let open = || gpu.checked(|| Ok(gpu.device.create_command_encoder(&Default::default())));
+        let encoder = self.shared.take().map_or_else(open, Ok)?;
+        Ok(self.shared.insert(encoder))
+    }
+
     /// Sends what is held, after wgpu's own pending writes.
     pub(crate) fn send(&mut self, gpu: &Gpu) -> Result<wgpu::SubmissionIndex> {
-        let index = gpu.checked(|| Ok(self.native.submit(self.held.drain(..))))?;
+        self.native_writes = 0;
+        let index = gpu.checked(|| {
+            self.held.extend(self.shared.take().map(wgpu::CommandEncoder::finish));
+            Ok(self.native.submit(self.held.drain(..)))
+        })?;
         index.ok_or_else(|| self.lose("it refused a submission"))
     }
 
     /// Marks the end of a serial.
     pub(crate) fn sent(&mut self, serial: Serial, index: wgpu::SubmissionIndex) {
         self.in_flight.push_back((serial, index, std::mem::take(&mut self.unsent_bytes)));
+        self.is_just_sent = true;
         let progress = Arc::clone(&self.progress);
         self.native.on_submitted_work_done(move || {
             progress.completed.fetch_max(serial.0, Ordering::Release);
@@ -70,7 +104,7 @@ impl Queue {
     }
 
     pub(crate) fn poll(&mut self, gpu: &Gpu) -> Result<Serial> {
-        if !self.in_flight.is_empty() {
+        if !std::mem::take(&mut self.is_just_sent) && !self.in_flight.is_empty() {
             self.drive(gpu, PollType::Poll)?;
         }
         self.completed()

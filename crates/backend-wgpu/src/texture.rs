@@ -1,8 +1,8 @@
 //! Textures and their views.
 
 use drp2_core::{
-    Object, Result, TextureAspect, TextureDesc, TextureFormat, TextureUsage, ViewDimension,
-    info::View, kind, list::Attached, require,
+    Object, Result, TextureDesc, TextureFormat, TextureUsage, ViewDimension, info::View, kind,
+    require,
 };
 use foldhash::HashMap;
 use wgpu::TextureUsages;
@@ -21,15 +21,16 @@ pub(crate) struct Texture {
     /// Whether a view can have the format's sRGB twin.
     has_twin: bool,
     /// Each is made at its first use.
-    subresources: HashMap<(Attached, Role), wgpu::TextureView>,
+    views: HashMap<(View, Role), wgpu::TextureView>,
 }
 
-/// What a view of one mip level of one layer is for.
+/// What a view is for.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Role {
     Attachment,
     Sampled,
-    /// Of another texture like that level, which takes a resolve that cannot go there directly.
+    Storage,
+    /// Of another texture like its mip level, which takes a resolve that cannot go there directly.
     ResolveScratch,
 }
 
@@ -65,47 +66,43 @@ impl Texture {
             layer_count,
             is_surface_image: false,
             has_twin,
-            subresources: HashMap::default(),
+            views: HashMap::default(),
         }
     }
 
-    pub(crate) fn subresource(
-        &mut self,
-        gpu: &Gpu,
-        at: Attached,
-        role: Role,
-    ) -> Result<wgpu::TextureView> {
-        if let Some(known) = self.subresources.get(&(at, role)) {
+    pub(crate) fn view(&mut self, gpu: &Gpu, view: &View, role: Role) -> Result<wgpu::TextureView> {
+        if let Some(known) = self.views.get(&(*view, role)) {
             return Ok(known.clone());
         }
-        let (dimension, aspect) = (ViewDimension::D2, TextureAspect::All);
-        let view = View { format: at.format, dimension, aspect, subresources: at.subresources() };
         let native = gpu.checked(|| match role {
-            Role::Attachment => self.view(&view, TextureUsages::RENDER_ATTACHMENT),
-            Role::Sampled => self.view(&view, TextureUsages::TEXTURE_BINDING),
-            Role::ResolveScratch => Ok(self.scratch_like(gpu, at).create_view(&Default::default())),
+            Role::Attachment => self.new_view(view, TextureUsages::RENDER_ATTACHMENT),
+            Role::Sampled => self.new_view(view, TextureUsages::TEXTURE_BINDING),
+            Role::Storage => self.new_view(view, TextureUsages::STORAGE_BINDING),
+            Role::ResolveScratch => {
+                Ok(self.scratch_like(gpu, view).create_view(&Default::default()))
+            }
         })?;
-        self.subresources.insert((at, role), native.clone());
+        self.views.insert((*view, role), native.clone());
         Ok(native)
     }
 
-    fn scratch_like(&self, gpu: &Gpu, at: Attached) -> wgpu::Texture {
+    fn scratch_like(&self, gpu: &Gpu, view: &View) -> wgpu::Texture {
         let dimension = wgpu::TextureDimension::D2;
-        let size = self.native.size().mip_level_size(at.mip_level, dimension);
+        let size = self.native.size().mip_level_size(view.subresources.first_mip, dimension);
         gpu.device.create_texture(&wgpu::TextureDescriptor {
             label: Some("scratch for a resolve"),
             size: wgpu::Extent3d { depth_or_array_layers: 1, ..size },
             mip_level_count: 1,
             sample_count: 1,
             dimension,
-            format: conv::texture_format(at.format),
+            format: conv::texture_format(view.format),
             usage: TextureUsages::RENDER_ATTACHMENT | TextureUsages::TEXTURE_BINDING,
             view_formats: &[],
             texture_binding_view_dimension: None,
         })
     }
 
-    pub(crate) fn view(&self, view: &View, usage: TextureUsages) -> Result<wgpu::TextureView> {
+    fn new_view(&self, view: &View, usage: TextureUsages) -> Result<wgpu::TextureView> {
         let refusal = || rules::ADOPTED_TEXTURE_VIEW.error();
         require!(view.format == self.format || self.has_twin, refusal().detail(view.format));
         let is_cube = matches!(view.dimension, ViewDimension::Cube | ViewDimension::CubeArray);

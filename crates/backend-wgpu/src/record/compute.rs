@@ -7,7 +7,7 @@ use drp2_core::{
     list::{CommandList, Op, Run},
 };
 
-use super::{Recorder, bindings::Bindings, pass_label};
+use super::{Recorder, bindings::Bindings, pass_label, take_pass};
 use crate::pipeline::Variant;
 
 /// An open compute pass.
@@ -20,19 +20,29 @@ struct Computing<'a> {
 }
 
 impl Recorder<'_> {
-    pub(super) fn compute_pass(
+    /// Takes the pass that has begun, and all that follow it directly. They share a native pass,
+    /// since wgpu spends two command buffers on each, and puts barriers between dispatches anyway.
+    pub(super) fn compute_passes(
         &mut self,
         encoder: &mut wgpu::CommandEncoder,
         list: &CommandList,
-        label: Run,
-        ops: &[Op],
+        mut label: Run,
+        rest: &mut &[Op],
     ) -> Result {
-        let label = pass_label(list, label);
-        let pass = encoder
-            .begin_compute_pass(&wgpu::ComputePassDescriptor { label, ..Default::default() });
+        let pass = encoder.begin_compute_pass(&Default::default());
         let (pipeline, bindings, variant) = Default::default();
         let mut computing = Computing { list, pass, pipeline, bindings, variant };
-        ops.iter().try_for_each(|op| computing.step(self, op))
+        loop {
+            let group = pass_label(list, label).map(|name| computing.pass.push_debug_group(name));
+            take_pass(rest).iter().try_for_each(|op| computing.step(self, op))?;
+            if group.is_some() {
+                computing.pass.pop_debug_group();
+            }
+            let [_, Op::BeginComputePass { label: next }, after @ ..] = *rest else {
+                return Ok(());
+            };
+            (label, *rest) = (*next, after);
+        }
     }
 }
 

@@ -1,18 +1,16 @@
-//! A few words for one of our own draws or dispatches. They are gathered on the host, and uploaded
-//! together ahead of the submission that reads them.
+//! A few words for one of our own draws or dispatches.
 
 use drp2_core::Result;
 use wgpu::BufferUsages;
 
+use super::staging::Staging;
 use crate::gpu::Gpu;
 
 const CHUNK_BYTES: usize = 64 << 10;
 
 #[derive(Default)]
 pub(super) struct Constants {
-    chunks: Vec<wgpu::Buffer>,
-    /// The contents of the chunks, end to end.
-    bytes: Vec<u8>,
+    pub(super) staging: Staging<CHUNK_BYTES>,
     zeros: Option<wgpu::Buffer>,
 }
 
@@ -36,35 +34,14 @@ impl Constants {
         Ok(self.zeros.insert(zeros).clone())
     }
 
-    /// `words` is no larger than `alignment`, so it never straddles two chunks.
     fn push(
         &mut self,
         gpu: &Gpu,
         words: &[u32],
         alignment: usize,
     ) -> Result<wgpu::BufferSlice<'_>> {
-        let start = self.bytes.len().next_multiple_of(alignment);
-        if self.chunks.len() <= start / CHUNK_BYTES {
-            let usage = BufferUsages::VERTEX | BufferUsages::UNIFORM | BufferUsages::COPY_DST;
-            let chunk = gpu.checked(|| gpu.buffer(Some("constants"), CHUNK_BYTES as u64, usage))?;
-            self.chunks.push(chunk);
-        }
-        self.bytes.resize(start, 0);
-        self.bytes.extend(bytemuck::cast_slice(words));
-        let offset = (start % CHUNK_BYTES) as u64;
-        Ok(self.chunks[start / CHUNK_BYTES].slice(offset..offset + size_of_val(words) as u64))
-    }
-
-    /// The queue orders these writes after earlier submissions, so the chunks can be used again.
-    pub(super) fn upload(&mut self, gpu: &Gpu, queue: &wgpu::Queue) -> Result {
-        for (chunk, bytes) in self.chunks.iter().zip(self.bytes.chunks(CHUNK_BYTES)) {
-            gpu.checked(|| {
-                queue.write_buffer(chunk, 0, bytes);
-                Ok(())
-            })?;
-        }
-        self.chunks.truncate(self.bytes.len() / CHUNK_BYTES + 1);
-        self.bytes.clear();
-        Ok(())
+        let position = self.staging.push(gpu, bytemuck::cast_slice(words), alignment)?;
+        let (chunk, offset) = self.staging.place(position);
+        Ok(chunk.slice(offset..offset + size_of_val(words) as u64))
     }
 }

@@ -1,6 +1,6 @@
 //! Draws, and the state that decides how each is made.
 
-use std::{collections::VecDeque, sync::Arc};
+use std::sync::Arc;
 
 use drp2_core::{
     IndexFormat, Limits, Result, Slot, StepMode, VertexAttribute, VertexBufferLayout, Viewport,
@@ -9,7 +9,7 @@ use drp2_core::{
 };
 use wgpu::util::RenderEncoder;
 
-use super::{Recorder, bindings::Bindings, indirect::CheckedDraws, unroll::Unrolled};
+use super::{Recorder, bindings::Bindings, indirect::CheckedDraws};
 use crate::{
     conv,
     pipeline::{Assembly, RenderKey, RenderPipeline, Variant},
@@ -102,7 +102,6 @@ pub(super) struct Drawing<'a, E> {
     list: &'a CommandList,
     pass: E,
     formats: AttachmentFormats,
-    pub(super) unrolled: VecDeque<Unrolled>,
     geometry: Geometry,
     bindings: Bindings,
     push_constants: &'a [u8],
@@ -147,7 +146,8 @@ impl<'a> Drawing<'a, wgpu::RenderPass<'a>> {
         match (*op, self.geometry.pipeline, checked) {
             (Op::DrawIndirect(index), Some(pipeline), Some(checked)) => {
                 let draws = &self.list.indirect_draws[index as usize];
-                self.draw_indirect(recorder, pipeline, draws, checked.arguments(index))
+                let arguments = checked.arguments(&recorder.helpers.indirect, index);
+                self.draw_indirect(recorder, pipeline, draws, arguments)
             }
             _ => self.encode(recorder, op),
         }
@@ -187,7 +187,6 @@ impl<'a, E: RenderEncoder<'a>> Drawing<'a, E> {
             list,
             pass,
             formats,
-            unrolled: VecDeque::new(),
             geometry: Geometry::default(),
             bindings: Bindings::default(),
             push_constants: &[],
@@ -353,7 +352,7 @@ impl<'a, E: RenderEncoder<'a>> Drawing<'a, E> {
                 replace(layouts.len() as u32, helpers.constants.vertex(gpu, record)?);
             }
             Assembly::Sprites(Sprites::Unrolled) => {
-                for (index, buffer) in (0..).zip(self.unrolled.pop_front().unwrap_or_default()) {
+                for (index, buffer) in (0..).zip(helpers.unrolled.pop_front().unwrap_or_default()) {
                     buffer.inspect(|buffer| replace(index, buffer.slice(..)));
                 }
             }

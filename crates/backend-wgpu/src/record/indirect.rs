@@ -22,16 +22,24 @@ pub(super) struct CheckedDraws {
     buffer: wgpu::Buffer,
     /// The place of the first among the list's indirect draws.
     first: u32,
+}
+
+/// Of the pass that is being recorded. The next one takes over its memory.
+#[derive(Default)]
+pub(super) struct Plan {
+    /// Where each draw's checked arguments start.
     offsets_bytes: Vec<u64>,
+    batches: Vec<Batch>,
 }
 
 impl CheckedDraws {
-    pub(super) fn arguments(&self, index: u32) -> (&wgpu::Buffer, u64) {
-        (&self.buffer, self.offsets_bytes[(index - self.first) as usize])
+    pub(super) fn arguments(&self, plan: &Plan, index: u32) -> (&wgpu::Buffer, u64) {
+        (&self.buffer, plan.offsets_bytes[(index - self.first) as usize])
     }
 }
 
 /// What one dispatch checks.
+#[derive(Clone, Copy)]
 struct Batch {
     draws: IndirectDraw,
     index_shift: u32,
@@ -59,13 +67,14 @@ impl Recorder<'_> {
         run: Run,
         ops: &[Op],
     ) -> Result<Option<CheckedDraws>> {
-        let all = &list.indirect_draws[run.range()];
-        if all.is_empty() {
+        if run.range().is_empty() {
             return Ok(None);
         }
         let most_draws = self.gpu.capabilities.limits.max_indirect_draws;
-        let (mut offsets_bytes, mut end) = (Vec::with_capacity(all.len()), 0);
-        let (mut batches, mut index_shift) = (Vec::<Batch>::new(), 0);
+        let Plan { offsets_bytes, batches } = &mut self.helpers.indirect;
+        offsets_bytes.clear();
+        batches.clear();
+        let (mut end, mut index_shift) = (0, 0);
         for op in ops {
             if let Op::SetIndexBuffer { format, offset_bytes, .. } = *op {
                 index_shift = (offset_bytes / format.size_bytes()) as u32;
@@ -84,7 +93,8 @@ impl Recorder<'_> {
 
         let buffer = self.helpers.scratch.at_least(self.gpu, end)?;
         let mut pass = encoder.begin_compute_pass(&Default::default());
-        for Batch { draws, index_shift, at } in batches {
+        for nth in 0..batches.len() {
+            let Batch { draws, index_shift, at } = self.helpers.indirect.batches[nth];
             let (counter, counter_at) = draws.counter.unwrap_or((draws.buffer, draws.offset_bytes));
             let [source, counter] =
                 [draws.buffer, counter].map(|buffer| self.objects.buffers[buffer].clone());
@@ -98,7 +108,7 @@ impl Recorder<'_> {
             let job = Job::draws(&draws, source, counter, destination);
             self.check(&mut pass, job.shifting_indices(index_shift), &windows)?;
         }
-        Ok(Some(CheckedDraws { buffer, first: run.start, offsets_bytes }))
+        Ok(Some(CheckedDraws { buffer, first: run.start }))
     }
 
     /// Returns a buffer that starts with the checked arguments. It changes the pass's pipeline and

@@ -1,4 +1,4 @@
-//! Our own compute shaders. Each binds some windows, and after them a uniform `job`.
+//! Our own compute shaders. Each binds some windows, and after them any uniform `job`.
 
 use std::ops::Range;
 
@@ -7,7 +7,7 @@ use drp2_shader::indirect;
 
 use super::Recorder;
 
-const WORKGROUP_SIZE: u64 = 64;
+pub(super) const WORKGROUP_SIZE: u64 = 64;
 /// The most that one dispatch fills. It is within every device's limits on bindings and workgroups.
 pub(super) const BATCH_BYTES: u64 = 8 << 20;
 /// No device needs a storage binding to be aligned more strictly.
@@ -16,6 +16,7 @@ pub(super) const BINDING_ALIGNMENT: u64 = 256;
 #[derive(Clone, Copy)]
 pub(super) enum Kernel {
     CopyBytes,
+    Scatter,
     Unroll,
     CheckIndirect,
 }
@@ -24,6 +25,7 @@ impl Kernel {
     fn code(self) -> String {
         match self {
             Self::CopyBytes => include_str!("copy_bytes.wgsl").into(),
+            Self::Scatter => include_str!("scatter.wgsl").into(),
             Self::Unroll => include_str!("unroll.wgsl").into(),
             Self::CheckIndirect => {
                 format!("{}@group(0) @binding(3) var<uniform> job: Job;", indirect::KERNEL)
@@ -32,7 +34,7 @@ impl Kernel {
     }
 }
 
-pub(super) type Kernels = [Option<wgpu::ComputePipeline>; 3];
+pub(super) type Kernels = [Option<wgpu::ComputePipeline>; 4];
 
 /// A range of bytes inside a storage binding.
 pub(super) struct Window<'a> {
@@ -85,8 +87,9 @@ impl Recorder<'_> {
                 }))
             })?),
         };
-        let job = self.helpers.constants.uniform(gpu, job)?;
-        let slices = windows.iter().map(|window| window.slice).chain([job]);
+        let job =
+            (!job.is_empty()).then(|| self.helpers.constants.uniform(gpu, job)).transpose()?;
+        let slices = windows.iter().map(|window| window.slice).chain(job);
         let resources = slices.map(|slice| {
             let size = wgpu::BufferSize::new(slice.size());
             let binding =

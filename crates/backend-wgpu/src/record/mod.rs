@@ -10,10 +10,12 @@ mod paint;
 mod recording;
 mod render;
 mod scratch;
+mod staging;
 mod transfer;
 mod unroll;
+mod writes;
 
-use std::sync::Arc;
+use std::{collections::VecDeque, sync::Arc};
 
 use drp2_core::{
     Result,
@@ -21,23 +23,28 @@ use drp2_core::{
 };
 use recording::Bundled;
 pub(crate) use recording::Recording;
-pub(crate) use transfer::{Direction, is_whole_words, linear_layout};
+pub(crate) use transfer::{Direction, direct_copies, is_whole_words, linear_layout};
+pub(crate) use writes::Writes;
 
 use crate::{conv, gpu::Gpu, objects::Objects};
 
 /// What the emulations keep between commands. Each part is made when it is first needed.
 #[derive(Default)]
 pub(crate) struct Helpers {
+    pub(crate) writes: Writes,
     constants: constants::Constants,
+    indirect: indirect::Plan,
     kernels: kernel::Kernels,
     painters: paint::Painters,
     scratch: scratch::Scratch,
+    unrolled: VecDeque<unroll::Unrolled>,
 }
 
 impl Helpers {
     /// Must come before each submission.
-    pub(crate) fn upload_constants(&mut self, gpu: &Gpu, queue: &wgpu::Queue) -> Result {
-        self.constants.upload(gpu, queue)
+    pub(crate) fn upload(&mut self, gpu: &Gpu, queue: &wgpu::Queue) -> Result {
+        self.writes.staging.upload(gpu, queue)?;
+        self.constants.staging.upload(gpu, queue)
     }
 }
 
@@ -72,7 +79,7 @@ impl Recorder<'_> {
                     self.render_pass(encoder, list, pass, take_pass(&mut rest), bundled)?;
                 }
                 Op::BeginComputePass { label } => {
-                    self.compute_pass(encoder, list, label, take_pass(&mut rest))?;
+                    self.compute_passes(encoder, list, label, &mut rest)?
                 }
                 Op::Transfer(index) => self.transfer(encoder, &list.transfers[index as usize])?,
                 Op::WriteTimestamp { set, index } => {

@@ -1,7 +1,5 @@
 //! Render passes and their attachments.
 
-use std::collections::VecDeque;
-
 use drp2_core::{
     Color, Limits, Load, Result, StoreOp,
     list::{Attached, CommandList, Op, PassColor, PassDepthStencil, RenderPass},
@@ -20,10 +18,9 @@ impl Recorder<'_> {
         ops: &[Op],
         bundled: Option<&Bundled>,
     ) -> Result {
-        let unrolled = match bundled {
-            Some(_) => VecDeque::new(),
-            None => self.unroll_points(encoder, list, ops)?,
-        };
+        if bundled.is_none() {
+            self.unroll_points(encoder, list, ops)?;
+        }
         let checked = self.check_draws(encoder, list, desc.indirect_draws, ops)?;
 
         let colors = &list.pass_colors[desc.colors.range()];
@@ -43,7 +40,6 @@ impl Recorder<'_> {
             drop(pass);
         } else {
             let mut drawing = Drawing::new(list, pass, desc.formats);
-            drawing.unrolled = unrolled;
             ops.iter().try_for_each(|op| drawing.step(self, op, checked.as_ref()))?;
         }
 
@@ -64,9 +60,10 @@ impl Recorder<'_> {
         depth: Option<PassDepthStencil>,
     ) -> Result {
         let load = Load::Clear(Color::TRANSPARENT);
-        let colors: Vec<_> = (colors.iter().filter(|color| color.store == StoreOp::Discard))
-            .map(|&color| PassColor { resolve_target: None, load, ..color })
-            .collect();
+        let colors: SmallVec<_, { Limits::COLOR_ATTACHMENTS }> =
+            (colors.iter().filter(|color| color.store == StoreOp::Discard))
+                .map(|&color| PassColor { resolve_target: None, load, ..color })
+                .collect();
         let (depth_load, stencil_load) = (Load::Clear(0.0), Load::Clear(0));
         let depth = (depth.filter(|depth| depth.store == StoreOp::Discard))
             .map(|depth| PassDepthStencil { depth_load, stencil_load, ..depth });

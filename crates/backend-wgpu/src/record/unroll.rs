@@ -2,12 +2,11 @@
 //!
 //! No pass writes to a buffer that it draws from, so the copies can all be made before it begins.
 
-use std::collections::VecDeque;
-
 use drp2_core::{
     Result, StepMode,
     list::{CommandList, Op},
 };
+use smallvec::SmallVec;
 
 use super::{
     Recorder,
@@ -19,22 +18,23 @@ use crate::{pipeline::Assembly, rewrite::Sprites};
 const COPIES: u64 = Sprites::Unrolled.vertices_per_point() as u64;
 
 /// By slot, the buffers that replace a draw's own, and after them the records.
-pub(super) type Unrolled = Vec<Option<wgpu::Buffer>>;
+pub(super) type Unrolled = SmallVec<Option<wgpu::Buffer>, 8>;
 
 impl Recorder<'_> {
-    /// One for each draw of the pass that needs it, in order.
+    /// Leaves the helpers one for each draw of the pass that needs it, in order.
     pub(super) fn unroll_points(
         &mut self,
         encoder: &mut wgpu::CommandEncoder,
         list: &CommandList,
         ops: &[Op],
-    ) -> Result<VecDeque<Unrolled>> {
-        let (mut geometry, mut all) = (Geometry::default(), VecDeque::new());
+    ) -> Result {
+        self.helpers.unrolled.clear();
         let pipelines = &self.objects.render_pipelines;
         if !ops.iter().any(|op| matches!(*op, Op::SetRenderPipeline(p) if pipelines[p].has_sprites))
         {
-            return Ok(all);
+            return Ok(());
         }
+        let mut geometry = Geometry::default();
         for op in ops {
             geometry.update(list, op);
             let (Some(draw), Some(pipeline)) = (geometry.draw(op), geometry.pipeline) else {
@@ -50,13 +50,15 @@ impl Recorder<'_> {
                 let range = range.filter(|_| advances && !layout.attributes.is_empty())?;
                 Some((Some(range), layout.array_stride))
             });
-            let sources: Vec<_> = sources.chain([Some((None, Sprites::RECORD_BYTES))]).collect();
+            let sources: SmallVec<_, 8> =
+                sources.chain([Some((None, Sprites::RECORD_BYTES))]).collect();
             let record = Sprites::record(&geometry.viewport, 0);
             let mut unroll = |(range, stride)| self.unroll(encoder, &draw, record, range, stride);
             let buffers = sources.into_iter().map(|source| source.map(&mut unroll).transpose());
-            all.push_back(buffers.collect::<Result<_>>()?);
+            let buffers = buffers.collect::<Result<_>>()?;
+            self.helpers.unrolled.push_back(buffers);
         }
-        Ok(all)
+        Ok(())
     }
 
     /// Copies out the elements of `source`, or records if there is none. An index beyond the source
@@ -98,7 +100,12 @@ impl Recorder<'_> {
             for start in element_range.clone().step_by(part_bytes as usize) {
                 let end = element_range.end.min(start + part_bytes);
                 let elements = Window::around(&elements, start..end);
+                let [pixel_x, pixel_y, index, unused] = record;
                 let job = [
+                    pixel_x,
+                    pixel_y,
+                    index,
+                    unused,
                     base_vertex,
                     index_bytes as u32,
                     indices.start_bytes,
@@ -108,7 +115,6 @@ impl Recorder<'_> {
                     elements.start_bytes / 4,
                     0,
                 ];
-                let job = [&record[..], &job].concat();
                 let windows = [&destination, &indices, &elements];
                 self.run_kernel(encoder, Kernel::Unroll, &windows, &job)?;
             }

@@ -1,8 +1,10 @@
 //! What is particular to the wgpu backend: its emulations, and adoption.
 
 mod adoption;
+mod allocations;
 mod areas;
 mod arrays;
+mod batching;
 mod bindings;
 mod copies;
 mod faults;
