@@ -31,8 +31,6 @@ pub(crate) const USEFUL_FEATURES: Features = Features::TEXTURE_ADAPTER_SPECIFIC_
 
 /// A point sprite's coordinate, and the three built-in inputs that wgpu counts as varyings.
 const RESERVED_VARYINGS: u32 = 4;
-/// What WebGPU promises, and so what portable programs count on.
-const LEAST_BIND_GROUPS: u32 = 4;
 /// What the widest format costs against `max_color_attachment_bytes_per_sample`.
 const WIDEST_TEXEL_BYTES: u32 = 16;
 
@@ -72,6 +70,8 @@ pub(crate) fn of(
     capabilities.supports_depth_bias_clamp =
         adapter.get_downlevel_capabilities().flags.contains(DownlevelFlags::DEPTH_BIAS_CLAMP);
     capabilities.supports_indirect_draws = features.contains(Features::INDIRECT_FIRST_INSTANCE);
+    // Such arrays move to a native group of their own.
+    capabilities.splits_array_groups = true;
     // How points become quads depends on counts that only the GPU would know.
     capabilities.supports_indirect_sprites = false;
     // naga writes invalid SPIR-V for these, and wgpu hands it straight to the driver.
@@ -86,8 +86,7 @@ fn limits(features: Features, native: &wgpu::Limits) -> Limits {
     let buffer_share = native.max_buffers_and_acceleration_structures_per_shader_stage / 3;
     let bind_groups = native.max_bind_groups.min(Limits::BIND_GROUPS as u32);
     let beside_groups = native.max_bind_groups_plus_vertex_buffers.saturating_sub(bind_groups);
-    // A group's arrays may need a native group of their own.
-    let has_arrays = features.contains(TEXTURE_ARRAYS) && bind_groups >= 2 * LEAST_BIND_GROUPS;
+    let has_arrays = features.contains(TEXTURE_ARRAYS);
     let vertex_buffers = native.max_vertex_buffers.min(beside_groups).min(buffer_share);
 
     let mut limits = Limits::default();
@@ -102,7 +101,7 @@ fn limits(features: Features, native: &wgpu::Limits) -> Limits {
         max_texture_dimension_2d: native.max_texture_dimension_2d,
         max_texture_dimension_3d: native.max_texture_dimension_3d,
         max_texture_array_layers: native.max_texture_array_layers / CUBE_FACES * CUBE_FACES,
-        max_bind_groups: if has_arrays { bind_groups / 2 } else { bind_groups },
+        max_bind_groups: bind_groups,
         max_dynamic_uniform_buffers_per_pipeline:
             native.max_dynamic_uniform_buffers_per_pipeline_layout,
         max_dynamic_storage_buffers_per_pipeline:

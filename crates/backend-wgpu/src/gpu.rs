@@ -10,7 +10,7 @@ use pollster::block_on;
 use smallvec::SmallVec;
 use wgpu::ErrorFilter;
 
-use crate::capabilities;
+use crate::{capabilities, layout::KnownLayouts};
 
 pub(crate) struct Gpu {
     pub(crate) device: wgpu::Device,
@@ -21,6 +21,7 @@ pub(crate) struct Gpu {
     pub(crate) is_lavapipe: bool,
     /// `None` where wgpu has no such thing.
     pub(crate) cache: Option<wgpu::PipelineCache>,
+    pub(crate) layouts: KnownLayouts,
     features: wgpu::Features,
 }
 
@@ -34,6 +35,7 @@ impl Gpu {
             keeps_multisampled_points: false,
             is_lavapipe: adapter.get_info().driver == "llvmpipe",
             cache: None,
+            layouts: KnownLayouts::default(),
             features,
         };
         // SAFETY: there is no data.

@@ -2,7 +2,11 @@
 //! from what a pipeline's shaders use. Its bindings are numbered afresh, which lets two stages see
 //! one resource in different ways.
 
-use std::{borrow::Cow, num::NonZeroU32, sync::Arc};
+use std::{
+    borrow::Cow,
+    num::NonZeroU32,
+    sync::{Arc, Weak},
+};
 
 use drp2_core::{
     FormatFeatures, Held, LayoutEntry, Result, ScalarKind, ShaderStage,
@@ -11,6 +15,8 @@ use drp2_core::{
     shader::{BindingPoint, ResourceNeed, SamplingPair, Shader},
 };
 use drp2_shader::{Ir, naga::Module, sample_nearest, with_array_lengths};
+use foldhash::HashMap;
+use parking_lot::Mutex;
 use wgpu::{
     BindingType, BufferBindingType, SamplerBindingType, StorageTextureAccess, TextureSampleType,
 };
@@ -24,12 +30,12 @@ pub(crate) type Unfiltered = [BindingPoint];
 const TWIN: u32 = 1 << 31;
 
 /// One native binding, whose number is its place in [`GroupLayout::entries`].
-#[derive(PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Entry {
     /// Which of the group's resources it holds.
     pub(crate) position: usize,
     /// Which of the group's dynamic offsets moves it.
-    pub(crate) dynamic_offset: Option<usize>,
+    dynamic_offset: Option<usize>,
     /// It is the twin of a sampler, for the textures that cannot be filtered.
     pub(crate) nearest: bool,
     ty: BindingType,
@@ -47,10 +53,10 @@ impl Entry {
     }
 }
 
-/// Two with equal entries take the same native groups.
-#[derive(Eq)]
 pub(crate) struct GroupLayout {
     pub(crate) entries: Vec<Entry>,
+    /// Which of the group's dynamic offsets it takes, in order.
+    pub(crate) dynamic_offsets: Vec<usize>,
     pub(crate) native: wgpu::BindGroupLayout,
 }
 
@@ -61,13 +67,27 @@ impl GroupLayout {
         });
         let desc =
             wgpu::BindGroupLayoutDescriptor { label: None, entries: &natives.collect::<Vec<_>>() };
-        Self { native: gpu.device.create_bind_group_layout(&desc), entries }
+        let dynamic_offsets = entries.iter().filter_map(|entry| entry.dynamic_offset).collect();
+        Self { native: gpu.device.create_bind_group_layout(&desc), dynamic_offsets, entries }
     }
 }
 
-impl PartialEq for GroupLayout {
-    fn eq(&self, other: &Self) -> bool {
-        self.entries == other.entries
+/// The layouts in use. Equal ones are one, so that an address tells which native group fits.
+#[derive(Default)]
+pub(crate) struct KnownLayouts(Mutex<HashMap<Vec<Entry>, Weak<GroupLayout>>>);
+
+impl KnownLayouts {
+    fn get(&self, gpu: &Gpu, entries: Vec<Entry>) -> Result<Arc<GroupLayout>> {
+        let mut known = self.0.lock();
+        if let Some(layout) = known.get(&entries).and_then(Weak::upgrade) {
+            return Ok(layout);
+        }
+        if known.len() == known.capacity() {
+            known.retain(|_, layout| layout.strong_count() > 0);
+        }
+        let layout = Arc::new(gpu.checked(|| Ok(GroupLayout::new(gpu, entries.clone())))?);
+        known.insert(entries, Arc::downgrade(&layout));
+        Ok(layout)
     }
 }
 
@@ -135,18 +155,18 @@ impl Program {
         &self,
         gpu: &Gpu,
         unfiltered: &Unfiltered,
-    ) -> (wgpu::PipelineLayout, GroupLayouts) {
+    ) -> Result<(wgpu::PipelineLayout, GroupLayouts)> {
         let (mut groups, mut moved) = (Vec::new(), Vec::new());
         for source in 0..self.groups.len() as u32 {
             let mut entries = self.entries(gpu, source, unfiltered);
             let must_split = entries.iter().any(Entry::shuns_arrays);
             let arrays = entries.extract_if(.., |it| must_split && it.count.is_some()).collect();
             let [rest, arrays] = [entries, arrays].map(|entries| {
-                let layout = (!entries.is_empty()).then(|| GroupLayout::new(gpu, entries))?;
-                Some(NativeGroup { source, layout: Arc::new(layout) })
+                let layout = (!entries.is_empty()).then(|| gpu.layouts.get(gpu, entries))?;
+                Some(layout.map(|layout| NativeGroup { source, layout }))
             });
-            groups.push(rest);
-            moved.extend(arrays);
+            groups.push(rest.transpose()?);
+            moved.extend(arrays.transpose()?);
         }
         groups.extend(moved.into_iter().map(Some));
         let natives: Vec<_> = groups.iter().map(|it| Some(&it.as_ref()?.layout.native)).collect();
@@ -155,7 +175,7 @@ impl Program {
             bind_group_layouts: &natives,
             immediate_size: self.push_constant_bytes,
         };
-        (gpu.device.create_pipeline_layout(&desc), groups)
+        Ok((gpu.device.create_pipeline_layout(&desc), groups))
     }
 
     /// A shader's code, with its resources where `groups` has them.

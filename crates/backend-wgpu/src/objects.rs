@@ -156,17 +156,22 @@ impl BindGroup {
         Ok(Self { label, resources, natives: SmallVec::new() })
     }
 
+    #[inline]
     pub(crate) fn native(
         &mut self,
         gpu: &Gpu,
         layout: &Arc<GroupLayout>,
     ) -> Result<&wgpu::BindGroup> {
-        let known = self.natives.iter().position(|(known, _)| known == layout);
-        if known.is_none() {
-            let native = gpu.checked(|| Ok(self.create_native(gpu, layout)))?;
-            self.natives.push((Arc::clone(layout), native));
-        }
-        Ok(&self.natives[known.unwrap_or(self.natives.len() - 1)].1)
+        let known = self.natives.iter().position(|(known, _)| Arc::ptr_eq(known, layout));
+        let position = known.map_or_else(|| self.add_native(gpu, layout), Ok)?;
+        Ok(&self.natives[position].1)
+    }
+
+    #[cold]
+    fn add_native(&mut self, gpu: &Gpu, layout: &Arc<GroupLayout>) -> Result<usize> {
+        let native = gpu.checked(|| Ok(self.create_native(gpu, layout)))?;
+        self.natives.push((Arc::clone(layout), native));
+        Ok(self.natives.len() - 1)
     }
 
     fn create_native(&self, gpu: &Gpu, layout: &GroupLayout) -> wgpu::BindGroup {

@@ -4,7 +4,8 @@
 use std::{borrow::Cow, sync::Arc};
 
 use drp2_core::{
-    IndexFormat, Object, RenderState, Result, StepMode, Topology, kind, list::AttachmentFormats,
+    IndexFormat, Limits, Object, RenderState, Result, StepMode, Topology, kind,
+    list::AttachmentFormats,
 };
 use drp2_shader::{contain, naga::Module};
 
@@ -70,7 +71,7 @@ impl ComputePipeline {
         }
         let program = &self.program;
         let variant = compile(gpu, || {
-            let (layout, groups) = program.layouts(gpu, unfiltered);
+            let (layout, groups) = program.layouts(gpu, unfiltered)?;
             let module = program.module(&program.shaders[0], &groups, unfiltered)?;
             let native = gpu.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
                 label: conv::label(&self.label),
@@ -107,6 +108,10 @@ pub(crate) struct RenderPipeline {
     program: Program,
     /// Without the attributes that the shader ignores.
     pub(crate) state: RenderState,
+    /// A bit for each vertex buffer that it reads.
+    pub(crate) read_buffers: u32,
+    /// By vertex buffer, the end of an element's last attribute.
+    pub(crate) element_bytes: [u64; Limits::VERTEX_BUFFERS],
     /// Its points have a size or a coordinate, and so are drawn as quads.
     pub(crate) has_sprites: bool,
     variants: Variants<RenderKey, wgpu::RenderPipeline>,
@@ -116,15 +121,22 @@ impl RenderPipeline {
     pub(crate) fn new(gpu: &Gpu, info: &Object<kind::RenderPipeline>) -> Result<Self> {
         let mut state = info.state.clone();
         let inputs = &info.vertex.interface.inputs;
-        for buffer in &mut state.vertex_buffers {
+        let (mut read_buffers, mut element_bytes) = (0, [0; _]);
+        for (index, buffer) in state.vertex_buffers.iter_mut().enumerate() {
             buffer
                 .attributes
                 .retain(|fed| inputs.iter().any(|input| input.location == fed.shader_location));
+            let ends =
+                buffer.attributes.iter().map(|fed| fed.offset + u64::from(fed.format.size_bytes()));
+            element_bytes[index] = ends.max().unwrap_or(0);
+            read_buffers |= u32::from(!buffer.attributes.is_empty()) << index;
         }
         let mut pipeline = Self {
             label: info.label().into(),
             program: Program::new(info.shaders(), &info.layout)?,
             state,
+            read_buffers,
+            element_bytes,
             has_sprites: info.state.topology == Topology::PointList
                 && !(gpu.keeps_multisampled_points && info.state.sample_count > 1)
                 && info.shaders().any(|shader| shader.interface.uses_point_sprites),
@@ -138,6 +150,7 @@ impl RenderPipeline {
     }
 
     /// `indices` is `None` for a draw that is not indexed.
+    #[inline]
     pub(crate) fn assembly(
         &self,
         indices: Option<IndexFormat>,
@@ -181,7 +194,7 @@ impl RenderPipeline {
             _ => None,
         };
         let link = Link::new(vertex, fragment, state, sprites)?;
-        let (layout, groups) = program.layouts(gpu, unfiltered);
+        let (layout, groups) = program.layouts(gpu, unfiltered)?;
         let mut vertex = program.module(vertex, &groups, unfiltered)?;
         link.adapt_vertex(&mut vertex);
         let fragment = fragment.map(|it| program.module(it, &groups, unfiltered)).transpose()?;

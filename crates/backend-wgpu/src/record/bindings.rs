@@ -1,6 +1,8 @@
 //! The bind groups of a pass. Which native group stands for one depends on the pipeline's variant,
 //! so they are bound just before each draw or dispatch.
 
+use std::slice;
+
 use drp2_core::{
     Limits, Result, Slot, Table, kind,
     list::{CommandList, Op, Run},
@@ -24,6 +26,7 @@ pub(super) struct Bindings {
 
 impl Bindings {
     /// Returns whether `op` calls for another pipeline or variant.
+    #[inline(always)]
     pub(super) fn update(&mut self, op: &Op) -> bool {
         match *op {
             Op::SetBindGroup { index, group, first_offset, .. } => {
@@ -46,6 +49,7 @@ impl Bindings {
         &list.unfiltered[self.unfiltered.range()]
     }
 
+    #[inline(always)]
     pub(super) fn flush(
         &mut self,
         gpu: &Gpu,
@@ -60,9 +64,14 @@ impl Bindings {
                 && let Some((group, first_offset)) = self.groups[*source as usize]
             {
                 let given = &list.dynamic_offsets[first_offset as usize..];
-                let used = layout.entries.iter().filter_map(|entry| entry.dynamic_offset);
-                let offsets: SmallVec<u32, 8> = used.map(|nth| given[nth]).collect();
-                bind(slot, groups[group].native(gpu, layout)?, &offsets);
+                let offsets = match layout.dynamic_offsets[..] {
+                    [] => &[],
+                    [nth] => slice::from_ref(&given[nth]),
+                    ref used => {
+                        &used.iter().map(|&nth| given[nth]).collect::<SmallVec<_, 16>>()[..]
+                    }
+                };
+                bind(slot, groups[group].native(gpu, layout)?, offsets);
             }
         }
         self.stale = 0;

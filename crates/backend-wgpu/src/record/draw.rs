@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use drp2_core::{
-    IndexFormat, Limits, Result, Slot, StepMode, VertexAttribute, VertexBufferLayout, Viewport,
-    kind,
+    IndexFormat, Limits, Result, Slot, StepMode, Viewport, kind,
     list::{AttachmentFormats, CommandList, IndirectDraw, Op},
 };
 use wgpu::util::RenderEncoder;
@@ -42,6 +41,15 @@ pub(super) struct Draw {
 }
 
 impl Draw {
+    fn vertices(&self) -> std::ops::Range<u32> {
+        self.first..self.first + self.count
+    }
+
+    fn instances(&self) -> std::ops::Range<u32> {
+        self.first_instance..self.first_instance + self.instance_count
+    }
+
+    #[inline]
     pub(super) fn assembly(&self, pipeline: &RenderPipeline) -> Assembly {
         pipeline.assembly(self.indices.map(|(_, format)| format), self.count, self.instance_count)
     }
@@ -57,6 +65,7 @@ pub(super) struct Geometry {
 }
 
 impl Geometry {
+    #[inline(always)]
     pub(super) fn update(&mut self, list: &CommandList, op: &Op) {
         match *op {
             Op::SetRenderPipeline(pipeline) => self.pipeline = Some(pipeline),
@@ -72,6 +81,7 @@ impl Geometry {
         }
     }
 
+    #[inline(always)]
     pub(super) fn draw(&self, op: &Op) -> Option<Draw> {
         let (first, count, indices, base_vertex, first_instance, instance_count) = match *op {
             Op::Draw { vertex_count, instance_count, first_vertex, first_instance } => {
@@ -134,6 +144,7 @@ pub(super) fn set_pass_state(pass: &mut wgpu::RenderPass, list: &CommandList, op
 }
 
 impl<'a> Drawing<'a, wgpu::RenderPass<'a>> {
+    #[inline]
     pub(super) fn step(
         &mut self,
         recorder: &mut Recorder,
@@ -162,8 +173,8 @@ impl<'a> Drawing<'a, wgpu::RenderPass<'a>> {
     ) -> Result {
         // Only sprites depend on the counts, and they are never drawn this way.
         let indices = self.geometry.indices.filter(|_| draws.is_indexed);
-        let assembly = self.bind_pipeline(recorder, slot, &Draw { indices, ..Draw::default() })?;
-        self.bind_vertex_buffers(recorder, slot, assembly, 0)?;
+        self.bind_pipeline(recorder, slot, &Draw { indices, ..Draw::default() })?;
+        self.bind_vertex_buffers(recorder, slot, 0)?;
         match indices {
             None => self.pass.multi_draw_indirect(buffer, offset_bytes, draws.count),
             Some((Range { offset_bytes: 0, .. }, _)) => {
@@ -207,6 +218,7 @@ impl<'a, E: RenderEncoder<'a>> Drawing<'a, E> {
     }
 
     /// Follows any step, and encodes those that a bundle can hold.
+    #[inline(always)]
     pub(super) fn encode(&mut self, recorder: &mut Recorder, op: &Op) -> Result {
         self.geometry.update(self.list, op);
         if self.bindings.update(op) {
@@ -242,37 +254,25 @@ impl<'a, E: RenderEncoder<'a>> Drawing<'a, E> {
         self.pass.set_index_buffer(buffer.slice(bytes), format);
     }
 
+    #[inline(always)]
     fn draw(
         &mut self,
         recorder: &mut Recorder,
         slot: Slot<kind::RenderPipeline>,
         draw: &Draw,
     ) -> Result {
-        let assembly = self.bind_pipeline(recorder, slot, draw)?;
-        self.bind_vertex_buffers(recorder, slot, assembly, draw.first_instance)?;
-        let vertices = draw.first..draw.first + draw.count;
-        let instances = draw.first_instance..draw.first_instance + draw.instance_count;
-        match assembly {
-            Assembly::Sprites(sprites @ Sprites::Instanced) => {
-                for instance in instances {
-                    if instance != draw.first_instance {
-                        self.bind_vertex_buffers(recorder, slot, assembly, instance)?;
-                    }
-                    self.pass.draw(0..sprites.vertices_per_point(), vertices.clone());
-                }
-            }
-            Assembly::Sprites(sprites @ Sprites::Unrolled) => {
-                self.pass
-                    .draw(0..draw.count.saturating_mul(sprites.vertices_per_point()), instances);
-            }
-            _ if draw.indices.is_some() => {
-                self.pass.draw_indexed(vertices, draw.base_vertex, instances)
-            }
-            _ => self.pass.draw(vertices, instances),
+        if let Assembly::Sprites(sprites) = self.bind_pipeline(recorder, slot, draw)? {
+            return self.draw_sprites(recorder, slot, draw, sprites);
+        }
+        self.bind_vertex_buffers(recorder, slot, 0)?;
+        match draw.indices {
+            Some(_) => self.pass.draw_indexed(draw.vertices(), draw.base_vertex, draw.instances()),
+            None => self.pass.draw(draw.vertices(), draw.instances()),
         }
         Ok(())
     }
 
+    #[inline(always)]
     fn bind_pipeline(
         &mut self,
         recorder: &mut Recorder,
@@ -308,62 +308,74 @@ impl<'a, E: RenderEncoder<'a>> Drawing<'a, E> {
         Ok(assembly)
     }
 
+    /// Binds those that the pipeline reads and the pass lacks. The ones that step by instance start
+    /// at `skipped_instances`.
+    #[inline(always)]
     fn bind_vertex_buffers(
         &mut self,
-        recorder: &mut Recorder,
+        Recorder { gpu, objects, helpers }: &mut Recorder,
         slot: Slot<kind::RenderPipeline>,
-        assembly: Assembly,
-        instance: u32,
+        skipped_instances: u32,
     ) -> Result {
-        let Recorder { gpu, objects, helpers } = recorder;
-        let layouts = &objects.render_pipelines[slot].state.vertex_buffers;
-        let is_instanced = assembly == Assembly::Sprites(Sprites::Instanced);
-        for (index, (layout, range)) in (0..).zip(layouts.iter().zip(&self.geometry.vertex_buffers))
-        {
-            // The quads have taken over instancing, so the draw's own instance is found by offset.
-            let skipped_bytes = match layout.step_mode {
-                StepMode::Instance if is_instanced => u64::from(instance) * layout.array_stride,
-                _ => 0,
-            };
-            let is_bound = self.bound_vertex_buffers >> index & 1 != 0 && skipped_bytes == 0;
-            let Some(range) = range.filter(|_| !is_bound && !layout.attributes.is_empty()) else {
-                continue;
-            };
+        let pipeline = &objects.render_pipelines[slot];
+        let mut lacking = pipeline.read_buffers & !self.bound_vertex_buffers;
+        while lacking != 0 {
+            let index = lacking.trailing_zeros();
+            lacking &= lacking - 1;
+            let Some(range) = self.geometry.vertex_buffers[index as usize] else { continue };
             // Only an indexed draw gets here with less than one element, and then reads out of bounds.
-            let is_short = range.size_bytes < element_bytes(layout);
-            if is_short {
+            if range.size_bytes < pipeline.element_bytes[index as usize] {
                 self.pass.set_vertex_buffer(index, Some(helpers.constants.zeros(gpu)?.slice(..)));
+                continue;
+            }
+            let (mut bytes, layout) =
+                (range.bytes(), &pipeline.state.vertex_buffers[index as usize]);
+            if skipped_instances > 0 && layout.step_mode == StepMode::Instance {
+                bytes.start += u64::from(skipped_instances) * layout.array_stride;
             } else {
-                let bytes = range.offset_bytes + skipped_bytes..range.bytes().end;
-                self.pass
-                    .set_vertex_buffer(index, Some(objects.buffers[range.buffer].slice(bytes)));
+                self.bound_vertex_buffers |= 1 << index;
             }
-            self.bound_vertex_buffers &= !(1 << index);
-            self.bound_vertex_buffers |= u32::from(skipped_bytes == 0 && !is_short) << index;
-        }
-
-        let mut replace = |index: u32, slice: wgpu::BufferSlice| {
-            self.pass.set_vertex_buffer(index, Some(slice));
-            self.bound_vertex_buffers &= !(1 << index);
-        };
-        match assembly {
-            Assembly::Sprites(Sprites::Instanced) => {
-                let record = Sprites::record(&self.geometry.viewport, instance);
-                replace(layouts.len() as u32, helpers.constants.vertex(gpu, record)?);
-            }
-            Assembly::Sprites(Sprites::Unrolled) => {
-                for (index, buffer) in (0..).zip(helpers.unrolled.pop_front().unwrap_or_default()) {
-                    buffer.inspect(|buffer| replace(index, buffer.slice(..)));
-                }
-            }
-            _ => {}
+            self.pass.set_vertex_buffer(index, Some(objects.buffers[range.buffer].slice(bytes)));
         }
         Ok(())
     }
-}
 
-/// The end of an element's last attribute.
-fn element_bytes(layout: &VertexBufferLayout) -> u64 {
-    let end = |fed: &VertexAttribute| fed.offset + u64::from(fed.format.size_bytes());
-    layout.attributes.iter().map(end).max().unwrap_or(0)
+    fn draw_sprites(
+        &mut self,
+        recorder: &mut Recorder,
+        slot: Slot<kind::RenderPipeline>,
+        draw: &Draw,
+        sprites: Sprites,
+    ) -> Result {
+        if sprites == Sprites::Unrolled {
+            self.bind_vertex_buffers(recorder, slot, 0)?;
+            let unrolled = recorder.helpers.unrolled.pop_front().unwrap_or_default();
+            for (index, buffer) in (0..).zip(unrolled) {
+                buffer.inspect(|buffer| self.replace_vertex_buffer(index, buffer.slice(..)));
+            }
+            let count = draw.count.saturating_mul(sprites.vertices_per_point());
+            self.pass.draw(0..count, draw.instances());
+            return Ok(());
+        }
+        // The quads have taken over instancing, so the draw's own instance is found by offset.
+        let added = recorder.objects.render_pipelines[slot].state.vertex_buffers.len() as u32;
+        for instance in draw.instances() {
+            if instance > 0 {
+                self.bound_vertex_buffers = 0;
+            }
+            self.bind_vertex_buffers(recorder, slot, instance)?;
+            let record = Sprites::record(&self.geometry.viewport, instance);
+            self.replace_vertex_buffer(
+                added,
+                recorder.helpers.constants.vertex(recorder.gpu, record)?,
+            );
+            self.pass.draw(0..sprites.vertices_per_point(), draw.vertices());
+        }
+        Ok(())
+    }
+
+    fn replace_vertex_buffer(&mut self, index: u32, with: wgpu::BufferSlice) {
+        self.pass.set_vertex_buffer(index, Some(with));
+        self.bound_vertex_buffers &= !(1 << index);
+    }
 }

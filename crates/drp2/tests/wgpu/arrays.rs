@@ -7,10 +7,15 @@ use drp2::{
 
 use crate::support::*;
 
-/// Each column samples one texture, of three, in the last of as many groups as there can be. Every
-/// group has an array beside a dynamic uniform buffer, which holds the first column's index.
-fn sample_columns(device: &mut Gpu, length: &str, format: TextureFormat) -> Result<Vec<String>> {
-    let slots = 0..device.capabilities().limits.max_bind_groups;
+/// Each column samples one texture, of three, in the last of some groups. Every group has an array
+/// beside a dynamic uniform buffer, which holds the first column's index.
+fn sample_columns(
+    device: &mut Gpu,
+    groups: u32,
+    length: &str,
+    format: TextureFormat,
+) -> Result<Vec<String>> {
+    let slots = 0..groups;
     let declare = |n| {
         format!(
             "@group({n}) @binding(0) var<uniform> first_{n}: u32;
@@ -70,17 +75,40 @@ fn sample_columns(device: &mut Gpu, length: &str, format: TextureFormat) -> Resu
     })
 }
 
-#[test]
-fn arrays_share_a_group_with_anything_and_clamp_their_indices() -> Result {
+fn idle() -> Result<Gpu> {
     let adapter = idle_adapter();
     let mut desc = Wgpu::device_descriptor(&adapter);
     // It has no formats of its own.
     desc.required_features.remove(Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES);
-    let (idle, real) = (&mut Host::on(adapter, &desc).adopt()?, &mut best()?);
+    Host::on(adapter, &desc).adopt()
+}
+
+#[test]
+fn only_an_array_beside_a_uniform_buffer_costs_a_second_group() -> Result {
+    let device = &mut idle()?;
+    assert_eq!(device.capabilities().limits.max_bind_groups, 8);
+    let error = sample_columns(device, 5, "", TEXT).unwrap_err();
+    assert!(error.to_string().contains("max_bind_groups"), "{error}");
+
+    let texture = target(device, [1, 1], TEXT, 1)?;
+    let array = LayoutEntry::new(0, BindingType::SampledTexture, ShaderStages::FRAGMENT).array(1);
+    let layout = device.create_bind_group_layout("", &[array])?;
+    let group = device.create_bind_group("", layout, &[BindGroupEntry::element(0, 0, texture)])?;
+    let fragment = "enable wgpu_binding_array;
+        @group(7) @binding(0) var last: binding_array<texture_2d<f32>>;
+        @fragment fn main() -> @location(0) vec4f { return textureLoad(last[0], vec2(0), 0); }";
+    let pipeline = pipeline(device, [COVER, fragment], &[layout; 8], RenderState::default())?;
+    draw(device, [1, 1], |pass| cover(pass, pipeline, &[group; 8])).map(drop)
+}
+
+#[test]
+fn arrays_share_a_group_with_anything_and_clamp_their_indices() -> Result {
+    let (idle, real) = (&mut idle()?, &mut best()?);
+    let most_groups = real.capabilities().limits.max_bind_groups / 2;
     let has_arrays = real.capabilities().limits.max_binding_array_textures_per_stage > 0;
     for (length, format) in [(", 3", TEXT), ("", TEXT), (", 3", TextureFormat::Depth32Float)] {
-        sample_columns(idle, length, format)?;
-        match sample_columns(real, length, format) {
+        sample_columns(idle, 4, length, format)?;
+        match sample_columns(real, most_groups, length, format) {
             Err(error) if !has_arrays => assert_eq!(error.rule.code, Code::UnsupportedCapability),
             rows => assert_eq!(rows?, ["abcc", "bccc"], "{format}"),
         }
