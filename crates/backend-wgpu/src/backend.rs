@@ -14,8 +14,9 @@ use crate::{
     Wgpu, conv,
     objects::{BindGroup, Sampler},
     pipeline::{ComputePipeline, RenderPipeline},
-    record::{Recorder, direct_copies},
+    record::Recorder,
     rules,
+    spare::Shape,
     surface::Surface,
     texture::Texture,
 };
@@ -29,9 +30,11 @@ impl Backend for Wgpu {
         &self.gpu.capabilities
     }
 
-    /// wgpu does not say what it pools, and finds what it has allocated only by walking it all.
+    /// wgpu does not say what it pools itself, and finds what it has allocated only by walking it all.
     fn reserves(&self) -> Reserves {
-        Reserves { staging_bytes: self.queue.staging_bytes(), ..Reserves::default() }
+        let (pooled, staging_bytes) =
+            (self.objects.spare_buffers.tally, self.queue.staging_bytes());
+        Reserves { pooled, staging_bytes, ..Reserves::default() }
     }
 
     fn reopen(&mut self) -> Result<Self> {
@@ -42,7 +45,14 @@ impl Backend for Wgpu {
 
     unsafe fn create_buffer(&mut self, buffer: &Object<kind::Buffer>) -> Result {
         let (label, usage) = (conv::label(buffer.label()), conv::buffer_usage(buffer.usage));
-        let native = self.gpu.checked(|| self.gpu.buffer(label, buffer.size_bytes, usage))?;
+        let shape = Shape::of(buffer.size_bytes, usage, buffer.label());
+        let spare = shape.and_then(|shape| self.objects.spare_buffers.take(shape));
+        if spare.is_some() {
+            self.helpers.backlog.zero(buffer.slot());
+        }
+        let create = || self.gpu.checked(|| self.gpu.buffer(label, buffer.size_bytes, usage));
+        let native = spare.map_or_else(create, Ok)?;
+        self.objects.shapes.insert(buffer.slot(), shape);
         self.objects.buffers.insert(buffer.slot(), native);
         Ok(())
     }
@@ -162,6 +172,9 @@ impl Backend for Wgpu {
             self.surfaces[surface.slot()].disconnect(&self.gpu);
             self.surfaces.remove(surface.slot());
         }
+        if let Some(buffer) = object.downcast::<kind::Buffer>() {
+            self.helpers.backlog.forget(buffer.slot());
+        }
         self.objects.remove(&self.gpu, object);
     }
 
@@ -189,10 +202,8 @@ impl Backend for Wgpu {
     }
 
     unsafe fn run(&mut self, list: &CommandList) -> Result {
-        if self.helpers.writes.is_empty()
-            && let Some(encode) = direct_copies(&self.objects, list)
-        {
-            return self.queue.shared(&self.gpu).map(encode);
+        if self.helpers.backlog.take_copies(list) {
+            return Ok(());
         }
         self.record(|recorder, encoder| recorder.list(encoder, list))
     }
@@ -236,6 +247,7 @@ impl Backend for Wgpu {
             self.surfaces[surface].present(&self.gpu, &self.queue.native);
         }
         self.objects.spare.note_submission();
+        self.objects.spare_buffers.note_submission();
         Ok(())
     }
 

@@ -18,6 +18,7 @@ mod queue;
 mod readback;
 mod record;
 mod rewrite;
+mod spare;
 mod surface;
 mod texture;
 mod work;

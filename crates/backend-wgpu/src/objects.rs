@@ -19,12 +19,15 @@ use crate::{
     pipeline::{ComputePipeline, RenderPipeline},
     readback::{Readback, Spare},
     record::Recording,
+    spare::{Shape, SpareBuffers},
     texture::{Role, Texture},
 };
 
 #[derive(Default)]
 pub(crate) struct Objects {
     pub(crate) buffers: Table<kind::Buffer, wgpu::Buffer>,
+    pub(crate) shapes: Table<kind::Buffer, Option<Shape>>,
+    pub(crate) spare_buffers: SpareBuffers,
     pub(crate) textures: Table<kind::Texture, Texture>,
     pub(crate) samplers: Table<kind::Sampler, Sampler>,
     pub(crate) bind_groups: Table<kind::BindGroup, BindGroup>,
@@ -42,7 +45,13 @@ impl Objects {
     /// Lets go of an object. wgpu frees it unless an application holds it too.
     pub(crate) fn remove(&mut self, gpu: &Gpu, object: AnyHandle) {
         match object.kind() {
-            ObjectKind::Buffer => drop(self.buffers.remove_any(object)),
+            ObjectKind::Buffer => {
+                if let (Some(buffer), Some(Some(shape))) =
+                    (self.buffers.remove_any(object), self.shapes.remove_any(object))
+                {
+                    self.spare_buffers.keep(shape, buffer);
+                }
+            }
             ObjectKind::Texture => {
                 if let Some(Texture { native, .. }) = self.textures.remove_any(object)
                     && self.adopted.get(&native).is_some_and(|latest| latest.erase() == object)

@@ -7,7 +7,7 @@ use drp2_core::{
     IndexFormat, Limits, Object, RenderState, Result, StepMode, Topology, kind,
     list::AttachmentFormats,
 };
-use drp2_shader::{contain, naga::Module};
+use drp2_shader::{contain, naga::Module, with_first_output};
 
 use crate::{
     conv,
@@ -142,7 +142,7 @@ impl RenderPipeline {
                 && info.shaders().any(|shader| shader.interface.uses_point_sprites),
             variants: Variants(vec![]),
         };
-        if let Some(formats) = declared_formats(&info.state) {
+        if let Some(formats) = AttachmentFormats::declared_by(&info.state) {
             let key = RenderKey { formats, assembly: pipeline.assembly(None, 1, 1) };
             pipeline.variant(gpu, &key, &pipeline.program.never_filtered.clone())?;
         }
@@ -193,6 +193,8 @@ impl RenderPipeline {
             Assembly::Sprites(sprites) => Some(sprites),
             _ => None,
         };
+        let fragment = fragment.map(|it| with_first_output(it, formats)).transpose()?;
+        let fragment = fragment.as_deref();
         let link = Link::new(vertex, fragment, state, sprites)?;
         let (layout, groups) = program.layouts(gpu, unfiltered)?;
         let mut vertex = program.module(vertex, &groups, unfiltered)?;
@@ -234,19 +236,6 @@ impl RenderPipeline {
         });
         Ok(Variant { native, groups })
     }
-}
-
-/// `None` if a target leaves its format to the pass.
-fn declared_formats(state: &RenderState) -> Option<AttachmentFormats> {
-    let mut formats = AttachmentFormats {
-        depth_stencil: state.depth_stencil.map(|depth| depth.format),
-        sample_count: state.sample_count,
-        ..Default::default()
-    };
-    for (format, target) in formats.colors.iter_mut().zip(&state.color_targets) {
-        *format = Some(target.format?);
-    }
-    Some(formats)
 }
 
 fn primitive(state: &RenderState, assembly: Assembly) -> wgpu::PrimitiveState {

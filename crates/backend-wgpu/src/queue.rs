@@ -25,9 +25,7 @@ struct Progress {
 pub(crate) struct Queue {
     pub(crate) native: wgpu::Queue,
     /// Recorded and not yet sent.
-    held: Vec<wgpu::CommandBuffer>,
-    /// What follows `held`.
-    shared: Option<wgpu::CommandEncoder>,
+    pub(crate) held: Vec<wgpu::CommandBuffer>,
     /// How many writes wgpu itself has taken since anything was sent.
     pub(crate) native_writes: u32,
     /// wgpu polls as it submits, so the first poll after that would learn nothing.
@@ -44,7 +42,6 @@ impl Queue {
         Self {
             native,
             held: Vec::new(),
-            shared: None,
             native_writes: 0,
             is_just_sent: false,
             unsent_bytes: 0,
@@ -59,33 +56,10 @@ impl Queue {
         gpu.device.set_device_lost_callback(move |_, why| drop(progress.loss.set(why)));
     }
 
-    pub(crate) fn holds_work(&self) -> bool {
-        self.shared.is_some() || !self.held.is_empty()
-    }
-
-    pub(crate) fn hold(&mut self, gpu: &Gpu, commands: wgpu::CommandBuffer) -> Result {
-        if let Some(shared) = self.shared.take() {
-            self.held.push(gpu.checked(|| Ok(shared.finish()))?);
-        }
-        self.held.push(commands);
-        Ok(())
-    }
-
-    /// An encoder that many calls add to. Nothing can be taken back out, so it is only for commands
-    /// that cannot fail.
-    pub(crate) fn shared(&mut self, gpu: &Gpu) -> Result<&mut wgpu::CommandEncoder> {
-        let open = || gpu.checked(|| Ok(gpu.device.create_command_encoder(&Default::default())));
-        let encoder = self.shared.take().map_or_else(open, Ok)?;
-        Ok(self.shared.insert(encoder))
-    }
-
     /// Sends what is held, after wgpu's own pending writes.
     pub(crate) fn send(&mut self, gpu: &Gpu) -> Result<wgpu::SubmissionIndex> {
         self.native_writes = 0;
-        let index = gpu.checked(|| {
-            self.held.extend(self.shared.take().map(wgpu::CommandEncoder::finish));
-            Ok(self.native.submit(self.held.drain(..)))
-        })?;
+        let index = gpu.checked(|| Ok(self.native.submit(self.held.drain(..))))?;
         index.ok_or_else(|| self.lose("it refused a submission"))
     }
 

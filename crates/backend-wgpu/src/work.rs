@@ -1,13 +1,13 @@
 //! How writes and recorded work keep their order on the way to the queue.
 //!
 //! A submission runs wgpu's own writes first, then the command buffers that are held, and last the
-//! [`Writes`] that still wait. So a write is left to wgpu only if nothing unsent has to precede it.
+//! [`Backlog`]. So a write is left to wgpu only if nothing unsent has to precede it.
 
 use drp2_core::{BufferUsage, Result, Slot, TexelLayout, kind, list::TextureBox};
 
 use crate::{
     Wgpu, conv,
-    record::{Direction, Recorder, Writes, is_whole_words, linear_layout},
+    record::{Backlog, Direction, Recorder, is_whole_words, linear_layout},
     texture::Texture,
 };
 
@@ -24,20 +24,22 @@ impl Wgpu {
         let (value, commands) = gpu.checked(|| {
             let mut encoder = gpu.device.create_command_encoder(&Default::default());
             let mut recorder = Recorder { gpu, objects, helpers };
-            recorder.writes(&mut encoder)?;
+            recorder.backlog(&mut encoder)?;
             Ok((work(&mut recorder, &mut encoder)?, encoder.finish()))
         })?;
-        queue.hold(gpu, commands)?;
-        helpers.writes.clear();
+        queue.held.push(commands);
+        helpers.backlog.clear();
         Ok(value)
     }
 
     pub(crate) fn send(&mut self) -> Result<wgpu::SubmissionIndex> {
-        if !self.helpers.writes.is_empty() {
+        if !self.helpers.backlog.is_empty() {
             self.record(|_, _| Ok(()))?;
         }
         self.helpers.upload(&self.gpu, &self.queue.native)?;
-        self.queue.send(&self.gpu)
+        let sent = self.queue.send(&self.gpu);
+        self.helpers.backlog.note_submission(sent.is_ok());
+        sent
     }
 
     pub(crate) fn write_bytes(
@@ -49,10 +51,11 @@ impl Wgpu {
         let size_bytes = data.len() as u64;
         let is_aligned = is_whole_words([offset_bytes, size_bytes]);
         let is_early = self.queue.native_writes < FEW_WRITES
-            && !self.queue.holds_work()
-            && self.helpers.writes.is_empty();
-        if data.len() <= Writes::MOST_BYTES && !(is_aligned && is_early) {
-            return self.helpers.writes.push(&self.gpu, slot, offset_bytes, data);
+            && self.queue.held.is_empty()
+            && self.helpers.backlog.is_empty();
+        if data.len() <= Backlog::MOST_WRITTEN_BYTES && !(is_aligned && is_early) {
+            let buffer = (slot, &self.objects.buffers[slot]);
+            return self.helpers.backlog.write(&self.gpu, buffer, offset_bytes, data);
         }
         let buffer = self.objects.buffers[slot].clone();
         if !is_aligned {
@@ -61,7 +64,7 @@ impl Wgpu {
                 recorder.copy_bytes(encoder, (&staging, 0), (&buffer, offset_bytes), size_bytes)
             });
         }
-        if self.helpers.writes.reach(slot) {
+        if self.helpers.backlog.may_touch(slot) {
             self.send()?;
         }
         self.write_natively(|this| this.queue.native.write_buffer(&buffer, offset_bytes, data))
@@ -97,7 +100,7 @@ impl Wgpu {
     }
 
     fn write_natively(&mut self, write: impl FnOnce(&Self)) -> Result {
-        if self.queue.holds_work() {
+        if !self.queue.held.is_empty() {
             self.send()?;
         }
         self.queue.native_writes += 1;

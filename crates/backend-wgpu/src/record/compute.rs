@@ -7,7 +7,7 @@ use drp2_core::{
     list::{CommandList, Op, Run},
 };
 
-use super::{Recorder, bindings::Bindings, pass_label, take_pass};
+use super::{Recorder, bindings::Bindings, pass_label};
 use crate::pipeline::Variant;
 
 /// An open compute pass.
@@ -34,11 +34,15 @@ impl Recorder<'_> {
         let mut computing = Computing { list, pass, pipeline, bindings, variant };
         loop {
             let group = pass_label(list, label).map(|name| computing.pass.push_debug_group(name));
-            take_pass(rest).iter().try_for_each(|op| computing.step(self, op))?;
+            while let Some(op) =
+                rest.split_off_first().filter(|op| !matches!(op, Op::EndComputePass))
+            {
+                computing.step(self, op)?;
+            }
             if group.is_some() {
                 computing.pass.pop_debug_group();
             }
-            let [_, Op::BeginComputePass { label: next }, after @ ..] = *rest else {
+            let [Op::BeginComputePass { label: next }, after @ ..] = *rest else {
                 return Ok(());
             };
             (label, *rest) = (*next, after);

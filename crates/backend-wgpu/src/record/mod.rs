@@ -1,5 +1,6 @@
 //! From a command list to wgpu's commands.
 
+mod backlog;
 mod bindings;
 mod compute;
 mod constants;
@@ -13,25 +14,24 @@ mod scratch;
 mod staging;
 mod transfer;
 mod unroll;
-mod writes;
 
 use std::{collections::VecDeque, sync::Arc};
 
+pub(crate) use backlog::Backlog;
 use drp2_core::{
     Result,
-    list::{CommandList, Op, Run},
+    list::{CommandList, Op, RenderPass, Run},
 };
 use recording::Bundled;
 pub(crate) use recording::Recording;
-pub(crate) use transfer::{Direction, direct_copies, is_whole_words, linear_layout};
-pub(crate) use writes::Writes;
+pub(crate) use transfer::{Direction, is_whole_words, linear_layout};
 
 use crate::{conv, gpu::Gpu, objects::Objects};
 
 /// What the emulations keep between commands. Each part is made when it is first needed.
 #[derive(Default)]
 pub(crate) struct Helpers {
-    pub(crate) writes: Writes,
+    pub(crate) backlog: Backlog,
     constants: constants::Constants,
     indirect: indirect::Plan,
     kernels: kernel::Kernels,
@@ -43,7 +43,7 @@ pub(crate) struct Helpers {
 impl Helpers {
     /// Must come before each submission.
     pub(crate) fn upload(&mut self, gpu: &Gpu, queue: &wgpu::Queue) -> Result {
-        self.writes.staging.upload(gpu, queue)?;
+        self.backlog.staging.upload(gpu, queue)?;
         self.constants.staging.upload(gpu, queue)
     }
 }
@@ -76,7 +76,7 @@ impl Recorder<'_> {
                 Op::BeginRenderPass(index) => {
                     let pass = &list.render_passes[index as usize];
                     let bundled = bundled.get(index as usize).and_then(Option::as_ref);
-                    self.render_pass(encoder, list, pass, take_pass(&mut rest), bundled)?;
+                    self.render_pass(encoder, list, pass, take_pass(&mut rest, pass), bundled)?;
                 }
                 Op::BeginComputePass { label } => {
                     self.compute_passes(encoder, list, label, &mut rest)?
@@ -97,11 +97,8 @@ impl Recorder<'_> {
 }
 
 /// Takes the steps before the end of the open pass.
-fn take_pass<'a>(ops: &mut &'a [Op]) -> &'a [Op] {
-    let end = ops.iter().position(|op| matches!(op, Op::EndRenderPass | Op::EndComputePass));
-    let (pass, rest) = ops.split_at(end.unwrap_or(ops.len()));
-    *ops = rest;
-    pass
+fn take_pass<'a>(ops: &mut &'a [Op], pass: &RenderPass) -> &'a [Op] {
+    ops.split_off(..pass.op_count as usize).unwrap_or_default()
 }
 
 fn pass_label(list: &CommandList, label: Run) -> Option<&str> {

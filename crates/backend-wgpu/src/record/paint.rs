@@ -169,14 +169,19 @@ fn painter(gpu: &Gpu, formats: AttachmentFormats, paint: Paint) -> wgpu::RenderP
         Paint::Shrink => (Some(0), "shrink"),
         Paint::Depth | Paint::Stencil => (None, "no_color"),
     };
-    let scalar = match painted.and_then(|index| formats.colors[index]).map(|f| f.scalar_kind()) {
-        Some(ScalarKind::Uint) => "u32",
-        Some(ScalarKind::Sint) => "i32",
-        _ => "f32",
+    let vector = |index: usize| match formats.colors[index].map(|format| format.scalar_kind()) {
+        Some(ScalarKind::Uint) => "vec4u",
+        Some(ScalarKind::Sint) => "vec4i",
+        _ => "vec4f",
     };
-    let (location, code) = (painted.unwrap_or(0), include_str!("paint.wgsl"));
-    let module =
-        gpu.wgsl(&format!("const TARGET = {location}; alias Color = vec4<{scalar}>;{code}"));
+    let location = painted.unwrap_or(0);
+    // For the reason that `drp2_shader::with_first_output` exists.
+    let first = if location > 0 { &format!("@location(0) masked: {},", vector(0)) } else { "" };
+    let module = gpu.wgsl(&format!(
+        "alias Color = {}; struct Filled {{ {first} @location({location}) color: Color }} {}",
+        vector(location),
+        include_str!("paint.wgsl")
+    ));
 
     let targets = formats.colors().enumerate().map(|(index, format)| {
         let write_mask =

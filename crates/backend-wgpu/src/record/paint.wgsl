@@ -1,4 +1,5 @@
-// One triangle over the whole viewport. `TARGET` and `Color` are declared ahead of this text.
+// One triangle over the whole viewport. `Color`, and the outputs `Filled` with its `color`, are declared
+// ahead of this text.
 
 struct Fragment {
     @builtin(position) position: vec4f,
@@ -17,8 +18,10 @@ fn cover(@builtin(vertex_index) index: u32, @location(0) bits: vec4u) -> Fragmen
 }
 
 @fragment
-fn fill(in: Fragment) -> @location(TARGET) Color {
-    return bitcast<Color>(in.bits);
+fn fill(in: Fragment) -> Filled {
+    var out: Filled;
+    out.color = bitcast<Color>(in.bits);
+    return out;
 }
 
 @fragment

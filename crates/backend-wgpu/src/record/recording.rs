@@ -52,7 +52,8 @@ impl Recorder<'_> {
         let mut rest = &list.ops[..];
         while let Some(op) = rest.split_off_first() {
             if let Op::BeginRenderPass(index) = *op {
-                let (desc, ops) = (&list.render_passes[index as usize], take_pass(&mut rest));
+                let desc = &list.render_passes[index as usize];
+                let ops = take_pass(&mut rest, desc);
                 if self.suits_bundles(ops) {
                     passes[index as usize] = Some(self.bundle(list, desc, ops)?);
                 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use drp2_core::{
     BufferUsage, Extent3d, QuerySetDesc, Result, Slot, TexelLayout, TextureFormat, kind,
-    list::{CommandList, Op, TextureBox, Transfer},
+    list::{TextureBox, Transfer},
 };
 use wgpu::{COPY_BUFFER_ALIGNMENT as WORD_BYTES, CommandEncoder};
 
@@ -15,7 +15,6 @@ use super::{
 };
 use crate::{
     conv,
-    objects::Objects,
     readback::{Margins, Readback},
 };
 
@@ -24,35 +23,6 @@ pub(super) type Place<'a> = (&'a wgpu::Buffer, u64);
 
 pub(crate) fn is_whole_words<const N: usize>(lengths_bytes: [u64; N]) -> bool {
     lengths_bytes.iter().all(|length| length % WORD_BYTES == 0)
-}
-
-/// If `list` only copies whole words from one buffer to another, which cannot fail, the way to
-/// encode it.
-pub(crate) fn direct_copies(
-    objects: &Objects,
-    list: &CommandList,
-) -> Option<impl FnOnce(&mut CommandEncoder)> {
-    let direct = |op: &Op| match *op {
-        Op::Transfer(index)
-            if let Transfer::BufferToBuffer {
-                source,
-                source_offset_bytes: from,
-                destination,
-                destination_offset_bytes: to,
-                size_bytes,
-            } = list.transfers[index as usize]
-                && source != destination
-                && is_whole_words([from, to, size_bytes]) =>
-        {
-            Some((&objects.buffers[source], from, &objects.buffers[destination], to, size_bytes))
-        }
-        _ => None,
-    };
-    list.ops.iter().all(|op| direct(op).is_some()).then_some(move |encoder: &mut CommandEncoder| {
-        for (source, from, destination, to, size_bytes) in list.ops.iter().filter_map(direct) {
-            encoder.copy_buffer_to_buffer(source, from, destination, to, size_bytes);
-        }
-    })
 }
 
 /// Leaves out a stride that is never taken, which wgpu would still want aligned.

@@ -43,12 +43,9 @@ impl Link {
             None => varyings.collect(),
         };
         let has_coord = sprites.is_some() && inputs.iter().any(|port| port.is(BuiltIn::PointCoord));
-        let point_coord = has_coord.then(|| Port {
-            binding: location(
-                first_free(varyings.iter().filter_map(Port::location)),
-                Some((Interpolation::Linear, Sampling::Center)),
-            ),
-            shape: Shape::floats(2),
+        let point_coord = has_coord.then(|| {
+            let location = first_free(varyings.iter().filter_map(Port::location));
+            Port::at(location, Some((Interpolation::Linear, Sampling::Center)), Shape::floats(2))
         });
         let attributes = state.vertex_buffers.iter().flat_map(|buffer| &buffer.attributes);
         Ok(Self {
@@ -64,7 +61,7 @@ impl Link {
 
     pub(crate) fn adapt_vertex(&self, module: &mut Module) {
         let mut code = Builder::new(module);
-        let record = Port { binding: location(self.sprite_location, None), shape: Shape::uints(4) };
+        let record = Port::at(self.sprite_location, None, Shape::uints(4));
         let corner = self.sprites.map(|sprites| Corner::new(&mut code, sprites, record));
         let outputs = code.call(|code, port| match &corner {
             Some(corner) if port.is(BuiltIn::VertexIndex) => corner.vertex_index,
@@ -141,11 +138,6 @@ impl Link {
         }
         code.finish_entry_point(results);
     }
-}
-
-fn location(location: u32, varies: Option<(Interpolation, Sampling)>) -> Binding {
-    let (interpolation, sampling) = varies.unzip();
-    Binding::Location { location, interpolation, sampling, blend_src: None, per_primitive: false }
 }
 
 /// A point's varyings are exact, which interpolating four equal corners would not be.

@@ -3,8 +3,8 @@
 use std::mem;
 
 use naga::{
-    Binding, BuiltIn, Expression, FunctionArgument, FunctionResult, Handle, Module, Span,
-    Statement, StructMember, Type, TypeInner,
+    Binding, BuiltIn, Expression, FunctionArgument, FunctionResult, Handle, Interpolation, Module,
+    Sampling, Span, Statement, StructMember, Type, TypeInner,
 };
 
 use super::builder::{Builder, Shape, Value, add_type};
@@ -19,6 +19,19 @@ pub struct Port {
 }
 
 impl Port {
+    /// That at a location. Only a varying says how it `varies`.
+    pub fn at(location: u32, varies: Option<(Interpolation, Sampling)>, shape: Shape) -> Self {
+        let ((interpolation, sampling), blend_src) = (varies.unzip(), None);
+        let binding = Binding::Location {
+            location,
+            interpolation,
+            sampling,
+            blend_src,
+            per_primitive: false,
+        };
+        Self { binding, shape }
+    }
+
     /// That of a built-in value.
     pub const fn built_in(built_in: BuiltIn, shape: Shape) -> Self {
         Self { binding: Binding::BuiltIn(built_in), shape }

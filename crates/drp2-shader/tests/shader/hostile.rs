@@ -54,6 +54,16 @@ fn what_cannot_be_bounded_is_named() {
     }
 }
 
+/// Each of these would take minutes if a scan began again at every token.
+#[test]
+fn screening_takes_linear_time() {
+    let start = std::time::Instant::now();
+    assert_refused(glsl("", &", + in".repeat(80_000)), SHADER_SYNTAX, "");
+    let circle = format!("#define a {} b\n#define b a", "x ".repeat(500_000));
+    assert_refused(glsl(&circle, "a"), SHADER_COMPLEXITY, NESTING.what);
+    assert!(start.elapsed().as_secs() < 60);
+}
+
 #[test]
 fn code_near_the_limits_compiles() {
     let sum = format!("a = a{};", "+a".repeat(2000));

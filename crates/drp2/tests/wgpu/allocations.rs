@@ -2,8 +2,9 @@
 
 use std::{
     alloc::{GlobalAlloc, Layout, System},
-    backtrace::Backtrace,
+    backtrace::{Backtrace, BacktraceStatus},
     cell::Cell,
+    process::Command,
 };
 
 use bytemuck::cast_slice;
@@ -57,6 +58,13 @@ fn backend_allocations(work: impl FnOnce() -> Result) -> Result<Vec<String>> {
 
 #[test]
 fn a_steady_frame_allocates_nothing_in_the_backend() -> Result {
+    // wgpu would capture stacks too, and one capture inside another deadlocks.
+    if Backtrace::capture().status() == BacktraceStatus::Captured {
+        let mut again = Command::new(std::env::current_exe().unwrap());
+        let output = again.arg("allocations::").env("RUST_LIB_BACKTRACE", "0").output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
+        return Ok(());
+    }
     let device = &mut best()?;
     let sized = "#version 450\nvoid main() { gl_Position = vec4(0, 0, 0, 1); gl_PointSize = 2.0; }";
     let points = RenderState { topology: Topology::PointList, ..Default::default() };

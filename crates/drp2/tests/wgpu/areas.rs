@@ -365,3 +365,31 @@ fn queries_count_none_of_the_triangles_that_clear_and_resolve_an_area() -> Resul
         Ok(())
     })
 }
+
+/// With no output for the first, lavapipe's compiler would read memory that it has not written.
+#[test]
+fn only_the_second_of_two_attachments_is_cleared_and_drawn_to() -> Result {
+    let device = &mut best()?;
+    let second = "@fragment fn main() -> @location(1) vec4f { return vec4f(1, 0, 0, 1); }";
+    for format in [Bgra8Unorm, Rgba8Uint, Rgba8Sint] {
+        let [kept, drawn] = [format, Bgra8Unorm].map(|it| target(device, SIZE, it, 1).unwrap());
+        let state = RenderState {
+            color_targets: vec![format.into(), Bgra8Unorm.into()],
+            ..Default::default()
+        };
+        let pipeline = pipeline(device, [COVER, second], &[], state)?;
+        let ones = Color::new(1.0, 1.0, 1.0, 1.0);
+        render(device, &RenderPassDesc::colors(&[ColorAttachment::clear(kept, ones)]), |_| Ok(()))?;
+        let before = device.read_texture(kept)?.texels;
+
+        let colors = [ColorAttachment::keep(kept), ColorAttachment::clear(drawn, ones)];
+        render(device, &in_area(&colors), |pass| {
+            pass.set_scissor(Rect { x: 2, y: 1, width: 1, height: 1 })?;
+            cover(pass, pipeline, &[])
+        })?;
+        assert_eq!(device.read_texture(kept)?.texels, before);
+        let row = &device.read_texture(drawn)?.texels[24..36];
+        assert_eq!(row, [[0; 4], [255; 4], [0, 0, 255, 255]].as_flattened());
+    }
+    Ok(())
+}

@@ -142,3 +142,54 @@ fn compute_passes_in_a_row_each_see_the_one_before() -> Result {
     assert_eq!(device.read_buffer(number)?, 220_u32.to_ne_bytes());
     Ok(())
 }
+
+#[test]
+fn a_recycled_buffer_shows_nothing_of_its_past() -> Result {
+    let host = Host::new();
+    let device = &mut host.adopt()?;
+    let copied = device.create_buffer("copied", 8, USAGE)?;
+    let recycle = |device: &mut Gpu| {
+        let old = device.create_buffer_with("", USAGE, b"a secret")?;
+        device.release(old)?;
+        device.wait_idle()?;
+        let pooled = device.counters().reserves.pooled.objects;
+        let new = device.create_buffer("", 8, USAGE)?;
+        assert_eq!(device.counters().reserves.pooled.objects, pooled - 1);
+        Ok::<_, Error>(new)
+    };
+
+    let buffer = recycle(device)?;
+    assert_eq!(device.read_buffer(buffer)?, [0; 8]);
+    let buffer = recycle(device)?;
+    device.write_buffer(buffer, 4, b"half")?;
+    assert_eq!(device.read_buffer(buffer)?, b"\0\0\0\0half");
+
+    let buffer = recycle(device)?;
+    let mut encoder = device.encoder("")?;
+    encoder.copy_buffer_to_buffer(buffer, copied, 0)?;
+    device.enqueue([encoder.finish()?])?;
+    device.write_buffer(buffer, 0, b"all over")?;
+    assert_eq!(device.read_buffer(copied)?, [0; 8]);
+    assert_eq!(device.read_buffer(buffer)?, b"all over");
+
+    // Its zeroing goes with a submission that wgpu refuses.
+    let buffer = recycle(device)?;
+    let native = host.texture(&native_desc(backend::wgpu::TextureUsages::RENDER_ATTACHMENT));
+    let colors = [ColorAttachment::keep(device.adopt_texture("", &native)?)];
+    let mut encoder = device.encoder("")?;
+    encoder.render_pass("", &RenderPassDesc::colors(&colors))?.end();
+    device.enqueue([encoder.finish()?])?;
+    native.destroy();
+    assert_refused(device.flush(), "INTERNAL", "destroyed");
+    assert_eq!(device.read_buffer(buffer)?, [0; 8]);
+
+    // One that goes unused is forgotten.
+    let buffer = recycle(device)?;
+    device.release(buffer)?;
+    for _ in 0..100 {
+        device.write_buffer(copied, 0, b"idle")?;
+        device.flush()?;
+    }
+    assert_eq!(device.counters().reserves.pooled, Tally::default());
+    Ok(())
+}

@@ -1,8 +1,12 @@
-//! Small buffer writes. They wait here, staged, until other work or a submission follows them.
+//! Small work on buffers, which waits here to share an encoder with whatever follows it: first the
+//! zeroing of recycled buffers, then plain copies, and then writes.
 //!
 //! wgpu puts a barrier between any two copies into one buffer, so a shader scatters a crowd of them.
 
-use drp2_core::{Result, Slot, kind};
+use drp2_core::{
+    Result, Slot, kind,
+    list::{CommandList, Op, Transfer},
+};
 use foldhash::HashSet;
 use wgpu::{COPY_BUFFER_ALIGNMENT as WORD_BYTES, CommandEncoder};
 
@@ -57,58 +61,116 @@ impl Write {
 }
 
 #[derive(Default)]
-pub(crate) struct Writes {
+pub(crate) struct Backlog {
     pub(super) staging: Staging<CHUNK_BYTES>,
-    waiting: Vec<Write>,
+    /// The recycled buffers that nothing has filled yet.
+    unzeroed: HashSet<Slot<kind::Buffer>>,
+    /// Those whose old contents last until the next submission.
+    recycled: HashSet<Slot<kind::Buffer>>,
+    copies: Vec<Transfer>,
+    writes: Vec<Write>,
     destinations: HashSet<Slot<kind::Buffer>>,
     /// Kept for its memory.
     table: Vec<[u32; 3]>,
 }
 
-impl Writes {
+impl Backlog {
     /// Staging more would take longer than a write of wgpu's own.
-    pub(crate) const MOST_BYTES: usize = 64 << 10;
+    pub(crate) const MOST_WRITTEN_BYTES: usize = 64 << 10;
 
-    pub(crate) fn push(
+    pub(crate) fn zero(&mut self, recycled: Slot<kind::Buffer>) {
+        self.unzeroed.insert(recycled);
+        self.recycled.insert(recycled);
+    }
+
+    /// For a buffer that is destroyed.
+    pub(crate) fn forget(&mut self, buffer: Slot<kind::Buffer>) {
+        self.unzeroed.remove(&buffer);
+        self.recycled.remove(&buffer);
+    }
+
+    /// Takes a list that only copies whole words from one buffer to another, since that cannot fail.
+    pub(crate) fn take_copies(&mut self, list: &CommandList) -> bool {
+        let plain = |op: &Op| match *op {
+            Op::Transfer(index) => Some(list.transfers[index as usize]).filter(is_plain_copy),
+            _ => None,
+        };
+        let takes = self.writes.is_empty() && list.ops.iter().all(|op| plain(op).is_some());
+        if takes {
+            self.copies.extend(list.ops.iter().filter_map(plain));
+        }
+        takes
+    }
+
+    pub(crate) fn write(
         &mut self,
         gpu: &Gpu,
-        buffer: Slot<kind::Buffer>,
+        (buffer, native): (Slot<kind::Buffer>, &wgpu::Buffer),
         offset_bytes: u64,
         data: &[u8],
     ) -> Result {
         let position = self.staging.push(gpu, data, WORD_BYTES as usize)?;
         let write = Write { buffer, offset_bytes, size_bytes: data.len() as u64, position };
-        match self.waiting.last_mut() {
+        match self.writes.last_mut() {
             Some(last) if last.leads_to(&write) => last.size_bytes += write.size_bytes,
-            _ => self.waiting.push(write),
+            _ => self.writes.push(write),
         }
         self.destinations.insert(buffer);
+        if !self.unzeroed.is_empty() && self.copies.is_empty() && write.size_bytes == native.size()
+        {
+            self.unzeroed.remove(&buffer);
+        }
         Ok(())
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.waiting.is_empty()
+        self.unzeroed.is_empty() && self.copies.is_empty() && self.writes.is_empty()
     }
 
-    pub(crate) fn reach(&self, buffer: Slot<kind::Buffer>) -> bool {
-        self.destinations.contains(&buffer)
+    /// Of a buffer that is too large to be recycled.
+    pub(crate) fn may_touch(&self, buffer: Slot<kind::Buffer>) -> bool {
+        !self.copies.is_empty() || self.destinations.contains(&buffer)
     }
 
-    /// For when the commands that carry them out are sure to be sent.
+    /// For when the commands that carry it out are held.
     pub(crate) fn clear(&mut self) {
-        self.waiting.clear();
+        self.writes.clear();
         self.destinations.clear();
+        self.copies.clear();
+        self.unzeroed.clear();
+    }
+
+    /// A submission that fails drops its commands, and then the zeroing is due again.
+    pub(crate) fn note_submission(&mut self, is_sent: bool) {
+        match is_sent {
+            true => self.recycled.clear(),
+            false => self.unzeroed.extend(&self.recycled),
+        }
     }
 }
 
+fn is_plain_copy(transfer: &Transfer) -> bool {
+    matches!(*transfer,
+        Transfer::BufferToBuffer {
+            source, source_offset_bytes: from, destination, destination_offset_bytes: to, size_bytes
+        } if source != destination && is_whole_words([from, to, size_bytes]))
+}
+
 impl Recorder<'_> {
-    /// Carries out the writes that wait, and leaves them waiting in case the encoder is dropped.
-    pub(crate) fn writes(&mut self, encoder: &mut CommandEncoder) -> Result {
-        let mut all = std::mem::take(&mut self.helpers.writes.waiting);
+    /// Carries it out, and leaves it as it is in case the encoder is dropped.
+    pub(crate) fn backlog(&mut self, encoder: &mut CommandEncoder) -> Result {
+        for &buffer in &self.helpers.backlog.unzeroed {
+            encoder.clear_buffer(&self.objects.buffers[buffer], 0, None);
+        }
+        for nth in 0..self.helpers.backlog.copies.len() {
+            let copy = self.helpers.backlog.copies[nth];
+            self.transfer(encoder, &copy)?;
+        }
+        let mut all = std::mem::take(&mut self.helpers.backlog.writes);
         all.sort_unstable_by_key(|write| (write.route(), write.offset_bytes));
         let mut routes = all.chunk_by_mut(|one, next| one.route() == next.route());
         let result = routes.try_for_each(|writes| self.write_route(encoder, writes));
-        self.helpers.writes.waiting = all;
+        self.helpers.backlog.writes = all;
         result
     }
 
@@ -133,7 +195,7 @@ impl Recorder<'_> {
 
     fn copy_each(&mut self, encoder: &mut CommandEncoder, writes: &[Write]) -> Result {
         writes.iter().try_for_each(|write| {
-            let (chunk, from) = self.helpers.writes.staging.place(write.position);
+            let (chunk, from) = self.helpers.backlog.staging.place(write.position);
             let (chunk, buffer) = (chunk.clone(), self.objects.buffers[write.buffer].clone());
             self.copy_bytes(
                 encoder,
@@ -151,7 +213,7 @@ impl Recorder<'_> {
         let destination = Window::around(&buffer, first.offset_bytes..last.end_bytes());
         let origin = first.offset_bytes - u64::from(destination.start_bytes);
 
-        let Writes { staging, table, .. } = &mut self.helpers.writes;
+        let Backlog { staging, table, .. } = &mut self.helpers.backlog;
         let mut source_end = 0;
         table.clear();
         table.extend(writes.iter().map(|write| {
