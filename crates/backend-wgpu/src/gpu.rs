@@ -1,6 +1,10 @@
 //! The wgpu device, with its errors as values.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    pin::pin,
+    task::{Context, Poll, Waker},
+};
 
 use drp2_core::{
     Capabilities, Error, Extent3d, Result, TexelLayout, TextureFormat, faults, require,
@@ -68,8 +72,7 @@ impl Gpu {
         let result = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
             Err(faults::INTERNAL.error().detail(format!("wgpu: {}", panic_message(&panic))))
         });
-        let [validation, internal, memory] =
-            [validation, internal, memory].map(|scope| block_on(scope.pop()));
+        let [validation, internal, memory] = [validation, internal, memory].map(caught);
         // A failed allocation makes later calls invalid, so it is the cause if there are both.
         memory.or(internal).or(validation).map_or(result, |error| Err(fault(&error)))
     }
@@ -124,6 +127,15 @@ impl Gpu {
         let entry = |(binding, resource)| wgpu::BindGroupEntry { binding, resource };
         let entries: &SmallVec<_, 8> = &(0..).zip(resources).map(entry).collect();
         self.device.create_bind_group(&wgpu::BindGroupDescriptor { label, layout, entries })
+    }
+}
+
+/// Outside a browser the answer is ready at once, which spares the waker that blocking allocates.
+fn caught(scope: wgpu::ErrorScopeGuard) -> Option<wgpu::Error> {
+    let mut answer = pin!(scope.pop());
+    match answer.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+        Poll::Ready(error) => error,
+        Poll::Pending => block_on(answer),
     }
 }
 

@@ -45,13 +45,16 @@ fn backend_allocations(work: impl FnOnce() -> Result) -> Result<Vec<String>> {
     TRACES.set(Some(Box::leak(Box::default())));
     let result = work();
     let traces = std::mem::take(TRACES.take().unwrap());
+    // A frame's name may lack its crate, and wgpu's frames may lack their file.
     let is_ours = |trace: &String| {
-        let functions = trace.lines().filter_map(|line| Some(line.split_once(": ")?.1));
-        let mut paths = functions.map(|function| function.trim_start_matches('<'));
-        // This test's own crate is called `wgpu` too.
-        let is_either = |path: &&str| path.starts_with("drp2") || path.starts_with("wgpu");
-        let innermost = paths.find(|path| is_either(path) && !path.contains(module_path!()));
-        innermost.is_some_and(|path| path.starts_with("drp2_backend_wgpu"))
+        let owner = |line: &str| match line.split_once(": ") {
+            // This test's own crate is called `wgpu` too.
+            Some((_, name)) if name.contains(module_path!()) => None,
+            Some((_, name)) => name.trim_start_matches('<').starts_with("wgpu").then_some(false),
+            None if line.contains("backend-wgpu") => Some(true),
+            None => line.contains("wgpu-").then_some(false),
+        };
+        trace.lines().find_map(owner) == Some(true)
     };
     result.map(|()| traces.iter().map(Backtrace::to_string).filter(is_ours).collect())
 }
@@ -103,6 +106,6 @@ fn a_steady_frame_allocates_nothing_in_the_backend() -> Result {
     assert!(steady.is_empty(), "{}", steady.join("\n"));
 
     let new = || pipeline(device, [COVER, &write('n')], &[], RenderState::default()).map(drop);
-    assert!(!backend_allocations(new)?.is_empty(), "the stacks name no function of ours");
+    assert!(!backend_allocations(new)?.is_empty(), "the stacks name no file of ours");
     Ok(())
 }
