@@ -440,7 +440,7 @@ mod tests {
         texts.extend(std::iter::repeat_n(DIALECT, 4).flat_map(spellings));
         let pieces: Vec<_> = PIECES.split_whitespace().chain([" ", "\n", "\x0c", ""]).collect();
         let (mut random, mut accepted) = (fastrand::Rng::with_seed(8), 0);
-        for _ in 0..60_000 {
+        for _ in 0..150_000 {
             let mut text = random.choice(&texts).unwrap().clone();
             for _ in 0..random.usize(1..3) {
                 let start = text.floor_char_boundary(random.usize(..=text.len()));
