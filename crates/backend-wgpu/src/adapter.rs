@@ -47,7 +47,7 @@ impl Wgpu {
         // With multisampling, lavapipe's PointCoord is half a pixel off. Exact quads would make every
         // such scene differ from the Vulkan backend's, on the driver that CI compares them on.
         backend.gpu.keeps_multisampled_points = backend.gpu.is_lavapipe;
-        backend.queue.watch_for_loss(&backend.gpu);
+        backend.gpu.watch_for_loss();
         backend.origin = Some(Origin { options: options.clone(), adapter: found.clone() });
         Ok(backend)
     }

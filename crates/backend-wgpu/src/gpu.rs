@@ -3,11 +3,12 @@
 use std::{
     panic::{AssertUnwindSafe, catch_unwind},
     pin::pin,
+    sync::{Arc, OnceLock},
     task::{Context, Poll, Waker},
 };
 
 use drp2_core::{
-    Capabilities, Error, Extent3d, Result, TexelLayout, TextureFormat, faults, require,
+    Capabilities, Code, Error, Extent3d, Result, TexelLayout, TextureFormat, faults, require,
 };
 use drp2_shader::panic_message;
 use pollster::block_on;
@@ -27,6 +28,8 @@ pub(crate) struct Gpu {
     pub(crate) cache: Option<wgpu::PipelineCache>,
     pub(crate) layouts: KnownLayouts,
     features: wgpu::Features,
+    /// Why the device is lost, once it is. Any thread that polls may learn of it.
+    loss: Arc<OnceLock<String>>,
 }
 
 impl Gpu {
@@ -41,6 +44,7 @@ impl Gpu {
             cache: None,
             layouts: KnownLayouts::default(),
             features,
+            loss: Arc::default(),
         };
         // SAFETY: there is no data.
         unsafe { gpu.start_cache(None) };
@@ -74,7 +78,35 @@ impl Gpu {
         });
         let [validation, internal, memory] = [validation, internal, memory].map(caught);
         // A failed allocation makes later calls invalid, so it is the cause if there are both.
-        memory.or(internal).or(validation).map_or(result, |error| Err(fault(&error)))
+        let result = memory.or(internal).or(validation).map_or(result, |error| Err(fault(&error)));
+        result.map_err(|error| match error.code() {
+            Code::Internal if self.is_lost() => self.lose("it makes no more objects"),
+            _ => error,
+        })
+    }
+
+    /// Takes the device's one callback for this. Otherwise a loss shows at the next submission.
+    pub(crate) fn watch_for_loss(&self) {
+        let loss = Arc::clone(&self.loss);
+        self.device.set_device_lost_callback(move |_, why| drop(loss.set(why)));
+    }
+
+    pub(crate) fn require_alive(&self) -> Result {
+        self.loss.get().map_or(Ok(()), |why| Err(self.lose(why)))
+    }
+
+    /// The first reason that is given lasts.
+    pub(crate) fn lose(&self, why: &str) -> Error {
+        faults::DEVICE_LOST.error().detail(self.loss.get_or_init(|| why.to_owned()))
+    }
+
+    /// On a lost device wgpu silently makes invalid objects, and complains only of their use. So it
+    /// is lost if it does not complain of a buffer with no usage.
+    #[cold]
+    fn is_lost(&self) -> bool {
+        let scope = self.device.push_error_scope(ErrorFilter::Validation);
+        drop(self.buffer(None, 0, wgpu::BufferUsages::empty()));
+        caught(scope).is_none()
     }
 
     /// A buffer of zeros, whose size is rounded up to a whole number of words.

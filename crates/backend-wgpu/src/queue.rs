@@ -4,7 +4,7 @@ use std::{
     collections::VecDeque,
     panic::{AssertUnwindSafe, catch_unwind},
     sync::{
-        Arc, OnceLock,
+        Arc,
         atomic::{AtomicU64, Ordering},
     },
     time::Duration,
@@ -14,13 +14,6 @@ use drp2_core::{Result, Serial, faults};
 use wgpu::{PollError, PollType};
 
 use crate::gpu::Gpu;
-
-/// What wgpu's callbacks report, from whichever thread polls the device.
-#[derive(Default)]
-struct Progress {
-    completed: AtomicU64,
-    loss: OnceLock<String>,
-}
 
 pub(crate) struct Queue {
     pub(crate) native: wgpu::Queue,
@@ -34,7 +27,8 @@ pub(crate) struct Queue {
     pub(crate) unsent_bytes: u64,
     /// Each with what was written for it.
     in_flight: VecDeque<(Serial, wgpu::SubmissionIndex, u64)>,
-    progress: Arc<Progress>,
+    /// What wgpu's callbacks report, from whichever thread polls the device.
+    completed: Arc<AtomicU64>,
 }
 
 impl Queue {
@@ -46,30 +40,24 @@ impl Queue {
             is_just_sent: false,
             unsent_bytes: 0,
             in_flight: VecDeque::new(),
-            progress: Arc::default(),
+            completed: Arc::default(),
         }
-    }
-
-    /// Takes the device's one callback for this. Otherwise a loss shows at the next submission.
-    pub(crate) fn watch_for_loss(&self, gpu: &Gpu) {
-        let progress = Arc::clone(&self.progress);
-        gpu.device.set_device_lost_callback(move |_, why| drop(progress.loss.set(why)));
     }
 
     /// Sends what is held, after wgpu's own pending writes.
     pub(crate) fn send(&mut self, gpu: &Gpu) -> Result<wgpu::SubmissionIndex> {
         self.native_writes = 0;
         let index = gpu.checked(|| Ok(self.native.submit(self.held.drain(..))))?;
-        index.ok_or_else(|| self.lose("it refused a submission"))
+        index.ok_or_else(|| gpu.lose("it refused a submission"))
     }
 
     /// Marks the end of a serial.
     pub(crate) fn sent(&mut self, serial: Serial, index: wgpu::SubmissionIndex) {
         self.in_flight.push_back((serial, index, std::mem::take(&mut self.unsent_bytes)));
         self.is_just_sent = true;
-        let progress = Arc::clone(&self.progress);
+        let completed = Arc::clone(&self.completed);
         self.native.on_submitted_work_done(move || {
-            progress.completed.fetch_max(serial.0, Ordering::Release);
+            completed.fetch_max(serial.0, Ordering::Release);
         });
     }
 
@@ -79,21 +67,22 @@ impl Queue {
 
     pub(crate) fn poll(&mut self, gpu: &Gpu) -> Result<Serial> {
         if !std::mem::take(&mut self.is_just_sent) && !self.in_flight.is_empty() {
-            self.drive(gpu, PollType::Poll)?;
+            Self::drive(gpu, PollType::Poll)?;
         }
-        self.completed()
+        self.completed(gpu)
     }
 
     pub(crate) fn wait(&mut self, gpu: &Gpu, serial: Serial, timeout: Duration) -> Result<Serial> {
         if let Some((_, index, _)) = self.in_flight.iter().find(|(sent, ..)| *sent == serial) {
             // Drivers count nanoseconds in 64 bits.
             let timeout = Some(timeout).filter(|timeout| timeout.as_nanos() < i64::MAX as u128);
-            if self.drive(gpu, PollType::Wait { submission_index: Some(index.clone()), timeout })? {
+            if Self::drive(gpu, PollType::Wait { submission_index: Some(index.clone()), timeout })?
+            {
                 // Another thread that polls may have taken the callback and not yet run it.
-                self.progress.completed.fetch_max(serial.0, Ordering::Release);
+                self.completed.fetch_max(serial.0, Ordering::Release);
             }
         }
-        self.completed()
+        self.completed(gpu)
     }
 
     pub(crate) fn wait_for_all(&mut self, gpu: &Gpu) -> Result<Serial> {
@@ -102,29 +91,21 @@ impl Queue {
     }
 
     /// False if it timed out.
-    fn drive(&self, gpu: &Gpu, how: PollType) -> Result<bool> {
-        self.require_alive()?;
+    fn drive(gpu: &Gpu, how: PollType) -> Result<bool> {
+        gpu.require_alive()?;
         // wgpu has no error for a device that fails while it is polled, and panics.
         match catch_unwind(AssertUnwindSafe(|| gpu.device.poll(how))) {
             Ok(Ok(_)) => Ok(true),
             Ok(Err(PollError::Timeout)) => Ok(false),
             Ok(Err(error)) => Err(faults::INTERNAL.error().detail(error)),
-            Err(_) => Err(self.lose("it failed while it was polled")),
+            Err(_) => Err(gpu.lose("it failed while it was polled")),
         }
     }
 
-    fn completed(&mut self) -> Result<Serial> {
-        self.require_alive()?;
-        let completed = Serial(self.progress.completed.load(Ordering::Acquire));
+    fn completed(&mut self, gpu: &Gpu) -> Result<Serial> {
+        gpu.require_alive()?;
+        let completed = Serial(self.completed.load(Ordering::Acquire));
         self.in_flight.drain(..self.in_flight.partition_point(|(sent, ..)| *sent <= completed));
         Ok(completed)
-    }
-
-    fn require_alive(&self) -> Result {
-        self.progress.loss.get().map_or(Ok(()), |why| Err(self.lose(why)))
-    }
-
-    fn lose(&self, why: &str) -> drp2_core::Error {
-        faults::DEVICE_LOST.error().detail(self.progress.loss.get_or_init(|| why.to_owned()))
     }
 }

@@ -43,6 +43,7 @@ pub(super) fn parse(source: &str, stage: ShaderStage) -> Result<Module> {
     })?;
     let words: Vec<_> = tokens.iter().map(spelling).collect();
     tokens::check_shape(&words)?;
+    tokens::check_glsl_names(&words)?;
     let mut code = Code { tokens: &tokens, words: &words, sized_until: 0 };
     for (index, token) in tokens.iter().enumerate() {
         code.screen(index).map_err(|error| at(error, Span::from(token.location)))?;

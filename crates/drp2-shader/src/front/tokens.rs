@@ -76,6 +76,26 @@ pub(super) fn check_shape(tokens: &[&str]) -> Result {
     expansion::check_declarations(tokens)
 }
 
+/// naga copies every global name of GLSL into every function, and one declaration can hold many: a
+/// list of variables, or the members of a block.
+pub(super) fn check_glsl_names(tokens: &[&str]) -> Result {
+    let (mut names, mut depth, mut listing_depth) = (0, 0_u32, 0);
+    for &[before, token] in tokens.array_windows() {
+        match token {
+            "{" if depth == 0 && is_word(before) => (depth, listing_depth) = (1, 1),
+            "(" | "[" | "{" => depth += 1,
+            ")" | "]" | "}" => {
+                depth = depth.saturating_sub(1);
+                listing_depth = listing_depth.min(depth);
+                names += u64::from(token == "}" && depth == 0);
+            }
+            "," | ";" => names += u64::from(depth == listing_depth),
+            _ => {}
+        }
+    }
+    DECLARATIONS.check(names)
+}
+
 /// The tokens since a statement began, inside one pair of brackets.
 #[derive(Default)]
 struct Open {

@@ -27,6 +27,8 @@ fn code_past_a_limit_is_refused() {
         (glsl(&format!("#if {}1\n#endif", "!".repeat(50_000)), ""), OPEN_TOKENS),
         (wgsl("", &format!("var a = 1; a = a{};", "+a".repeat(50_000))), OPEN_TOKENS),
         (wgsl(&chain("", "fn fN() {}", 5000), ""), DECLARATIONS),
+        (glsl(&(chain("float a0", ", aN", 5000) + ";"), ""), DECLARATIONS),
+        (glsl(&(chain("uniform B {", "float aN;", 5000) + "};"), ""), DECLARATIONS),
         (glsl("#define a b\n#define b a", "a"), NESTING),
         (glsl("", &nested("{", "}", 4000)), NESTING),
         (wgsl("", &format!("var a = true; if a {{}} {}", "else if a {}".repeat(2000))), NESTING),
@@ -74,6 +76,10 @@ fn code_near_the_limits_compiles() {
         glsl("", &format!("float a; {sum} a = {}a;", "- ".repeat(4000))),
         wgsl("", &format!("var a = true; if a {{}} {}", "else if a {}".repeat(250))),
         wgsl(&format!("const table = array({});", "-1, ".repeat(2000)), "var a = table;"),
+        glsl(
+            &format!("int t[5001] = {{ {} 0 }};", "1, ".repeat(5000)),
+            &"color.x += 1.0;".repeat(5000),
+        ),
         glsl(macros, "color = SQ(LERP(color, SQ(SQ(color)), 0.5));"),
     ] {
         assert!(

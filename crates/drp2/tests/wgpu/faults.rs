@@ -35,9 +35,16 @@ fn a_destroyed_device_is_lost() -> Result {
     for (gpu, mut device) in
         [(own.backend().device().clone(), own), (host.gpu.clone(), host.adopt()?)]
     {
-        let buffer = device.create_buffer_with("", BufferUsage::MAP_READ, b"gone")?;
+        let buffer = device.create_buffer_with(
+            "",
+            BufferUsage::MAP_READ | BufferUsage::COPY_DST,
+            b"gone",
+        )?;
         device.flush()?;
         gpu.destroy();
+        // This one needs a pipeline of ours, which can no longer be made.
+        let write = device.write_buffer(buffer, 1, b"odd").and_then(|()| device.flush());
+        assert_eq!(write.unwrap_err().code(), Code::DeviceLost);
         for _ in 0..2 {
             assert_eq!(device.read_buffer(buffer).unwrap_err().code(), Code::DeviceLost);
             assert_eq!(draw(&mut device, [1, 1], |_| Ok(())).unwrap_err().code(), Code::DeviceLost);
