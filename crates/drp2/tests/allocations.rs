@@ -63,13 +63,12 @@ fn allocations(work: impl FnOnce() -> Result) -> Result<BTreeMap<String, usize>>
 }
 
 /// The files that still allocate in a steady frame. No other may.
-const EXCEPTIONS: [&str; 6] = [
+const EXCEPTIONS: [&str; 5] = [
     "drp2-validate/src/record/mod.rs",
     "drp2-validate/src/record/shared.rs",
     "backend-null/src/contents.rs",
     "backend-null/src/texel.rs",
     "backend-vulkan/src/gpu.rs",
-    "src/session/ids.rs",
 ];
 
 /// Pools and caches may fill during these.
