@@ -94,7 +94,7 @@ impl Input {
         let mut file = FileReader::open(path, limit_bytes)?;
         if has_extension(path, packet::EXTENSION) {
             Ok(Self::native(packet::Files::new(vec![path.to_owned()], limit_bytes), overrides))
-        } else if has_extension(path, "jsonl") || lines::is_lines(file.peek()?) {
+        } else if lines::is_lines(file.peek()?, has_extension(path, "jsonl")) {
             let mut reader = lines::Reader::new(file)?;
             reader.dialect = overrides.apply(&mut reader.metadata);
             Ok(Self::new(reader.metadata.clone(), reader))

@@ -26,11 +26,12 @@ use crate::{
 const VERSION: u32 = 1;
 
 /// Whether a file that starts with these bytes is a capture, or commands alone.
-pub(crate) fn is_lines(start: &[u8]) -> bool {
+pub(crate) fn is_lines(start: &[u8], is_named_so: bool) -> bool {
     let text = start.utf8_chunks().next().map_or("", |chunk| chunk.valid());
     let first_key = text.trim_start_matches([BYTE_ORDER_MARK, '{', ' ', '\r', '\n']);
     let first_line = text.trim_start_matches(BYTE_ORDER_MARK).trim_ascii_start().lines().next();
-    first_key.starts_with("\"drp2_capture\"")
+    (is_named_so && !first_key.starts_with('['))
+        || first_key.starts_with("\"drp2_capture\"")
         || first_key.starts_with("\"cmd\"")
         || first_line.is_some_and(|line| command_name(line).is_ok())
 }

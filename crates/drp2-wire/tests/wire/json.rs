@@ -94,7 +94,9 @@ fn files_read_alike_however_they_were_saved() {
     let folder = tempfile::tempdir().unwrap();
     let array = format!("[{}]", SAMPLE.trim_end().replace('\n', ",\n"));
     let sorted = format!("{:#}", json!({"commands": array.parse::<Value>().unwrap()}));
-    for (name, text) in [("a.json", &*array), ("b.JSON", &sorted), ("c.jsonl", SAMPLE)] {
+    let files =
+        [("a.json", &*array), ("b.JSON", &sorted), ("c.jsonl", SAMPLE), ("d.jsonl", &array)];
+    for (name, text) in files {
         let path = folder.path().join(name);
         let spaced = text.replace('\n', " \n\n");
         for variant in [text, &text.replace('\n', "\r\n"), &format!("\u{feff}{text}"), &spaced] {
