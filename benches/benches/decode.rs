@@ -1,5 +1,8 @@
 //! Decoding JSON beside serde_json building a `Value` of the same bytes, and decoding packets
 //! beside validating their commands. Freeing the result is on nobody's clock.
+//!
+//! glibc may give a freed `Value` back to the system, and faulting it in again doubles its time. For
+//! serde_json's best, set `MALLOC_TRIM_THRESHOLD_` and `MALLOC_MMAP_THRESHOLD_` to 1000000000.
 
 use criterion::{BatchSize, Criterion, Throughput, criterion_group, criterion_main};
 use drp2::{Command, Device, Peer, Profile, Session, SessionOptions, backend::Null};

@@ -34,6 +34,8 @@ use crate::{
     source::{Source, text_position},
 };
 
+const NAME_KEY: &str = "\"cmd\"";
+
 /// How much of serde's message is kept. It quotes the offending value, which may be a payload.
 const DETAIL_CHARACTERS: usize = 800;
 
@@ -135,16 +137,25 @@ pub(crate) fn parse<'a, T: Deserialize<'a>>(
 /// The value of `cmd` and the text after it, when it is the first field and is plainly written.
 #[inline]
 fn leading_name(text: &str) -> Option<(&str, &str)> {
-    fn after<'a>(token: &str, text: &'a str) -> Option<&'a str> {
-        let space = text.bytes().position(|byte| !matches!(byte, b' ' | b'\t' | b'\r' | b'\n'))?;
-        text[space..].strip_prefix(token)
-    }
-    let rest = match text.strip_prefix("{\"cmd\":\"") {
+    let rest = match text.strip_prefix("{\"cmd\"") {
         Some(rest) => rest,
-        None => after("\"", after(":", after("\"cmd\"", after("{", text)?)?)?)?,
+        None => after(NAME_KEY, after("{", text)?)?,
     };
+    name_after_key(rest)
+}
+
+#[inline]
+fn name_after_key(text: &str) -> Option<(&str, &str)> {
+    let rest = after("\"", after(":", text)?)?;
     let (name, rest) = rest.split_at(rest.bytes().position(|byte| !byte.is_ascii_alphabetic())?);
     Some((name, rest.strip_prefix('"')?))
+}
+
+/// The text after `token`, if nothing but space comes before that.
+#[inline]
+fn after<'a>(token: &str, text: &'a str) -> Option<&'a str> {
+    let space = text.bytes().position(|byte| !matches!(byte, b' ' | b'\t' | b'\r' | b'\n'))?;
+    text[space..].strip_prefix(token)
 }
 
 fn command_name(text: &str) -> Result<Cow<'_, str>, Fault> {

@@ -3,20 +3,23 @@
 //! It may decline any text. The [strict](super::strict) decoder then has the last word, so verdicts
 //! and the places of errors never come from here. What it accepts, that decoder must accept alike.
 
-use std::fmt;
+use std::{fmt, sync::LazyLock};
 
 use drp2_core::{
     Command, Id,
     command::{FloatRect, SetScissor},
 };
 use jiter::{Jiter, JiterError, NumberAny, NumberInt};
+use memchr::memmem::Finder;
 use serde::de::{
     self, Deserialize, DeserializeSeed, Deserializer, IntoDeserializer, MapAccess, SeqAccess,
     Visitor,
     value::{MapAccessDeserializer, SeqDeserializer, StrDeserializer},
 };
 
-use super::{dialect::zero_by_default, leading_name, strict::visit_number};
+use super::{
+    NAME_KEY, dialect::zero_by_default, leading_name, name_after_key, strict::visit_number,
+};
 use crate::datoviz::scissor_pixels;
 
 /// A command that is within its schema.
@@ -106,7 +109,7 @@ impl<'a> Tokens<'a> {
         &self.text[self.jiter.current_index()..]
     }
 
-    #[inline]
+    #[inline(always)]
     fn key(&mut self, is_first: &mut bool) -> Result<Option<&str>> {
         Ok(if std::mem::take(is_first) {
             self.jiter.next_object()?
@@ -280,11 +283,11 @@ struct CommandFields<'a> {
 }
 
 impl<'a> CommandFields<'a> {
-    #[inline]
+    #[inline(always)]
     fn new(text: &'a str) -> Option<Self> {
         let (name, rest, has_passed_name) = match leading_name(text) {
             Some((name, rest)) => (name, rest, true),
-            None => (guess_name(text).ok()?, text, false),
+            None => (nearby_name(text).or_else(|| distant_name(text).ok())?, text, false),
         };
         let omissible = zero_by_default(name);
         Some(Self {
@@ -309,8 +312,18 @@ impl<'a> CommandFields<'a> {
     }
 }
 
-/// What looks like the value of `cmd`, when other keys come before it.
-fn guess_name(text: &str) -> Result<&str> {
+/// What looks like the value of `cmd`, when other keys come before it. Reading the fields in
+/// order then shows whether it is.
+fn nearby_name(text: &str) -> Option<&str> {
+    // The bound keeps a long run of commands that have no `cmd` from taking quadratic time.
+    const NEAR_BYTES: usize = 256;
+    static KEY: LazyLock<Finder> = LazyLock::new(|| Finder::new(NAME_KEY));
+    let start = KEY.find(&text.as_bytes()[..text.len().min(NEAR_BYTES)])?;
+    name_after_key(&text[start + NAME_KEY.len()..]).map(|(name, _)| name)
+}
+
+/// The same, past fields of any length.
+fn distant_name(text: &str) -> Result<&str> {
     let (mut tokens, mut is_first) = (Tokens::new(text.as_bytes()), true);
     loop {
         match tokens.key(&mut is_first)?.ok_or(Declined)? {
@@ -324,7 +337,7 @@ fn guess_name(text: &str) -> Result<&str> {
 impl<'de> MapAccess<'de> for CommandFields<'_> {
     type Error = Declined;
 
-    #[inline]
+    #[inline(always)]
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
         let key = loop {
             if self.value == Value::Zero {
