@@ -88,7 +88,7 @@ impl Header {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn read_record<'a>(
     records: &mut ByteReader,
     arena: &'a [u8],

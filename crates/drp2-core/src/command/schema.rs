@@ -51,7 +51,20 @@ fn builtin(names: &[&Option<String>], version: Option<u32>) -> Result {
 
 impl Command<'_> {
     /// Checks minimum values, non-empty lists and the conditional rules of the schemas.
+    #[inline]
     pub fn check_schema(&self) -> Result {
+        match self {
+            // Most of any stream is these, and their types say all.
+            Self::SetBindGroup(_)
+            | Self::SetVertexBuffer(_)
+            | Self::SetIndexBuffer(_)
+            | Self::Draw(_)
+            | Self::DrawIndexed(_) => Ok(()),
+            _ => self.check_fields(),
+        }
+    }
+
+    fn check_fields(&self) -> Result {
         match self {
             Self::CreateTexture(c) => {
                 positive("width", c.width)?;

@@ -137,7 +137,8 @@ impl Body<'_, SetBindGroup> for Bind {
         let Self { pass_id, slot, bind_group_id, .. } = self;
         let offsets =
             used(&self.dynamic_offsets, self.dynamic_offset_count, "dynamic_offset_count")?;
-        Ok(SetBindGroup { pass_id, slot, bind_group_id, dynamic_offsets: offsets.to_vec() })
+        let dynamic_offsets = if offsets.is_empty() { Vec::new() } else { offsets.to_vec() };
+        Ok(SetBindGroup { pass_id, slot, bind_group_id, dynamic_offsets })
     }
 
     fn from_command(bind: &SetBindGroup) -> Result<Self> {

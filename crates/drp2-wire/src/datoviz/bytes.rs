@@ -19,7 +19,7 @@ impl<'a> ByteReader<'a> {
         Self { bytes, offset: 0 }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn take(&mut self, length: usize) -> Result<&'a [u8]> {
         let taken = self.bytes.get(self.offset..).and_then(|rest| rest.get(..length));
         let taken = taken.ok_or_else(too_short)?;
@@ -38,12 +38,13 @@ impl Cursor for ByteReader<'_> {
 
     #[inline]
     fn align(&mut self, bytes: usize) {
-        self.offset = self.offset.next_multiple_of(bytes);
+        // `bytes` is a power of two.
+        self.offset = (self.offset + bytes - 1) & !(bytes - 1);
     }
 }
 
 impl Reader for ByteReader<'_> {
-    #[inline]
+    #[inline(always)]
     fn scalar<T: Scalar>(&mut self) -> Result<T> {
         self.align(size_of::<T>());
         T::from_bytes(self.take(size_of::<T>())?).ok_or_else(too_short)

@@ -96,7 +96,7 @@ macro_rules! layouts {
             fn read(reader: &mut impl $crate::datoviz::field::Reader) -> drp2_core::Result<Self> {
                 reader.align($align);
                 let value = Self {
-                    $($field: reader.inside([$($key,)? stringify!($field)][0], |reader| {
+                    $($field: reader.inside([$($key,)? stringify!($field)][0], #[inline(always)] |reader| {
                         $crate::datoviz::field::Field::read(reader) $(.map(<$narrow>::into))?
                     })?,)*
                     $($($absent: $value,)*)?
@@ -303,7 +303,11 @@ impl<T: Field + Default, const N: usize> Field for [T; N] {
     fn read(reader: &mut impl Reader) -> Result<Self> {
         let mut array: Self = std::array::from_fn(|_| T::default());
         for (index, slot) in array.iter_mut().enumerate() {
-            *slot = reader.element(index, |reader| T::read(reader))?;
+            *slot = reader.element(
+                index,
+                #[inline(always)]
+                |reader| T::read(reader),
+            )?;
         }
         Ok(array)
     }

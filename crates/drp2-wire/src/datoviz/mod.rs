@@ -102,18 +102,19 @@ macro_rules! opcodes {
     ($($number:literal $name:ident: $body:ty,)*) => {
         const OPCODES: &[(u32, &str)] = &[$(($number, stringify!($name))),*];
 
-        /// Each arm pushes for itself, so that its command is built in place.
+        /// Builds the command where it will stay: moving it there takes as long as reading it.
+        /// What `place` held must own nothing.
         #[inline(always)]
         fn read_body<'a>(
             opcode: u32,
             reader: &mut impl Reader,
             payload: Payload<'a>,
-            commands: &mut Vec<Command<'a>>,
+            place: &mut Command<'a>,
         ) -> Result {
             match opcode {
                 $($number => {
                     let body = <$body>::read(reader)?.into_command(payload)?;
-                    commands.extend(std::iter::once_with(|| Command::$name(body.into())));
+                    std::mem::forget(std::mem::replace(place, Command::$name(body.into())));
                 })*
                 _ => return Err(UNKNOWN_COMMAND.error().detail(format_args!("number {opcode}"))),
             }
@@ -199,6 +200,7 @@ pub(crate) fn opcode_named(name: &str) -> Result<u32> {
 }
 
 /// Reads a command's struct onto the end of `commands`, and checks it against its schema.
+/// After a failure, `commands` is of no use.
 #[inline(always)]
 pub(crate) fn read_command<'a>(
     opcode: u32,
@@ -206,8 +208,8 @@ pub(crate) fn read_command<'a>(
     payload: Payload<'a>,
     commands: &mut Vec<Command<'a>>,
 ) -> Result {
-    let outcome = read_body(opcode, reader, payload, commands);
-    outcome.and_then(|()| commands.last().map_or(Ok(()), Command::check_schema)).map_err(
+    let place = commands.push_mut(Command::EndRenderPass(c::EndRenderPass { pass_id: 0 }));
+    read_body(opcode, reader, payload, place).and_then(|()| place.check_schema()).map_err(
         |mut error| {
             error.command =
                 OPCODES.iter().find(|(number, _)| *number == opcode).map(|entry| entry.1);
