@@ -79,6 +79,11 @@ impl<'a> Lineup<'a> {
             let tuned = || prepare(work, Wgpu::tuned(setup)?, clock);
             self = self.with(Contender::TunedWgpu, tuned)?;
         }
+        #[cfg(feature = "blade")]
+        if work.suits_blade() {
+            let blade = || prepare(work, crate::gpu::Blade::new(setup)?, clock);
+            self = self.with(Contender::Blade, blade)?;
+        }
         self.with(Contender::Floor, || prepare(work, Floor::new(setup)?, clock))
     }
 

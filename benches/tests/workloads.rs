@@ -11,6 +11,9 @@ fn every_contender_gives_the_right_output() -> anyhow::Result<()> {
         assert!(ours.filter(|&it| figures.ms(it).is_some()).eq(benchmark.ours.iter().copied()));
         let [wgpu, on_wgpu] = [Contender::Wgpu, Contender::OnWgpu].map(|it| figures.ms(it));
         assert_eq!(wgpu.is_some(), on_wgpu.is_some(), "{figures:?}");
+        if ["draws-10k", "compute-chain", "submits", "round-trip"].contains(&benchmark.name) {
+            assert_eq!(figures.ms(Contender::Blade).is_some(), cfg!(feature = "blade"));
+        }
     }
     Ok(())
 }

@@ -6,6 +6,8 @@
 //! - They write only to buffers that no unfinished work uses.
 //! - Between two waits, no copy touches bytes that other work writes.
 
+#[cfg(feature = "blade")]
+mod blade;
 mod floor;
 mod session;
 mod typed;
@@ -15,6 +17,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+#[cfg(feature = "blade")]
+pub(crate) use self::blade::Blade;
 pub(crate) use self::{
     floor::Floor,
     session::{Numbering, Protocol},
@@ -60,6 +64,9 @@ pub(crate) enum Resource<'a, G: Gpu> {
 pub(crate) type At<'a, G> = (&'a <G as Gpu>::Buffer, u64);
 
 pub(crate) trait Gpu: Sized + 'static {
+    /// Whether a pass ignores the value that it is given to clear to.
+    const ONLY_CLEARS_TO_ZERO: bool = false;
+
     type Buffer;
     type Texture;
     type Layout;

@@ -31,6 +31,10 @@ impl Workload for ComputeChain {
     const SUITS_TUNED_WGPU: bool = true;
     type State<G: Gpu> = Chain<G>;
 
+    fn suits_blade(self) -> bool {
+        true
+    }
+
     fn prepare<G: Gpu>(self, gpu: &mut G) -> Result<Chain<G>> {
         let layout = gpu.layout(&[Binding::Input, Binding::Output])?;
         let result = buffer_of(gpu, Usage::Storage, &[0; WORDS])?;

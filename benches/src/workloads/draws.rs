@@ -41,6 +41,10 @@ impl Workload for Draws {
     const CLOCK: Clock = Clock::Cpu;
     type State<G: Gpu> = Scene<G>;
 
+    fn suits_blade(self) -> bool {
+        true
+    }
+
     fn prepare<G: Gpu>(self, gpu: &mut G) -> Result<Scene<G>> {
         let layout = gpu.layout(&[Binding::Uniform])?;
         let pipelines = (0..self.pipelines)

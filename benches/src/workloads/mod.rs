@@ -37,6 +37,12 @@ pub(crate) trait Workload: Copy + 'static {
     /// What is kept from frame to frame.
     type State<G: Gpu>;
 
+    /// Whether blade takes part.
+    #[cfg_attr(not(feature = "blade"), expect(dead_code))]
+    fn suits_blade(self) -> bool {
+        false
+    }
+
     fn prepare<G: Gpu>(self, gpu: &mut G) -> Result<Self::State<G>>;
 
     /// What the application decides before frame `number`, off the clock.

@@ -70,6 +70,7 @@ pub(super) fn expect_picture<G: Gpu>(
     if !gpu.runs_shaders() {
         return Ok(());
     }
+    let background = if G::ONLY_CLEARS_TO_ZERO { 0 } else { background };
     let mut pixels = vec![[background; 4]; PIXELS as usize];
     for (pixel, tint) in tints {
         for (sum, channel) in pixels[pixel as usize].iter_mut().zip(tint) {

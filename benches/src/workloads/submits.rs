@@ -23,6 +23,10 @@ impl Workload for Submits {
     const SUITS_TUNED_WGPU: bool = true;
     type State<G: Gpu> = [G::Buffer; 2];
 
+    fn suits_blade(self) -> bool {
+        !self.in_one_call
+    }
+
     fn prepare<G: Gpu>(self, gpu: &mut G) -> Result<Self::State<G>> {
         let source = buffer_of(gpu, Usage::Transfer, &(0..NUMBERS).collect::<Vec<_>>())?;
         Ok([source, gpu.buffer(Usage::Transfer, 4 * u64::from(self.count))?])
