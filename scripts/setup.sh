@@ -115,6 +115,8 @@ enable_validation() {
     use_private_display
     need_validation_layer
     export VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
+    # glibc fills new and freed memory, so a driver that reads either fails every time.
+    export MALLOC_PERTURB_=165
     export VK_LAYER_SETTINGS_PATH
     VK_LAYER_SETTINGS_PATH=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)/vk_layer_settings.txt
     # wgpu's SPIR-V has layout decorations on local and workgroup variables, which is invalid, and its

@@ -3,7 +3,6 @@
 mod decode;
 mod generate;
 mod lockstep;
-mod posing;
 mod tally;
 
 pub use decode::{dvzr, json, packet};

@@ -10,7 +10,7 @@ use drp2::{
 };
 use serde_json::Value;
 
-use crate::{posing::Posing, tally};
+use crate::tally;
 
 /// The most vertices or workgroups that a GPU is asked for. No check can bound how long work takes.
 const MOST_WORK: u64 = 1 << 12;
@@ -21,7 +21,7 @@ thread_local! {
 }
 
 pub struct Lockstep {
-    null: Session<Posing>,
+    null: Session<Null>,
     gpu: Option<Session>,
     /// What the GPU has yet to be given, with null's refusal of it.
     batch: Vec<(Command<'static>, Option<Error>)>,
@@ -36,7 +36,7 @@ impl Lockstep {
         let kept = GPU.take().unwrap_or_else(|| Box::leak(Box::new(open_gpu())));
         let null = Null::new();
         let capabilities = kept.as_ref().map_or(null.capabilities(), Device::capabilities).clone();
-        let null = Device::restricted(Posing(null, capabilities), &small_device());
+        let null = Device::restricted(null.with_capabilities(capabilities), &small_device());
         let mut sessions = Self {
             null: Session::new(null, SessionOptions::default()),
             gpu: kept.take().map(|device| Session::new(device, SessionOptions::default())),

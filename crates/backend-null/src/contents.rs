@@ -92,6 +92,8 @@ pub(crate) struct Contents {
     /// Whether a GPU would have given each query a result.
     query_sets: Table<kind::QuerySet, Vec<bool>>,
     recordings: Table<kind::Recording, Arc<CommandList>>,
+    /// For a piece of a copy or a clear.
+    scratch: Vec<u8>,
 }
 
 impl Contents {
@@ -187,8 +189,19 @@ impl Contents {
                 destination_offset_bytes: offset,
                 size_bytes: size,
             } => {
-                let staged = self.read_buffer(source, source_offset_bytes, size)?;
-                self.buffers[destination].copy(staged.view(), [(0..size, offset..offset + size)]);
+                const PIECE_BYTES: usize = 64 << 10;
+                let (from, to, size) =
+                    (source_offset_bytes as usize, offset as usize, size as usize);
+                // The two may be one buffer, whose ranges then do not overlap.
+                for start in (0..size).step_by(PIECE_BYTES) {
+                    let length = PIECE_BYTES.min(size - start);
+                    self.buffers[source].bytes[from + start..][..length]
+                        .clone_into(&mut self.scratch);
+                    self.buffers[destination].bytes[to + start..][..length]
+                        .copy_from_slice(&self.scratch);
+                }
+                let is_exact = self.buffers[source].is_exact;
+                self.buffers[destination].note_write(size as u64, is_exact);
             }
             Transfer::BufferToTexture { source, layout, destination } => {
                 let source = self.buffers[source].view();
@@ -259,9 +272,11 @@ impl Contents {
 
     fn clear(&mut self, region: TextureBox, format: TextureFormat, color: Color) {
         let image = &mut self.textures[region.texture];
-        let row = texel::encode(color, format).repeat(region.size.width as usize);
+        let (texel, row) = (texel::encode(color, format), &mut self.scratch);
+        row.clear();
+        (0..region.size.width).for_each(|_| row.extend(&texel[..format.size_bytes() as usize]));
         let every_row = TexelLayout { offset_bytes: 0, bytes_per_row: 0, rows_per_image: 0 };
-        image.write(region, every_row, (&row, true));
+        image.write(region, every_row, (row, true));
     }
 
     /// Notes what shaders would have written.

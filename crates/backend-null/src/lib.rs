@@ -42,6 +42,12 @@ impl Null {
         Self::with(Limits { max_memory_size: u64::MAX, ..Limits::default() }, None)
     }
 
+    /// The same, giving the verdicts of a device with these capabilities.
+    #[must_use]
+    pub fn with_capabilities(self, capabilities: Capabilities) -> Self {
+        Self { capabilities, ..self }
+    }
+
     fn with(limits: Limits, contents: Option<Contents>) -> Self {
         let (name, driver) = ("no GPU".to_owned(), String::new());
         let adapter = AdapterInfo { backend: "null", name, kind: AdapterKind::Other, driver };
@@ -109,7 +115,10 @@ impl Backend for Null {
     fn reopen(&mut self) -> Result<Self> {
         let (limits, contents) = (self.capabilities.limits, self.contents.as_ref());
         let blank = Self::with(limits, contents.map(|_| Contents::default()));
-        Ok(Self { control: self.control.restart(), ..blank })
+        Ok(Self {
+            control: self.control.restart(),
+            ..blank.with_capabilities(self.capabilities.clone())
+        })
     }
 
     unsafe fn create_buffer(&mut self, buffer: &Object<kind::Buffer>) -> Result {

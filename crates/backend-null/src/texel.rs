@@ -3,8 +3,8 @@
 use drp2_core::{Channel, Color, TextureFormat};
 use half::f16;
 
-/// `color` is within the format's range. Depth is in its red channel.
-pub(crate) fn encode(color: Color, format: TextureFormat) -> Vec<u8> {
+/// `color` is within the format's range. Depth is in its red channel. The texel is the first bytes.
+pub(crate) fn encode(color: Color, format: TextureFormat) -> [u8; 16] {
     let mut channels = color.channels();
     if format.is_bgra() {
         channels.swap(0, 2);
@@ -26,7 +26,7 @@ pub(crate) fn encode(color: Color, format: TextureFormat) -> Vec<u8> {
         texel |= ((bits & mask) as u128) << position;
         position += width;
     }
-    texel.to_le_bytes()[..format.size_bytes() as usize].to_vec()
+    texel.to_le_bytes()
 }
 
 fn srgb(linear: f64) -> f64 {

@@ -24,7 +24,6 @@ mod memory;
 mod mips;
 mod pass;
 mod pipeline;
-mod pool;
 mod prepare;
 mod present;
 mod query;

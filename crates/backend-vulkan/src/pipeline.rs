@@ -187,7 +187,7 @@ impl Pipeline {
     fn add_variant(&mut self, gpu: &Gpu, cache: &mut Cache, key: Key) -> Result {
         let cache = cache.raw(gpu)?;
         let mut stages = Vec::new();
-        let compiled = (self.source.add_stages(gpu, key.unfiltered, &mut stages))
+        let compiled = (self.source.add_stages(gpu, key, &mut stages))
             .and_then(|()| self.compile(gpu, cache, &stages, &key.formats));
         for stage in stages {
             // SAFETY: a pipeline has no further need of its modules.
@@ -254,11 +254,15 @@ impl Source {
     fn add_stages(
         &self,
         gpu: &Gpu,
-        unfiltered: &[BindingPoint],
+        key: Key,
         stages: &mut Vec<vk::PipelineShaderStageCreateInfo>,
     ) -> Result {
         for (shader, label) in &self.shaders {
-            let code = self.spirv(gpu, shader, unfiltered)?;
+            let shader = match shader.stage {
+                ShaderStage::Fragment => &drp2_shader::with_first_output(shader, &key.formats)?,
+                _ => shader,
+            };
+            let code = self.spirv(gpu, shader, key.unfiltered)?;
             let info = vk::ShaderModuleCreateInfo::default().code(&code);
             // SAFETY: naga wrote the code from a module that it had validated.
             let module = unsafe { gpu.device.create_shader_module(&info, None) }

@@ -1,13 +1,12 @@
 //! Makes and recycles everything that takes memory.
 
 use ash::vk;
-use drp2_core::{Code, Result, Tally, TextureDesc};
+use drp2_core::{Code, Pool, Result, Tally, TextureDesc};
 
 use crate::{
     buffer::{self, Block},
     gpu::Gpu,
     memory::{Memory, Purpose},
-    pool::Pool,
     texture::Texture,
     zeroing::{ZEROS_BYTES, Zeroing},
 };

@@ -22,6 +22,7 @@ pub mod list;
 mod loan;
 mod pass;
 mod pipeline;
+mod pool;
 mod query;
 mod registry;
 mod resource;
@@ -57,6 +58,7 @@ pub use pipeline::{
     RenderPipelineDesc, RenderState, StencilFace, StencilOperation, StepMode, Topology,
     VertexAttribute, VertexBufferLayout,
 };
+pub use pool::Pool;
 pub use query::{QuerySetDesc, QueryType};
 pub use raw_window_handle;
 pub use registry::{Directory, Held, Object, Registry, fresh_tag};

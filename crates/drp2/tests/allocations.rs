@@ -55,21 +55,10 @@ fn allocations(work: impl FnOnce() -> Result) -> Result<BTreeMap<String, usize>>
         let places = trace.lines().filter_map(|line| line.trim().strip_prefix("at "));
         let ours = places.filter(|at| at.starts_with("./src") || at.contains("/crates/"));
         let ours: Vec<_> = ours.take(2).collect();
-        if !ours.first().is_some_and(|at| EXCEPTIONS.iter().any(|file| at.contains(file))) {
-            *counts.entry(ours.join(" from ")).or_default() += 1;
-        }
+        *counts.entry(ours.join(" from ")).or_default() += 1;
     }
     outcome.map(|()| counts)
 }
-
-/// The files that still allocate in a steady frame. No other may.
-const EXCEPTIONS: [&str; 5] = [
-    "drp2-validate/src/record/mod.rs",
-    "drp2-validate/src/record/shared.rs",
-    "backend-null/src/contents.rs",
-    "backend-null/src/texel.rs",
-    "backend-vulkan/src/gpu.rs",
-];
 
 /// Pools and caches may fill during these.
 const EARLY_FRAMES: u64 = 40;

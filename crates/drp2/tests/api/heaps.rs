@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use drp2::{backend::BackendKind, *};
 
-use crate::support::{TRANSFER, open, record, refusal, shader};
+use crate::support::{COVER, TRANSFER, open, record, refusal, shader, submit};
 
 const BUFFER: BufferDesc = BufferDesc { size_bytes: 256, usage: TRANSFER };
 
@@ -89,6 +89,37 @@ fn a_dispatch_is_refused_exactly_when_two_of_its_buffers_overlap() -> Result {
             pass.dispatch(1, 1, 1)
         });
         assert_eq!(work.is_ok(), is_apart, "{taken:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn the_next_submit_waits_for_a_slow_rival() -> Result {
+    const SLOW: &str = "@fragment fn main(@builtin(position) at: vec4f) -> @location(0) u32 {
+        var x = u32(at.x);
+        for (var i = 0; i < 30; i++) { x = x * x + 1; }
+        return x | 1;
+    }";
+    let device = &mut open(BackendKind::Vulkan);
+    let desc = TextureDesc::d2(512, 512, TextureFormat::R32Uint, TextureUsage::RENDER_ATTACHMENT);
+    let MemoryNeeds { size_bytes, class, .. } = device.memory_needs(desc)?.unwrap();
+    let heap = device.create_heap("", &HeapDesc { size_bytes, class })?;
+    let texture = device.create_texture_in("", &desc, heap, 0)?;
+    let buffer =
+        device.create_buffer_in("", &BufferDesc { size_bytes: 1 << 20, ..BUFFER }, heap, 0)?;
+    let (vertex, fragment) =
+        (shader(device, ShaderStage::Vertex, COVER)?, shader(device, ShaderStage::Fragment, SLOW)?);
+    let pipeline = device.create_render_pipeline("", &RenderPipelineDesc::new(vertex, fragment))?;
+    for _ in 0..10 {
+        submit(device, |encoder| {
+            let colors = [ColorAttachment::keep(texture)];
+            let mut pass = encoder.render_pass("", &RenderPassDesc::colors(&colors))?;
+            pass.set_pipeline(pipeline)?;
+            pass.draw(0..3, 0..1)
+        })?;
+        submit(device, |encoder| encoder.clear_buffer(buffer))?;
+        device.wait_idle()?;
+        assert!(device.read_buffer(buffer)? == vec![0; 1 << 20]);
     }
     Ok(())
 }

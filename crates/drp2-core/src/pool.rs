@@ -2,8 +2,9 @@
 
 use std::hash::Hash;
 
-use drp2_core::Tally;
 use foldhash::HashMap;
+
+use crate::Tally;
 
 struct Spare<T> {
     item: T,
@@ -12,19 +13,23 @@ struct Spare<T> {
     stale: bool,
 }
 
-pub(crate) struct Pool<K, T> {
+/// Spare objects by shape, up to a total size.
+pub struct Pool<K, T> {
     /// The most recently returned is last.
     spares: HashMap<K, Vec<Spare<T>>>,
+    /// What it holds.
     pub tally: Tally,
     capacity_bytes: u64,
 }
 
 impl<K: Hash + Eq, T> Pool<K, T> {
-    pub(crate) fn new(capacity_bytes: u64) -> Self {
+    /// An empty pool.
+    pub fn new(capacity_bytes: u64) -> Self {
         Self { spares: HashMap::default(), tally: Tally::default(), capacity_bytes }
     }
 
-    pub(crate) fn take(&mut self, key: &K) -> Option<T> {
+    /// The spare of this shape that was returned last.
+    pub fn take(&mut self, key: &K) -> Option<T> {
         let spare = self.spares.get_mut(key)?.pop()?;
         self.tally.objects -= 1;
         self.tally.size_bytes -= spare.size_bytes;
@@ -33,7 +38,7 @@ impl<K: Hash + Eq, T> Pool<K, T> {
 
     /// Keeps `item`, or gives it back if there is no room.
     #[must_use]
-    pub(crate) fn put(&mut self, key: K, size_bytes: u64, item: T) -> Option<T> {
+    pub fn put(&mut self, key: K, size_bytes: u64, item: T) -> Option<T> {
         if self.tally.size_bytes + size_bytes > self.capacity_bytes {
             return Some(item);
         }
@@ -44,7 +49,7 @@ impl<K: Hash + Eq, T> Pool<K, T> {
     }
 
     /// Gives up what has lain here since the last sweep, so two sweeps in a row give up everything.
-    pub(crate) fn sweep(&mut self, mut destroy: impl FnMut(T)) {
+    pub fn sweep(&mut self, mut destroy: impl FnMut(T)) {
         self.spares.retain(|_, spares| {
             let stale_count = spares.partition_point(|spare| spare.stale);
             for spare in spares.drain(..stale_count) {
