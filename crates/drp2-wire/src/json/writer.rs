@@ -33,7 +33,8 @@ impl<W: Write> DocumentWriter<W> {
         Ok(Self { annotations: Annotations::new(), output, frames: Vec::new(), command_count: 0 })
     }
 
-    /// Adds a frame. `target` and `time_seconds` come back as the fields of [`Frame`].
+    /// Adds a frame. `target` and `time_seconds` come back as the fields of a
+    /// [`Frame`](crate::Frame).
     pub fn write_frame(
         &mut self,
         commands: &[Command],
