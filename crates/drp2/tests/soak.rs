@@ -14,6 +14,8 @@ use drp2::{
     *,
 };
 
+const MOST_HEAP_GROWTH: isize = 32 << 10;
+
 struct Counting;
 
 static HEAP_BYTES: AtomicIsize = AtomicIsize::new(0);
@@ -58,7 +60,7 @@ fn on_each_backend(name: &str, test: impl Fn(BackendKind, &dyn Fn([isize; 2])) -
         let assert_flat = |before: [isize; 2]| {
             let [heap, resident] = [0, 1].map(|n| memory()[n] - before[n]);
             println!("{name} on {kind}: heap {heap:+} bytes, resident {resident:+} bytes");
-            assert!(heap < 32 << 10);
+            assert!(heap < MOST_HEAP_GROWTH);
             // The validation layer of a short run has records of its own.
             assert!(resident < length(64, 16) as isize * (1 << 20));
         };
@@ -143,8 +145,16 @@ fn frames_that_create_and_release() {
                 counters.reserves.allocated_bytes,
             ))
         };
-        let (warm, before) = (frames(length(600, 5000))?, memory());
-        assert_eq!(frames(length(600, 100_000))?, warm);
+        // A backend's pool of command buffers grows to the furthest that the driver has really lagged,
+        // which may come late on a busy machine. That ends, and a leak does not.
+        let (warm, mut before) = (frames(length(600, 5000))?, memory());
+        for _ in 0..4 {
+            before = memory();
+            assert_eq!(frames(length(600, 100_000))?, warm);
+            if memory()[0] - before[0] < MOST_HEAP_GROWTH {
+                break;
+            }
+        }
         assert_flat(before);
         Ok(())
     });
