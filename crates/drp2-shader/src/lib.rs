@@ -1,5 +1,8 @@
 //! WGSL, GLSL and SPIR-V in; a checked entry point and its reflected interface out.
 //!
+//! WGSL is always read. The features `glsl-in` and `spirv-in` add the other two, and `spirv-out` writes
+//! SPIR-V for Vulkan.
+//!
 //! ```
 //! use drp2_core::{ShaderDesc, ShaderStage};
 //!
@@ -18,8 +21,10 @@ pub mod edit;
 mod first_output;
 mod front;
 pub mod indirect;
+#[cfg(any(feature = "spirv-in", feature = "spirv-out"))]
+mod instruction;
 pub mod limits;
-#[cfg(feature = "spirv")]
+#[cfg(feature = "spirv-out")]
 mod mend;
 mod module;
 mod nearest;
@@ -29,7 +34,7 @@ mod recent;
 mod reflect;
 pub mod rules;
 mod short_circuit;
-#[cfg(feature = "spirv")]
+#[cfg(feature = "spirv-out")]
 mod write_spirv;
 
 use std::sync::Arc;
@@ -38,11 +43,12 @@ pub use arrays::with_array_lengths;
 pub use contain::{contain, panic_message};
 use drp2_core::{Result, ShaderDesc, shader::Shader};
 pub use first_output::with_first_output;
+pub use front::FORMATS;
 pub use module::{ENTRY_POINT, Ir};
 pub use naga;
 pub use nearest::sample_nearest;
 pub use rules::RULES;
-#[cfg(feature = "spirv")]
+#[cfg(feature = "spirv-out")]
 pub use write_spirv::{SpirvOptions, spirv};
 
 /// Parses and validates one entry point, and finds what it takes and gives.

@@ -36,24 +36,6 @@ pub(crate) fn unsupported(construct: impl std::fmt::Display, instead: &str) -> E
     SHADER_UNSUPPORTED.error().detail(construct).hint(instead)
 }
 
-/// What naga would read, in both GLSL and SPIR-V, as something else.
-pub(crate) enum Misread {
-    RowMajor,
-    FetchOffset,
-    ComparisonLevel,
-}
-
-impl From<Misread> for Error {
-    fn from(construct: Misread) -> Self {
-        let (name, instead) = match construct {
-            Misread::RowMajor => ("a row_major matrix", "store it column-major"),
-            Misread::FetchOffset => ("texelFetchOffset", "add the offset to the coordinates"),
-            Misread::ComparisonLevel => ("a depth comparison at a chosen level", "use level 0"),
-        };
-        unsupported(name, instead)
-    }
-}
-
 /// Puts the usual name of a construct before naga's words about a missing capability.
 pub(crate) fn name_construct(error: Error) -> Error {
     let detail = error.detail.clone().unwrap_or_default();

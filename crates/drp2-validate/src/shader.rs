@@ -4,6 +4,7 @@ use drp2_core::{
     Capabilities, Result, ShaderDesc, ShaderFormat, ShaderStage, require,
     shader::{ResourceNeed, Shader},
 };
+pub use drp2_shader::FORMATS;
 
 use crate::capability::{
     FP64_REQUIRED, SHADER_FEATURE_SUPPORT, SHADER_FORMAT_SUPPORT, at_most, below, one_of, within,
@@ -15,6 +16,10 @@ pub fn check_support(
     format: ShaderFormat,
     needs_fp64: bool,
 ) -> Result {
+    require!(FORMATS.contains(&format), {
+        let error = SHADER_FORMAT_SUPPORT.error().expected(one_of(FORMATS), format);
+        error.hint(format_args!("build drp2 with its Cargo feature `{format}`"))
+    });
     let supported = &capabilities.supported_shader_formats;
     require!(
         supported.contains(&format),

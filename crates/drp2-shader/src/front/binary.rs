@@ -7,23 +7,20 @@ use drp2_core::{Error, Result, require};
 use naga::{Module, front::spv};
 use spirv::{BuiltIn, Capability, Decoration, ExecutionMode, ImageOperands, Op, StorageClass};
 
+use super::misread::Misread;
 use crate::{
     diagnostic,
+    instruction::{HEADER_WORDS, Instruction, instructions, malformed},
     limits::{BASIC_BLOCKS, DECLARATIONS, NESTING, TOKENS},
-    portable::{Misread, unsupported},
-    rules::{SHADER_COMBINED_SAMPLER, SHADER_CONSTANT, SHADER_SYNTAX},
+    portable::unsupported,
+    rules::{SHADER_COMBINED_SAMPLER, SHADER_CONSTANT},
 };
-
-pub(crate) const HEADER_WORDS: usize = 5;
 
 const INDEXING: [Capability; 3] = [
     Capability::ShaderNonUniform,
     Capability::SampledImageArrayDynamicIndexing,
     Capability::SampledImageArrayNonUniformIndexing,
 ];
-
-/// An opcode and its operands.
-pub(crate) type Instruction<'a> = (Op, &'a [u32]);
 
 pub(super) fn parse(bytes: &[u8]) -> Result<Module> {
     let words = words(bytes)?;
@@ -40,10 +37,6 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Module> {
     module.map_err(|error| malformed(diagnostic::causes(&error)))
 }
 
-fn malformed(detail: impl std::fmt::Display) -> Error {
-    SHADER_SYNTAX.error().detail(detail)
-}
-
 fn words(bytes: &[u8]) -> Result<Vec<u32>> {
     let (words, rest) = bytes.as_chunks();
     require!(
@@ -54,21 +47,6 @@ fn words(bytes: &[u8]) -> Result<Vec<u32>> {
     let read = orders.into_iter().find(|read| read(words[0]) == spirv::MAGIC_NUMBER);
     let read = read.ok_or_else(|| malformed("it does not start with SPIR-V's magic number"))?;
     Ok(words.iter().copied().map(read).collect())
-}
-
-pub(crate) fn instructions(mut words: &[u32]) -> Result<Vec<Instruction<'_>>> {
-    let mut instructions = Vec::new();
-    while let Some(&first) = words.first() {
-        let (length, opcode, index) = (first as usize >> 16, first & 0xffff, instructions.len());
-        let operands = words.get(1..length);
-        let operands =
-            operands.ok_or_else(|| malformed(format!("instruction {index} is cut short")))?;
-        let op =
-            Op::from_u32(opcode).ok_or_else(|| malformed(format!("unknown opcode {opcode}")))?;
-        instructions.push((op, operands));
-        words = &words[length..];
-    }
-    Ok(instructions)
 }
 
 /// What the module says about its ids, wherever it says it.

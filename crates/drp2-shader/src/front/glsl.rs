@@ -12,12 +12,13 @@ use pp_rs::{
 
 use super::{
     clean, expansion,
+    misread::Misread,
     tokens::{self, Language, is_word},
 };
 use crate::{
     diagnostic,
     module::naga_stage,
-    portable::{Misread, unsupported},
+    portable::unsupported,
     rules::{SHADER_COMBINED_SAMPLER, SHADER_SYNTAX},
 };
 
@@ -35,7 +36,7 @@ pub(super) fn parse(source: &str, stage: ShaderStage) -> Result<Module> {
     let at = |error, span| diagnostic::at(error, ShaderSource::Glsl(source), span);
     let mut text = clean(source);
     let joined = text.replace("\r\n", "\n").replace('\r', "\n").replace("\\\n", "");
-    expansion::check_macros(&tokens::split(&joined, Language::Glsl).collect::<Vec<_>>())?;
+    expansion::macros::check(&tokens::split(&joined, Language::Glsl).collect::<Vec<_>>())?;
 
     let tokens = Preprocessor::new(&text).collect::<Result<Vec<_>, _>>();
     let tokens = tokens.map_err(|(error, place)| {

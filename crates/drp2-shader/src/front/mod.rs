@@ -1,21 +1,40 @@
 //! From source to naga's IR. Each language is first screened for what naga would choke on, misread
 //! or fail to name.
 
-pub(crate) mod binary;
+#[cfg(feature = "spirv-in")]
+mod binary;
 mod expansion;
+#[cfg(feature = "glsl-in")]
 mod glsl;
+#[cfg(any(feature = "glsl-in", feature = "spirv-in"))]
+mod misread;
 mod tokens;
 
-use drp2_core::{Result, ShaderDesc, ShaderSource};
+use drp2_core::{Result, ShaderDesc, ShaderFormat, ShaderSource};
 use naga::{Module, Span, front};
 
 use crate::{diagnostic, rules::SHADER_SYNTAX};
 
+/// The languages that this build reads.
+pub const FORMATS: &[ShaderFormat] = &[
+    ShaderFormat::Wgsl,
+    #[cfg(feature = "glsl-in")]
+    ShaderFormat::Glsl,
+    #[cfg(feature = "spirv-in")]
+    ShaderFormat::Spirv,
+];
+
 pub(crate) fn parse(desc: &ShaderDesc) -> Result<Module> {
     match desc.source {
         ShaderSource::Wgsl(text) => wgsl(text),
+        #[cfg(feature = "glsl-in")]
         ShaderSource::Glsl(text) => glsl::parse(text, desc.stage),
+        #[cfg(feature = "spirv-in")]
         ShaderSource::Spirv(bytes) => binary::parse(bytes),
+        #[cfg(not(all(feature = "glsl-in", feature = "spirv-in")))]
+        other => {
+            Err(SHADER_SYNTAX.error().detail(format!("this build reads no {}", other.format())))
+        }
     }
 }
 

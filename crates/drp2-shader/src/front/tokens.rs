@@ -78,6 +78,7 @@ pub(super) fn check_shape(tokens: &[&str]) -> Result {
 
 /// naga copies every global name of GLSL into every function, and one declaration can hold many: a
 /// list of variables, or the members of a block.
+#[cfg(feature = "glsl-in")]
 pub(super) fn check_glsl_names(tokens: &[&str]) -> Result {
     let (mut names, mut depth, mut listing_depth) = (0, 0_u32, 0);
     for &[before, token] in tokens.array_windows() {

@@ -8,7 +8,7 @@ mod workgroup;
 use drp2_core::Result;
 use spirv::Op;
 
-use crate::front::binary::{HEADER_WORDS, Instruction, instructions};
+use crate::instruction::{HEADER_WORDS, Instruction, instructions};
 
 /// The word of the header that is above every id.
 const BOUND: usize = 3;

@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use spirv::{Capability, Decoration, Op};
 
 use super::Output;
-use crate::front::binary::Instruction;
+use crate::instruction::Instruction;
 
 const NON_UNIFORM: u32 = Decoration::NonUniform as u32;
 
