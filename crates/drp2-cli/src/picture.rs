@@ -46,15 +46,9 @@ impl Picture {
 
     pub(crate) fn png(&self) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        let mut encoder = png::Encoder::new(&mut bytes, self.size.width, self.size.height);
-        encoder.set_color(png::ColorType::Rgba);
-        encoder.set_deflate_compression(png::DeflateCompression::Level(2));
-        encoder.set_filter(png::Filter::Up);
-        let mut writer = encoder.write_header().map_err(Stop::because)?;
-        writer
-            .write_image_data(&self.rgba)
-            .and_then(|()| writer.finish())
-            .map_err(Stop::because)?;
+        let picture =
+            drp2::Picture::from_rgba8(self.size.width, self.size.height, self.rgba.clone());
+        picture.write_png(&mut bytes).map_err(Stop::because)?;
         Ok(bytes)
     }
 
