@@ -16,8 +16,9 @@ use super::{
     create,
     dependents::Dependents,
     destroy::Going,
+    draw::record_directly,
     ids::Ids,
-    record::{Encoders, about_pass, record_directly},
+    record::{Encoders, about_pass},
     submit::Outgoing,
     target::Surfaces,
 };
@@ -183,13 +184,14 @@ impl GuestSession {
         self.command_count += 1;
         let outcome = match command {
             Command::WriteBuffer(c) if self.is_between_passes() => self.write_buffer(device, c),
-            _ => self.dispatch(device, command),
+            _ => self.step_frequent(device, command),
         };
         outcome.map_err(|error| self.locate(error, command))
     }
 
+    /// Runs the binds and draws that `continue_pass` left, and hands on all else.
     #[inline(never)]
-    fn dispatch(&mut self, device: &mut Device<impl Backend>, command: &Command) -> Result {
+    fn step_frequent(&mut self, device: &mut Device<impl Backend>, command: &Command) -> Result {
         // The schemas of these ask nothing that their types do not, and an open pass proves the
         // handshake.
         match command {

@@ -6,6 +6,7 @@ mod completion;
 mod create;
 mod dependents;
 mod destroy;
+mod draw;
 mod gone;
 mod guest;
 mod id_map;
@@ -81,6 +82,7 @@ pub enum Peer {
 pub struct SessionOptions {
     /// `None` is [`Profile::Strict`], unless the handshake asks for another.
     pub profile: Option<Profile>,
+    /// Whether the stream holds both sides, which is the default, or the client's alone.
     pub peer: Peer,
 }
 

@@ -10,6 +10,7 @@ use drp2_core::command::{
 /// How much a [`Session`](super::Session) accepts. Every profile runs every safety check, and
 /// accepts all that the one before it does.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub enum Profile {
     /// DRP2 2.0 to the letter: submitted work pins its resources for the rest of the stream.
     #[default]
