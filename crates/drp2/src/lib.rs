@@ -8,8 +8,14 @@
 //! [`residency`] streams resources in and out under a budget, and through the loss of a device.
 //! `interop` runs inside another program's Vulkan, on objects that it lends.
 //!
-//! Each [`backend`] is a Cargo feature: `vulkan`, `wgpu` and `null`. The feature `wire` adds the
-//! readers and writers of DRP2's file formats.
+//! | Cargo feature | Default | Adds |
+//! |---|---|---|
+//! | `vulkan` | Yes | The raw Vulkan [`backend`], and `interop` |
+//! | `wgpu` | No | The wgpu backend, for Metal and Direct3D 12 too |
+//! | `null` | Yes | The backend that needs no GPU |
+//! | `wire` | Yes | DRP2's file formats, and captures. It turns on the next two |
+//! | `glsl`, `spirv` | Yes | Shaders in those languages. WGSL is always read |
+//! | `png` | Yes | `Picture::write_png` |
 
 pub mod backend;
 #[cfg(feature = "wire")]
@@ -61,12 +67,29 @@ pub fn rules() -> impl Iterator<Item = &'static Rule> {
         .flat_map(|rules| rules.iter().copied())
 }
 
+/// Runs the Rust in each page as tests.
 #[cfg(all(doctest, feature = "vulkan", feature = "null", feature = "wire"))]
-#[doc = include_str!("../../../docs/typed-api.md")]
-#[doc = include_str!("../../../docs/sessions.md")]
-#[doc = include_str!("../../../docs/lifetimes.md")]
-#[doc = include_str!("../../../docs/residency.md")]
-#[doc = include_str!("../../../docs/rendering.md")]
-#[doc = include_str!("../../../docs/windows.md")]
-#[doc = include_str!("../../../docs/embedding.md")]
-struct Manual;
+mod manual {
+    #[doc = include_str!("../../../README.md")]
+    struct Readme;
+    #[doc = include_str!("../../../docs/first-frame.md")]
+    struct FirstFrame;
+    #[doc = include_str!("../../../docs/backends.md")]
+    struct Backends;
+    #[doc = include_str!("../../../docs/limits.md")]
+    struct Limits;
+    #[doc = include_str!("../../../docs/typed-api.md")]
+    struct TypedApi;
+    #[doc = include_str!("../../../docs/sessions.md")]
+    struct Sessions;
+    #[doc = include_str!("../../../docs/lifetimes.md")]
+    struct Lifetimes;
+    #[doc = include_str!("../../../docs/residency.md")]
+    struct Residency;
+    #[doc = include_str!("../../../docs/rendering.md")]
+    struct Rendering;
+    #[doc = include_str!("../../../docs/windows.md")]
+    struct Windows;
+    #[doc = include_str!("../../../docs/embedding.md")]
+    struct Embedding;
+}

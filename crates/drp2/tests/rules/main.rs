@@ -1,9 +1,10 @@
-//! Every rule has an id of its own, a case that breaks it, and a row in the manual.
+//! Every rule has an id of its own, a case that breaks it, and a row in the manual, whose links hold.
 
 mod adoption;
 mod api;
 mod files;
 mod interop;
+mod manual;
 #[path = "../api/no_window.rs"]
 mod no_window;
 mod surfaces;
@@ -14,7 +15,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use drp2::{Result, Rule};
+use drp2::Result;
 
 /// The id of a rule that no fixture can reach, and code that breaks it.
 type Case = (&'static str, fn() -> Result);
@@ -67,18 +68,4 @@ fn each_rule_has_a_case() {
         drp2::rules().map(|rule| rule.id).filter(|&id| !covered.remove(id)).collect();
     assert!(bare.is_empty(), "add a fixture, or else a case in this test, for {bare:?}");
     assert!(covered.is_empty(), "drp2::rules() lacks {covered:?}");
-}
-
-#[test]
-fn the_manual_lists_each_rule() {
-    let row = |rule: &Rule| {
-        let code = rule.code.token().trim_start_matches("DRP2_ERR_");
-        format!("| `{}` | {code} | {} |", rule.id, rule.problem)
-    };
-    let mut rows: Vec<_> = drp2::rules().map(row).collect();
-    rows.sort();
-    let manual = fs::read_to_string(in_repository("docs/rules.md")).unwrap();
-    let table = manual.lines().skip_while(|line| !line.starts_with("| Rule |")).skip(2);
-    let listed: Vec<_> = table.take_while(|line| line.starts_with('|')).collect();
-    assert!(listed == rows, "the table in docs/rules.md should be:\n{}", rows.join("\n"));
 }
