@@ -50,15 +50,20 @@ tokens! {
 pub struct AdapterInfo {
     /// The backend's name, such as `vulkan`.
     pub backend: &'static str,
+    /// The driver's name for it. Choosing an adapter matches part of this.
     pub name: String,
+    /// The sort of hardware, by which adapters are ranked.
     pub kind: AdapterKind,
+    /// The driver's name and version, for people to read.
     pub driver: String,
 }
 
 /// Some objects, and the memory that they take.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Tally {
+    /// How many there are.
     pub objects: usize,
+    /// The sum of their sizes.
     pub size_bytes: u64,
 }
 

@@ -12,7 +12,9 @@ bitflags::bitflags! {
         const TEXTURE = 1;
         /// Linear filters apply. Without this, they sample the nearest texel.
         const FILTER = 2;
+        /// A pass can draw to it.
         const ATTACHMENT = 4;
+        /// A pipeline can blend into it.
         const BLEND = 8;
         /// A shader can read it or write it as a storage texture.
         const STORAGE = 16;
@@ -24,6 +26,7 @@ bitflags::bitflags! {
 /// A device's support for one texture format.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct FormatSupport {
+    /// Empty if the device lacks the format.
     pub features: FormatFeatures,
     /// The supported sample counts, which are powers of two, or-ed together.
     pub sample_counts: u32,
@@ -39,24 +42,37 @@ impl FormatSupport {
 /// Numeric limits. Sizes are in bytes. The default is that of an ordinary desktop GPU.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Limits {
+    /// One buffer.
     pub max_buffer_size: u64,
+    /// The width of a 1D texture, in texels.
     pub max_texture_dimension_1d: u32,
+    /// Each side of a 2D texture, in texels.
     pub max_texture_dimension_2d: u32,
+    /// Each side of a 3D texture, in texels.
     pub max_texture_dimension_3d: u32,
+    /// The layers of a 2D texture. A cube takes six.
     pub max_texture_array_layers: u32,
     /// At most [`Limits::BIND_GROUPS`].
     pub max_bind_groups: u32,
     /// Binding numbers are below this.
     pub max_bindings_per_bind_group: u32,
+    /// Uniform bindings with a dynamic offset, in all of a pipeline's layouts.
     pub max_dynamic_uniform_buffers_per_pipeline: u32,
+    /// Storage bindings with a dynamic offset, in all of a pipeline's layouts.
     pub max_dynamic_storage_buffers_per_pipeline: u32,
+    /// Those that a pipeline's layouts make visible to one stage.
     pub max_uniform_buffers_per_stage: u32,
+    /// Those that a pipeline's layouts make visible to one stage.
     pub max_storage_buffers_per_stage: u32,
+    /// Those that a pipeline's layouts make visible to one stage, outside arrays.
     pub max_sampled_textures_per_stage: u32,
+    /// Those that a pipeline's layouts make visible to one stage.
     pub max_storage_textures_per_stage: u32,
     /// At most [`Limits::SAMPLERS_PER_STAGE`].
     pub max_samplers_per_stage: u32,
+    /// The range of a buffer in one uniform binding.
     pub max_uniform_buffer_binding_size: u64,
+    /// The range of a buffer in one storage binding.
     pub max_storage_buffer_binding_size: u64,
     /// A power of two.
     pub min_uniform_buffer_offset_alignment: u32,
@@ -66,15 +82,21 @@ pub struct Limits {
     pub max_vertex_buffers: u32,
     /// Attribute locations are below this.
     pub max_vertex_attributes: u32,
+    /// From one element of a vertex buffer to the next.
     pub max_vertex_buffer_array_stride: u32,
     /// Locations between the vertex and fragment stages are below this.
     pub max_inter_stage_variables: u32,
     /// At most [`Limits::COLOR_ATTACHMENTS`].
     pub max_color_attachments: u32,
+    /// Invocations along x, y and z of a workgroup.
     pub max_compute_workgroup_size: [u32; 3],
+    /// The product of a workgroup's three sides.
     pub max_compute_invocations_per_workgroup: u32,
+    /// The workgroup memory of one shader.
     pub max_compute_workgroup_storage_size: u32,
+    /// Each side of a dispatch.
     pub max_compute_workgroups_per_dimension: u32,
+    /// A sampler that asks for more gets this. It is 1 without anisotropic filtering.
     pub max_sampler_anisotropy: u32,
     /// At most [`Limits::PUSH_CONSTANT_BYTES`].
     pub max_push_constant_size: u32,
@@ -83,6 +105,7 @@ pub struct Limits {
     pub max_binding_array_textures_per_stage: u32,
     /// The draws of one indirect command. A pass may have eight times as many.
     pub max_indirect_draws: u32,
+    /// The `count` of one query set.
     pub max_queries_per_set: u32,
     /// Live samplers.
     pub max_samplers: u32,
@@ -94,6 +117,7 @@ pub struct Limits {
     pub max_recorded_commands: u32,
     /// Encoders and command buffers that have been neither submitted nor dropped.
     pub max_unsubmitted_encoders: u32,
+    /// The text or binary of one shader.
     pub max_shader_size: u32,
 }
 
@@ -160,8 +184,11 @@ impl Default for Limits {
 /// Everything that a device offers.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Capabilities {
+    /// How large and how many things may be.
     pub limits: Limits,
+    /// The languages that shaders may be written in.
     pub supported_shader_formats: Vec<ShaderFormat>,
+    /// Whether shaders may use 64-bit floats.
     pub supports_fp64: bool,
     /// Whether a vertex shader can read a storage binding that its layout lets other stages write.
     pub supports_writable_vertex_storage: bool,
@@ -169,6 +196,7 @@ pub struct Capabilities {
     pub supports_sample_mask: bool,
     /// Whether a shader can ask how many layers a storage texture has.
     pub supports_storage_layer_count: bool,
+    /// Whether a query set may hold timestamps.
     pub supports_timestamp_queries: bool,
     /// Whether `depth_bias_clamp` may be other than 0.
     pub supports_depth_bias_clamp: bool,
@@ -257,18 +285,31 @@ records! {
     /// Makes a device pose as a lesser one: the `capabilities` of a DRP2 fixture.
     #[derive(Eq, Default)]
     Restrictions {} optional {
+        /// In bytes. Like each limit here, it counts only if it is below the device's.
         max_buffer_size: Option<u64>,
+        /// The width of a 1D texture, in texels.
         max_texture_dimension_1d: Option<u32>,
+        /// Each side of a 2D texture, in texels.
         max_texture_dimension_2d: Option<u32>,
+        /// Each side of a 3D texture, in texels.
         max_texture_dimension_3d: Option<u32>,
+        /// The tokens of the only formats to keep, such as `rgba8unorm`.
         supported_texture_formats: Option<Vec<String>>,
+        /// The only sample counts to keep.
         supported_sample_counts: Option<Vec<u32>>,
+        /// The tokens of the only languages to keep, such as `wgsl`.
         supported_shader_formats: Option<Vec<String>>,
+        /// With 0, there are no arrays of textures.
         max_binding_array_textures_per_stage: Option<u32>,
+        /// `false` takes away 64-bit floats. Here and below, `true` adds nothing.
         supports_fp64: Option<bool>,
+        /// `false` takes away timestamps.
         supports_timestamp_queries: Option<bool>,
+        /// `false` takes away the clamp on depth bias.
         supports_depth_bias_clamp: Option<bool>,
+        /// `false` takes away sized points in indirect draws.
         supports_indirect_sprites: Option<bool>,
+        /// `false` takes away indirect draws.
         supports_indirect_draws: Option<bool>,
         /// The host's choice alone: no file can give or raise them.
         #[serde(skip)]
@@ -279,11 +320,15 @@ records! {
 /// Replaces, with more or less, the [`Limits`] that guard against runaway input. `None` keeps one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Budgets {
+    /// The bytes of all live buffers, textures and readbacks.
     pub max_memory_size: Option<u64>,
+    /// Live objects of all kinds.
     pub max_objects: Option<u32>,
     /// Above [`Limits::RECORDED_COMMANDS`] it is that.
     pub max_recorded_commands: Option<u32>,
+    /// Encoders and command buffers that have been neither submitted nor dropped.
     pub max_unsubmitted_encoders: Option<u32>,
+    /// The bytes of one shader's text or binary.
     pub max_shader_size: Option<u32>,
 }
 

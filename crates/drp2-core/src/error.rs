@@ -22,30 +22,50 @@ tokens! {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Code {
+    /// No command has that name.
     UnknownCommand,
+    /// The protocol or the file has a version that this runtime does not read.
     UnsupportedVersion,
+    /// The device lacks it, or it is past one of the device's limits.
     UnsupportedCapability,
+    /// The id names no object.
     InvalidId,
     /// A stale handle, a second release, or a handle from another device. DRP2 calls it
     /// `DRP2_ERR_INVALID_ID`.
     InvalidHandle,
+    /// The id is taken.
     DuplicateId,
+    /// The id names another kind of object.
     WrongObjectType,
+    /// The object, or one that it depends on, has been destroyed.
     DestroyedObject,
+    /// The command is right, but not at this point.
     InvalidState,
+    /// A value is malformed, or contradicts another.
     InvalidArgument,
+    /// A range or an index reaches past the end of its object.
     OutOfRange,
+    /// An offset or a size is not a multiple of what it must be.
     Alignment,
+    /// The rows and images of texels do not fit their bytes.
     Layout,
+    /// The object was not created for this use, or another use conflicts with it.
     Usage,
+    /// The command belongs in another kind of pass.
     PassMismatch,
+    /// The pipeline does not suit the pass or its shaders.
     PipelineMismatch,
+    /// A resource or a group does not suit its layout or the shader.
     BindingMismatch,
+    /// A format does not suit its use.
     FormatMismatch,
+    /// It needs a profile, an extension or a feature that is not on.
     FeatureRequired,
+    /// The device or the host has no room, or a budget is spent.
     OutOfMemory,
     /// The device is gone. DRP2 calls it `DRP2_ERR_INTERNAL`.
     DeviceLost,
+    /// A fault of drp2 or the driver, and not of the input.
     Internal,
 }
 
@@ -88,7 +108,9 @@ impl Display for Code {
 pub struct Rule {
     /// A name that stays the same between releases, such as `BUFFER_RANGE`.
     pub id: &'static str,
+    /// The class that DRP2 puts it in.
     pub code: Code,
+    /// When it is checked.
     pub phase: Phase,
     /// What is wrong, as a clause.
     pub problem: &'static str,
@@ -124,10 +146,13 @@ impl Rule {
 /// An object that an error speaks of.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Subject {
+    /// What sort of object it is.
     pub kind: ObjectKind,
     /// The client's id, when the error came through a session.
     pub id: Option<Id>,
+    /// The label that it was created with, which may be empty.
     pub label: String,
+    /// Its handle, if it ever had one.
     pub handle: Option<AnyHandle>,
 }
 
@@ -175,6 +200,7 @@ pub struct ShaderLocation {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ErrorDetails {
+    /// What was broken. Match on its `id` to tell one refusal from another.
     pub rule: &'static Rule,
     /// The command's position in its stream, counted from 0.
     pub command_index: Option<usize>,
@@ -186,10 +212,13 @@ pub struct ErrorDetails {
     pub related: Option<(&'static str, Subject)>,
     /// Which field, slot or binding is meant, or a compiler's or driver's own words.
     pub detail: Option<String>,
+    /// What the rule wants, for people to read.
     pub expected: Option<String>,
+    /// What it found instead.
     pub actual: Option<String>,
     /// Another way out, particular to this case.
     pub hint: Option<String>,
+    /// Where the fault is, if it is in shader text.
     pub shader_location: Option<ShaderLocation>,
 }
 
@@ -297,6 +326,7 @@ impl Error {
     }
 
     /// Escapes control characters, so that text from an input cannot drive a terminal.
+    #[doc(hidden)]
     pub fn printable(text: &str) -> String {
         let mut escaped = String::with_capacity(text.len());
         for character in text.chars() {

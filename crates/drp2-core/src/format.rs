@@ -3,12 +3,17 @@
 /// How a format stores each channel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Channel {
+    /// An unsigned integer that stands for 0 to 1.
     Unorm,
+    /// A signed integer that stands for -1 to 1.
     Snorm,
     /// As `Unorm`, with the sRGB curve on red, green and blue.
     Srgb,
+    /// A floating-point number.
     Float,
+    /// An unsigned integer that stands for itself.
     Uint,
+    /// A signed integer that stands for itself.
     Sint,
 }
 

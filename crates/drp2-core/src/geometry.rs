@@ -98,11 +98,17 @@ impl Color {
 /// Where clip space lands on the attachments, in pixels from the top left.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Viewport {
+    /// The left edge.
     pub x: f32,
+    /// The top edge.
     pub y: f32,
+    /// What -1 to 1 of clip space spans across.
     pub width: f32,
+    /// What -1 to 1 of clip space spans down.
     pub height: f32,
+    /// Where depth 0 lands, from 0 to 1.
     pub min_depth: f32,
+    /// Where depth 1 lands, from 0 to 1.
     pub max_depth: f32,
 }
 
@@ -116,8 +122,11 @@ impl From<Rect> for Viewport {
 /// How texels lie in a buffer or a slice of bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TexelLayout {
+    /// Where the first texel is. In a buffer, it is a multiple of the texel's size.
     pub offset_bytes: u64,
+    /// From the start of one row of texels or blocks to the next. It need not be a multiple of 256.
     pub bytes_per_row: u64,
+    /// The rows from the start of one layer or slice to the next.
     pub rows_per_image: u32,
 }
 
@@ -154,9 +163,13 @@ impl TexelLayout {
 /// Some mip levels of some layers. A 3D texture has one layer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Subresources {
+    /// Counted from 0, the largest.
     pub first_mip: u32,
+    /// How many levels, from `first_mip` on.
     pub mip_count: u32,
+    /// Counted from 0.
     pub first_layer: u32,
+    /// How many layers, from `first_layer` on.
     pub layer_count: u32,
 }
 

@@ -16,10 +16,14 @@ macro_rules! kinds {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
         pub enum ObjectKind {
-            $($name,)*
+            $($(#[$meta])* $name,)*
+            /// Work that is being recorded.
             Encoder,
+            /// An open render or compute pass.
             Pass,
+            /// Work that is recorded, and not yet submitted.
             CommandBuffer,
+            /// A `QueueSubmit`, by its `submission_id`.
             Submission,
         }
 

@@ -7,7 +7,9 @@ use crate::{BufferDesc, Held, TextureDesc, kind};
 /// A buffer or a texture that is to lie in a heap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ResourceDesc {
+    /// For `Device::create_buffer_in`.
     Buffer(BufferDesc),
+    /// For `Device::create_texture_in`.
     Texture(TextureDesc),
 }
 
@@ -34,18 +36,22 @@ pub struct MemoryNeeds {
     pub size_bytes: u64,
     /// A power of two.
     pub alignment: u64,
+    /// That of the heaps that can hold it.
     pub class: MemoryClass,
 }
 
 /// A heap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct HeapDesc {
+    /// Enough to reach the end of each resource that will lie in it.
     pub size_bytes: u64,
+    /// From the [`MemoryNeeds`] of those resources.
     pub class: MemoryClass,
 }
 
 /// Where a resource lies. Using it makes every resource that it overlaps read as zero again.
 pub struct Placement {
+    /// It cannot be released before the resource.
     pub heap: Held<kind::Heap>,
     /// Inside the heap, and as the resource's [`MemoryNeeds`] ask.
     pub bytes: Range<u64>,

@@ -8,9 +8,13 @@ use crate::Buffer;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
 pub struct DrawArguments {
+    /// With 0, nothing is drawn.
     pub vertex_count: u32,
+    /// How many times the vertices are drawn.
     pub instance_count: u32,
+    /// Counted from the offset at which each vertex buffer was bound.
     pub first_vertex: u32,
+    /// The index of the first instance.
     pub first_instance: u32,
 }
 
@@ -18,10 +22,15 @@ pub struct DrawArguments {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
 pub struct DrawIndexedArguments {
+    /// With 0, nothing is drawn.
     pub index_count: u32,
+    /// How many times the vertices are drawn.
     pub instance_count: u32,
+    /// Counted from the offset at which the index buffer was bound.
     pub first_index: u32,
+    /// Added to each index.
     pub base_vertex: i32,
+    /// The index of the first instance.
     pub first_instance: u32,
 }
 
@@ -30,9 +39,11 @@ pub struct DrawIndexedArguments {
 /// The GPU checks each draw as the host would check a direct one, and skips those that fail.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct IndirectDraws {
+    /// It needs the usage `INDIRECT`.
     pub buffer: Buffer,
     /// A multiple of 4.
     pub offset_bytes: u64,
+    /// How many draws there are: at most `max_indirect_draws`.
     pub count: u32,
     /// A buffer and an offset in it. The `u32` there is how many of the `count` draws to make.
     pub counter: Option<(Buffer, u64)>,

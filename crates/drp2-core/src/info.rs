@@ -15,15 +15,21 @@ use crate::{
 /// A way of seeing a texture, with every default filled in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct View {
+    /// The texture's format or its sRGB twin.
     pub format: TextureFormat,
+    /// The shape that a shader sees.
     pub dimension: ViewDimension,
+    /// Whether it shows depth, stencil or all that the format has.
     pub aspect: TextureAspect,
+    /// Not empty, and inside the texture.
     pub subresources: Subresources,
 }
 
 /// A texture view. Backends never see one: a bind group tells them the [`View`].
 pub struct TextureViewInfo {
+    /// What it is a view of.
     pub texture: Held<kind::Texture>,
+    /// How it shows the texture.
     pub view: View,
 }
 
@@ -55,16 +61,23 @@ impl LayoutInfo {
 pub enum Bound {
     /// A range that is not empty, and that dynamic offsets move.
     Buffer {
+        /// It has the usage that the binding needs.
         buffer: Held<kind::Buffer>,
+        /// Aligned as the device's limits ask.
         offset_bytes: u64,
+        /// Within the device's limit for a binding.
         size_bytes: u64,
     },
     /// The view has a single aspect if the format holds depth or stencil, and a single mip level for storage.
     Texture {
+        /// It has the usage that the binding needs.
         texture: Held<kind::Texture>,
+        /// How the shader sees it.
         view: View,
+        /// The view that the user bound, if it was not the texture itself.
         through: Option<Held<kind::TextureView>>,
     },
+    /// A sampler of any kind.
     Sampler(Held<kind::Sampler>),
     /// As many textures as the layout entry's `count`.
     Array(Box<[Self]>),
@@ -83,6 +96,7 @@ impl Bound {
 
 /// A bind group.
 pub struct BindGroupInfo {
+    /// What the group was created for.
     pub layout: Held<kind::BindGroupLayout>,
     /// One for each of the layout's entries, in the same order.
     pub resources: SmallVec<Bound, 1>,
@@ -101,6 +115,7 @@ impl BindGroupInfo {
 
 /// What a pipeline's shaders need of the group in one slot.
 pub struct GroupNeeds {
+    /// What the pipeline has in the slot.
     pub layout: Held<kind::BindGroupLayout>,
     /// A position in the layout's entries and a need, sorted by position. A binding that no shader
     /// uses is absent. One that two stages declare differently appears twice.
@@ -113,6 +128,7 @@ pub struct GroupNeeds {
 pub struct PipelineLayout {
     /// By slot.
     pub groups: Vec<GroupNeeds>,
+    /// Each texture that its shaders sample, with the sampler.
     pub sampling_pairs: Vec<SamplingPair>,
     /// The most that any of its shaders reads.
     pub push_constant_bytes: u32,
@@ -121,21 +137,27 @@ pub struct PipelineLayout {
 /// How far into a vertex buffer a draw reaches.
 #[derive(Clone, Copy, Debug)]
 pub struct VertexReach {
+    /// From one element to the next.
     pub stride_bytes: u32,
     /// The end of the last attribute within an element.
     pub element_bytes: u32,
+    /// Whether it has an element for each instance, rather than each vertex.
     pub per_instance: bool,
 }
 
 /// A render pipeline.
 pub struct RenderPipelineInfo {
+    /// Its inputs are all supplied by `state.vertex_buffers`.
     pub vertex: Held<kind::ShaderModule>,
+    /// `None` draws only depth and stencil.
     pub fragment: Option<Held<kind::ShaderModule>>,
+    /// What its shaders take.
     pub layout: PipelineLayout,
     /// A target that the fragment shader does not write has an empty write mask and no blending.
     pub state: RenderState,
     /// By vertex buffer slot.
     pub vertex_reach: Vec<VertexReach>,
+    /// Whether a blend factor reads the constant, which draws must then set.
     pub uses_blend_constant: bool,
 }
 
@@ -148,24 +170,34 @@ impl RenderPipelineInfo {
 
 /// A compute pipeline.
 pub struct ComputePipelineInfo {
+    /// Of the compute stage, and within the device's limits.
     pub shader: Held<kind::ShaderModule>,
+    /// What the shader takes.
     pub layout: PipelineLayout,
 }
 
 /// A readback.
 pub struct ReadbackInfo {
+    /// How much is read.
     pub size_bytes: u64,
 }
 
 /// The objects that a recording's commands name, each once.
 #[derive(Default)]
 pub struct Named {
+    /// Bound directly, copied, cleared or read as arguments.
     pub buffers: Vec<Held<kind::Buffer>>,
+    /// Attached or copied.
     pub textures: Vec<Held<kind::Texture>>,
+    /// Attached.
     pub views: Vec<Held<kind::TextureView>>,
+    /// Each holds its own resources.
     pub groups: Vec<Held<kind::BindGroup>>,
+    /// Set in render passes.
     pub render_pipelines: Vec<Held<kind::RenderPipeline>>,
+    /// Set in compute passes.
     pub compute_pipelines: Vec<Held<kind::ComputePipeline>>,
+    /// Written or resolved.
     pub query_sets: Vec<Held<kind::QuerySet>>,
 }
 
@@ -173,6 +205,7 @@ pub struct Named {
 pub struct RecordingInfo {
     /// It replays no other recording, and uses nothing that lies in a heap or belongs to a surface.
     pub list: Arc<CommandList>,
+    /// They live as long as it does.
     pub named: Named,
 }
 

@@ -4,6 +4,8 @@
 //! Applications use these through the `drp2` crate. A backend depends on this crate directly.
 
 #[macro_use]
+mod glossary;
+#[macro_use]
 mod macros;
 
 mod backend;

@@ -27,7 +27,9 @@ use crate::{
 /// A run of items in one of a list's side tables.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Run {
+    /// The position of the first item.
     pub start: u32,
+    /// The position after the last.
     pub end: u32,
 }
 
@@ -50,19 +52,27 @@ impl Run {
 pub enum Op {
     /// In [`CommandList::render_passes`].
     BeginRenderPass(u32),
+    /// Stores, discards and resolves the attachments.
     EndRenderPass,
     /// `label` is in [`CommandList::labels`].
     BeginComputePass {
+        /// The pass's name.
         label: Run,
     },
+    /// Ends the open compute pass.
     EndComputePass,
+    /// It suits the pass's attachments.
     SetRenderPipeline(Slot<kind::RenderPipeline>),
+    /// Chooses the shader for later dispatches.
     SetComputePipeline(Slot<kind::ComputePipeline>),
     /// In [`CommandList::unfiltered`]: the textures that the pipeline must sample with nearest
     /// filters, whatever the sampler, since they cannot be filtered. Setting a pipeline empties it.
     SetUnfiltered(Run),
+    /// Binds a group that suits the pipeline's layout.
     SetBindGroup {
+        /// The slot in the pipeline's layout.
         index: u8,
+        /// What is bound there.
         group: Slot<kind::BindGroup>,
         /// How many dynamic offsets there are, in binding number order.
         offset_count: u8,
@@ -71,62 +81,91 @@ pub enum Op {
     },
     /// The size may be zero, and the offset then the end of the buffer.
     SetVertexBuffer {
+        /// The slot in the pipeline's vertex buffers.
         index: u8,
+        /// It has the usage `VERTEX`.
         buffer: Slot<kind::Buffer>,
+        /// A multiple of 4.
         offset_bytes: u64,
+        /// How much draws may read.
         size_bytes: u64,
     },
     /// The size is not zero.
     SetIndexBuffer {
+        /// The width of each index.
         format: IndexFormat,
+        /// It has the usage `INDEX`.
         buffer: Slot<kind::Buffer>,
+        /// A multiple of the size of an index.
         offset_bytes: u64,
+        /// How much draws may read.
         size_bytes: u64,
     },
     /// In [`CommandList::viewports`].
     SetViewport(u32),
     /// Not empty, and inside the render area.
     SetScissor(Rect),
+    /// Red, green, blue and alpha.
     SetBlendConstant([f32; 4]),
+    /// For both faces.
     SetStencilReference(u32),
     /// In [`CommandList::push_constants`]: all that the pipeline reads, from offset 0.
     SetPushConstants(Run),
     /// A query of the pass's `occlusion_queries`, which the pass uses once. It ends before the next
     /// begins, and before the pass ends.
     BeginOcclusionQuery(u32),
+    /// Ends the open query.
     EndOcclusionQuery,
+    /// Draws consecutive vertices, which the bound buffers hold.
     Draw {
+        /// Not zero.
         vertex_count: u32,
+        /// Not zero.
         instance_count: u32,
+        /// Counted from each vertex buffer's bound offset.
         first_vertex: u32,
+        /// The index of the first instance.
         first_instance: u32,
     },
+    /// The index buffer holds the indices, but their values are unchecked.
     DrawIndexed {
+        /// Not zero.
         index_count: u32,
+        /// Not zero.
         instance_count: u32,
+        /// Counted from the index buffer's bound offset.
         first_index: u32,
+        /// Added to each index, and unchecked.
         base_vertex: i32,
+        /// The index of the first instance.
         first_instance: u32,
     },
     /// In [`CommandList::indirect_draws`].
     DrawIndirect(u32),
     /// `uses` is in [`CommandList::dispatch_uses`]. A dispatch sees all that earlier ones wrote.
     Dispatch {
+        /// Along x, y and z. None is zero, or above the device's limit.
         workgroups: [u32; 3],
+        /// The resources that it reaches.
         uses: u32,
     },
     /// The buffer holds three unchecked `u32`s at a multiple of 4. The backend skips the dispatch if
     /// one is above `max_compute_workgroups_per_dimension`.
     DispatchIndirect {
+        /// It has the usage `INDIRECT`.
         buffer: Slot<kind::Buffer>,
+        /// Where the three are.
         offset_bytes: u64,
+        /// In [`CommandList::dispatch_uses`].
         uses: u32,
     },
     /// In [`CommandList::transfers`].
     Transfer(u32),
     /// Outside a pass: the time at which all earlier work has finished.
     WriteTimestamp {
+        /// A set of timestamps.
         set: Slot<kind::QuerySet>,
+        /// Inside the set.
         index: u32,
     },
     /// Outside a pass: runs a recording's list.
@@ -139,15 +178,21 @@ bitflags::bitflags! {
     /// How a pass or dispatch touches a resource.
     #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
     pub struct Access: u16 {
+        /// Read as vertices.
         const VERTEX = 1;
+        /// Read as indices.
         const INDEX = 1 << 1;
+        /// Read through a uniform binding.
         const UNIFORM = 1 << 2;
+        /// Read through a binding of a sampled texture.
         const SAMPLED = 1 << 3;
+        /// Read through a storage binding.
         const STORAGE_READ = 1 << 4;
         /// May read as well.
         const STORAGE_WRITE = 1 << 5;
         /// Drawn to or resolved into.
         const COLOR_ATTACHMENT = 1 << 6;
+        /// Attached as read-only depth and stencil.
         const DEPTH_READ = 1 << 7;
         /// May read as well.
         const DEPTH_WRITE = 1 << 8;
@@ -171,7 +216,9 @@ impl Access {
 /// All that a pass or dispatch does to one buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct BufferUse {
+    /// The whole of it counts as used.
     pub buffer: Slot<kind::Buffer>,
+    /// Each way in which it is touched.
     pub access: Access,
     /// The shader stages that can reach it.
     pub stages: ShaderStages,
@@ -180,8 +227,11 @@ pub struct BufferUse {
 /// What a pass or dispatch does to part of a texture.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TextureUse {
+    /// What is touched.
     pub texture: Slot<kind::Texture>,
+    /// Which levels and layers of it.
     pub subresources: Subresources,
+    /// Each way in which they are touched.
     pub access: Access,
     /// The shader stages that can reach it.
     pub stages: ShaderStages,
@@ -202,7 +252,9 @@ pub struct Uses {
 pub struct AttachmentFormats {
     /// The attachments come first, and `None` fills the rest.
     pub colors: [Option<TextureFormat>; Limits::COLOR_ATTACHMENTS],
+    /// `None` if there is no such attachment.
     pub depth_stencil: Option<TextureFormat>,
+    /// That of every attachment.
     pub sample_count: u32,
 }
 
@@ -227,8 +279,11 @@ impl AttachmentFormats {
 /// One mip level of one layer of a 2D texture, as a pass draws to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Attached {
+    /// It has the usage `RENDER_ATTACHMENT`.
     pub texture: Slot<kind::Texture>,
+    /// The level that is drawn to.
     pub mip_level: u32,
+    /// The layer or cube face that is drawn to.
     pub layer: u32,
     /// The texture's format, or its sRGB twin.
     pub format: TextureFormat,
@@ -245,16 +300,20 @@ impl Attached {
 /// A colour attachment of a recorded pass.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct PassColor {
+    /// What is drawn to.
     pub target: Attached,
+    /// It has one sample, and `target` has several.
     pub resolve_target: Option<Attached>,
     /// A clear value is within the range of the format.
     pub load: Load<Color>,
+    /// What `target` holds afterwards.
     pub store: StoreOp,
 }
 
 /// The depth and stencil attachment of a recorded pass.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct PassDepthStencil {
+    /// What is tested against.
     pub target: Attached,
     /// If so, both aspects are kept and stored.
     pub read_only: bool,
@@ -262,6 +321,7 @@ pub struct PassDepthStencil {
     pub depth_load: Load<f32>,
     /// `Keep` when the format has no stencil.
     pub stencil_load: Load<u8>,
+    /// For both aspects.
     pub store: StoreOp,
 }
 
@@ -272,12 +332,15 @@ pub struct RenderPass {
     pub label: Run,
     /// In [`CommandList::pass_colors`]. Empty only when there is a depth attachment.
     pub colors: Run,
+    /// It has the size and sample count of the colour attachments.
     pub depth_stencil: Option<PassDepthStencil>,
+    /// The key of the pipeline variants that can draw in it.
     pub formats: AttachmentFormats,
     /// The size of the attachments.
     pub size: Extent3d,
     /// Not empty. Clears and resolves touch nothing outside it.
     pub render_area: Rect,
+    /// All that it touches, attachments included.
     pub uses: Uses,
     /// In [`CommandList::indirect_draws`]. Nothing in the pass writes to their buffers.
     pub indirect_draws: Run,
@@ -298,6 +361,7 @@ impl RenderPass {
 /// first and count add up to more than a limit here.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct IndirectDraw {
+    /// It has the usage `INDIRECT`, and holds all `count` draws.
     pub buffer: Slot<kind::Buffer>,
     /// A multiple of 4.
     pub offset_bytes: u64,
@@ -305,9 +369,11 @@ pub struct IndirectDraw {
     pub count: u32,
     /// Where a `u32` lies, at a multiple of 4. Only that many of the draws are made.
     pub counter: Option<(Slot<kind::Buffer>, u64)>,
+    /// Whether they are `DrawIndexedArguments`, rather than `DrawArguments`.
     pub is_indexed: bool,
     /// How many vertices the bound buffers hold, or how many indices.
     pub element_limit: u32,
+    /// How many instances the bound buffers hold.
     pub instance_limit: u32,
 }
 
@@ -322,9 +388,13 @@ impl IndirectDraw {
 /// format it starts on a block, and ends on one or at the edge of the level.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TextureBox {
+    /// What the box is in.
     pub texture: Slot<kind::Texture>,
+    /// Counted from 0, the largest.
     pub mip_level: u32,
+    /// Its first texel.
     pub origin: Origin3d,
+    /// Not empty.
     pub size: Extent3d,
 }
 
@@ -334,32 +404,50 @@ pub struct TextureBox {
 pub enum Transfer {
     /// Offsets and size have any alignment. The buffers may be one, with ranges that do not overlap.
     BufferToBuffer {
+        /// What is read.
         source: Slot<kind::Buffer>,
+        /// Where reading starts.
         source_offset_bytes: u64,
+        /// What is written.
         destination: Slot<kind::Buffer>,
+        /// Where writing starts.
         destination_offset_bytes: u64,
+        /// Not zero.
         size_bytes: u64,
     },
+    /// Fills a box with texels from a buffer.
     BufferToTexture {
+        /// What is read.
         source: Slot<kind::Buffer>,
+        /// How the texels lie in `source`.
         layout: TexelLayout,
+        /// What is written.
         destination: TextureBox,
     },
+    /// Lays the texels of a box out in a buffer.
     TextureToBuffer {
+        /// What is read.
         source: TextureBox,
+        /// What is written.
         destination: Slot<kind::Buffer>,
+        /// How the texels are to lie in `destination`.
         layout: TexelLayout,
     },
     /// The boxes have one size and share no texel, though they may lie in one subresource. The
     /// formats are equal or sRGB twins. One texture may be 2D and the other 3D.
     TextureToTexture {
+        /// What is read.
         source: TextureBox,
+        /// What is written.
         destination: TextureBox,
     },
     /// Writes zeros, at any alignment.
     ClearBuffer {
+        /// What is written.
         buffer: Slot<kind::Buffer>,
+        /// Where the zeros start.
         offset_bytes: u64,
+        /// Not zero.
         size_bytes: u64,
     },
     /// Fills each mip level after the first, in every layer, by sampling the level before it with a
@@ -368,9 +456,13 @@ pub enum Transfer {
     GenerateMips(Slot<kind::Texture>),
     /// Writes a `u64` for each query, at a multiple of 8: its latest result, or 0 if it has none.
     ResolveQueries {
+        /// What is read.
         set: Slot<kind::QuerySet>,
+        /// Positions in the set, and not in a side table.
         queries: Run,
+        /// What is written.
         destination: Slot<kind::Buffer>,
+        /// Where the first result goes.
         offset_bytes: u64,
     },
 }
@@ -378,18 +470,29 @@ pub enum Transfer {
 /// The work of one command buffer.
 #[derive(Clone, Debug, Default)]
 pub struct CommandList {
+    /// The steps, in order. Every other field is a side table that they point into.
     pub ops: Vec<Op>,
+    /// For [`Op::BeginRenderPass`].
     pub render_passes: Vec<RenderPass>,
+    /// For [`RenderPass::colors`].
     pub pass_colors: Vec<PassColor>,
+    /// For [`Op::Dispatch`] and [`Op::DispatchIndirect`].
     pub dispatch_uses: Vec<Uses>,
+    /// For [`Uses::buffers`].
     pub buffer_uses: Vec<BufferUse>,
+    /// For [`Uses::textures`].
     pub texture_uses: Vec<TextureUse>,
+    /// For [`Op::Transfer`].
     pub transfers: Vec<Transfer>,
+    /// For [`Op::DrawIndirect`].
     pub indirect_draws: Vec<IndirectDraw>,
+    /// For [`Op::SetPushConstants`].
     pub push_constants: Vec<u8>,
+    /// For [`Op::SetViewport`].
     pub viewports: Vec<Viewport>,
     /// In bytes.
     pub dynamic_offsets: Vec<u32>,
+    /// For [`Op::SetUnfiltered`].
     pub unfiltered: Vec<BindingPoint>,
     /// The labels of the passes, end to end.
     pub labels: String,

@@ -93,7 +93,7 @@ macro_rules! token_flags {
 }
 
 /// Closed JSON objects. An `optional` field takes its type's default when absent, and is left out
-/// when it holds that default.
+/// when it holds that default. A field with no comment takes the one that `glossary!` has for its name.
 macro_rules! records {
     ($(
         $(#[$meta:meta])* $name:ident $(<$life:lifetime>)? {
@@ -106,9 +106,14 @@ macro_rules! records {
         #[serde(deny_unknown_fields)]
         $(#[$meta])*
         pub struct $name $(<$life>)? {
-            $($(#[$field_meta])* pub $field: $type,)*
+            $(
+                $(#[$field_meta])*
+                #[doc = glossary!($field $(#[$field_meta])*)]
+                pub $field: $type,
+            )*
             $($(
                 $(#[$optional_meta])*
+                #[doc = glossary!($optional $(#[$optional_meta])*)]
                 #[serde(default, skip_serializing_if = "crate::macros::is_default")]
                 pub $optional: $optional_type,
             )*)?

@@ -59,10 +59,13 @@ impl From<TextureView> for Attachment {
 /// A colour attachment.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ColorAttachment {
+    /// It needs the usage `RENDER_ATTACHMENT`.
     pub target: Attachment,
     /// Receives the averaged samples of the render area.
     pub resolve_target: Option<Attachment>,
+    /// A clear colour is brought to the nearest that the format holds.
     pub load: Load<Color>,
+    /// Whether `target` keeps what was drawn. A resolve happens either way.
     pub store: StoreOp,
 }
 
@@ -92,13 +95,18 @@ impl ColorAttachment {
 /// A depth and stencil attachment. The operations on an aspect that its format lacks are ignored.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct DepthStencilAttachment {
+    /// It needs a depth or stencil format, and the usage `RENDER_ATTACHMENT`.
     pub target: Attachment,
     /// The pass only tests against it. It keeps its contents whatever the store operations say,
     /// and may be sampled in the same pass.
     pub read_only: bool,
+    /// A clear value is from 0 to 1.
     pub depth_load: Load<f32>,
+    /// Whether depth is kept after the pass.
     pub depth_store: StoreOp,
+    /// The lowest 8 bits of a clear value count.
     pub stencil_load: Load<u32>,
+    /// Whether stencil values are kept after the pass.
     pub stencil_store: StoreOp,
 }
 
@@ -129,7 +137,9 @@ impl DepthStencilAttachment {
 /// A render pass.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct RenderPassDesc<'a> {
+    /// By the fragment shader's `@location`. All attachments have one size and sample count.
     pub color_attachments: &'a [ColorAttachment],
+    /// Needed by pipelines that test depth or stencil.
     pub depth_stencil_attachment: Option<DepthStencilAttachment>,
     /// The only pixels that the pass changes, and its first viewport and scissor. `None` is the
     /// whole of the attachments.

@@ -111,9 +111,16 @@ impl Default for ColorWrites {
 }
 
 records! {
-    /// One input of a vertex shader. `offset` is in bytes from the start of an element.
+    /// One input of a vertex shader.
     #[derive(Copy, Eq, Hash)]
-    VertexAttribute { format: VertexFormat, offset: u64, shader_location: u32 };
+    VertexAttribute {
+        /// How it is stored. Its [`ScalarKind`](crate::ScalarKind) must be the shader's.
+        format: VertexFormat,
+        /// In bytes from the start of an element: a multiple of its size, or of 4 if that is less.
+        offset: u64,
+        /// The shader's `@location`.
+        shader_location: u32,
+    };
 
     /// The elements of one vertex buffer. `array_stride` is in bytes; 0 repeats the first element.
     #[derive(Eq, Hash, Default)]
@@ -127,7 +134,12 @@ records! {
 
     /// How a fragment blends with the attachment.
     #[derive(Copy, Eq, Hash)]
-    BlendState { color: BlendComponent, alpha: BlendComponent };
+    BlendState {
+        /// For red, green and blue.
+        color: BlendComponent,
+        /// For alpha alone.
+        alpha: BlendComponent,
+    };
 
     /// One colour output of a pipeline.
     #[derive(Copy, Eq, Hash, Default)]
@@ -263,12 +275,19 @@ impl From<TextureFormat> for DepthStencilState {
 pub struct RenderState {
     /// By slot. A layout with no attributes only demands that its slot be bound.
     pub vertex_buffers: Vec<VertexBufferLayout>,
+    /// By default, a list of triangles.
     pub topology: Topology,
+    /// By default, no face is dropped.
     pub cull_mode: CullMode,
+    /// By default, counter-clockwise.
     pub front_face: FrontFace,
+    /// That of the attachments. By default, 1.
     pub sample_count: u32,
+    /// Whether a fragment's alpha decides how many samples it covers.
     pub alpha_to_coverage: bool,
+    /// By default, there are no such tests.
     pub depth_stencil: Option<DepthStencilState>,
+    /// One for each colour attachment. By default, one of any format, with no blending.
     pub color_targets: Vec<ColorTarget>,
 }
 
@@ -290,11 +309,13 @@ impl Default for RenderState {
 /// A render pipeline.
 #[derive(Clone, Debug)]
 pub struct RenderPipelineDesc<'a> {
+    /// Of the vertex stage. Its language decides which way Y points in clip space.
     pub vertex: ShaderModule,
     /// `None` draws only depth and stencil.
     pub fragment: Option<ShaderModule>,
     /// By slot.
     pub bind_group_layouts: &'a [BindGroupLayout],
+    /// Vertex buffers, rasterization, tests and blending.
     pub state: RenderState,
 }
 
@@ -316,6 +337,7 @@ impl RenderPipelineDesc<'_> {
 /// A compute pipeline.
 #[derive(Clone, Copy, Debug)]
 pub struct ComputePipelineDesc<'a> {
+    /// Of the compute stage.
     pub shader: ShaderModule,
     /// By slot.
     pub bind_group_layouts: &'a [BindGroupLayout],

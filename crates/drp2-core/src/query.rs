@@ -9,7 +9,9 @@ tokens! {
 /// A set of queries. Each resolves to its latest result, as a `u64`, and to 0 before it has one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct QuerySetDesc {
+    /// What each query measures.
     pub query_type: QueryType,
+    /// At most `max_queries_per_set`.
     pub count: u32,
 }
 

@@ -124,14 +124,18 @@ records! {
 /// A buffer. It starts as zeros.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct BufferDesc {
+    /// At most `max_buffer_size`. It needs no alignment.
     pub size_bytes: u64,
+    /// All that it will be used for. Any other use is refused.
     pub usage: BufferUsage,
 }
 
 /// Part of a buffer. A [`Buffer`] converts to the whole of itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct BufferSlice {
+    /// What it is a part of.
     pub buffer: Buffer,
+    /// From the start of the buffer.
     pub offset_bytes: u64,
     /// `None` reaches to the end of the buffer.
     pub size_bytes: Option<u64>,
@@ -155,11 +159,17 @@ impl Buffer {
 /// A texture. It starts as zeros.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TextureDesc {
+    /// A cube is a 2D texture with six layers.
     pub dimension: TextureDimension,
+    /// Of mip level 0. No side may be zero.
     pub size: Extent3d,
+    /// One that [`Capabilities::format`](crate::Capabilities::format) allows for `usage`.
     pub format: TextureFormat,
+    /// All that it will be used for. Any other use is refused.
     pub usage: TextureUsage,
+    /// At least 1. [`mipmapped`](Self::mipmapped) gives the most.
     pub mip_level_count: u32,
+    /// Samples in each pixel: 1, or a power of two that the format supports.
     pub sample_count: u32,
 }
 
@@ -214,8 +224,11 @@ impl TextureDesc {
 /// A box of texels in one mip level. A [`Texture`] converts to the whole of its first level.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TextureRegion {
+    /// What the box is in.
     pub texture: Texture,
+    /// Counted from 0, the largest.
     pub mip_level: u32,
+    /// Its first texel.
     pub origin: Origin3d,
     /// `None` reaches to the far corner of the mip level.
     pub size: Option<Extent3d>,
@@ -232,9 +245,13 @@ impl From<Texture> for TextureRegion {
 pub struct TextureViewDesc {
     /// The texture's format or its sRGB twin.
     pub format: Option<TextureFormat>,
+    /// The shape that a shader sees. A cube takes six layers.
     pub dimension: Option<ViewDimension>,
+    /// By default, all that the format has.
     pub aspect: TextureAspect,
+    /// The levels that it shows.
     pub mip_range: Option<Span>,
+    /// The layers that it shows.
     pub layer_range: Option<Span>,
 }
 
@@ -250,12 +267,17 @@ impl TextureViewDesc {
 /// A sampler. The default takes the nearest texel and clamps to the edge.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct SamplerDesc {
+    /// For a texel that is larger than a pixel.
     pub mag_filter: FilterMode,
+    /// For a texel that is smaller than a pixel.
     pub min_filter: FilterMode,
+    /// Between mip levels.
     pub mipmap_filter: FilterMode,
     /// For u, v and w.
     pub address_modes: [AddressMode; 3],
+    /// The lowest mip level that is sampled. By default, 0.
     pub lod_min_clamp: f32,
+    /// The highest mip level that is sampled. By default, 32.
     pub lod_max_clamp: f32,
     /// Makes it a comparison sampler, for depth textures.
     pub compare: Option<CompareFunction>,
@@ -353,10 +375,13 @@ impl LayoutEntry {
 /// What one binding of a bind group holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BindingResource {
+    /// For a uniform or storage binding. The offset is aligned as the device's limits ask.
     Buffer(BufferSlice),
     /// The whole texture.
     Texture(Texture),
+    /// Some levels and layers of a texture, in the view's shape and format.
     TextureView(TextureView),
+    /// For a sampler binding.
     Sampler(Sampler),
 }
 
@@ -378,9 +403,11 @@ binding_resource_from!(
 /// One binding of a bind group.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct BindGroupEntry {
+    /// The shader's `@binding`, which the layout must have.
     pub binding: u32,
     /// The place in an array binding, which takes an entry for each. Otherwise 0.
     pub element: u32,
+    /// Of the type that the layout gives the binding.
     pub resource: BindingResource,
 }
 

@@ -29,9 +29,11 @@ tokens! {
 /// Shader code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ShaderSource<'a> {
+    /// WebGPU's language, which every build reads.
     Wgsl(&'a str),
     /// GLSL for Vulkan, with separate textures and samplers.
     Glsl(&'a str),
+    /// A module in either byte order.
     Spirv(&'a [u8]),
 }
 
@@ -65,8 +67,11 @@ impl ShaderSource<'_> {
 /// A shader module: one entry point of some code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ShaderDesc<'a> {
+    /// The stage that the entry point is declared for.
     pub stage: ShaderStage,
+    /// At most `max_shader_size` bytes. GLSL and SPIR-V need the Cargo features `glsl` and `spirv`.
     pub source: ShaderSource<'a>,
+    /// The function's name. In GLSL it is `main`.
     pub entry_point: &'a str,
 }
 
@@ -80,10 +85,13 @@ impl<'a> ShaderDesc<'a> {
 /// An entry point that has been parsed, validated and reflected.
 #[derive(Clone)]
 pub struct Shader {
+    /// The stage that it runs in.
     pub stage: ShaderStage,
+    /// The language that it was written in, which decides its clip space.
     pub format: ShaderFormat,
     /// The code and the entry point as they were given, for captures.
     pub source: Arc<(ShaderCode<'static>, String)>,
+    /// What it takes and gives.
     pub interface: ShaderInterface,
     /// The checked code, in a form that only `drp2-shader` knows.
     pub code: Arc<dyn Any + Send + Sync>,
@@ -102,13 +110,17 @@ pub struct ShaderInterface {
     pub sampling_pairs: Vec<SamplingPair>,
     /// Zeros outside the compute stage.
     pub workgroup_size: [u32; 3],
+    /// The size of all the workgroup variables that it uses.
     pub workgroup_memory_bytes: u64,
     /// The size of the block of push constants that it reads, rounded up to 4, or 0.
     pub push_constant_bytes: u32,
     /// Whether it writes `PointSize` or reads `PointCoord`.
     pub uses_point_sprites: bool,
+    /// Whether it gives its fragments a depth of its own.
     pub writes_depth: bool,
+    /// Whether it has 64-bit floats.
     pub uses_fp64: bool,
+    /// Whether it reads or writes the sample mask.
     pub uses_sample_mask: bool,
     /// Whether it asks how many layers a storage texture has.
     pub counts_storage_layers: bool,
@@ -117,9 +129,13 @@ pub struct ShaderInterface {
 /// One input or output of a stage.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Varying {
+    /// The shader's `@location`.
     pub location: u32,
+    /// The kind of each component.
     pub scalar: ScalarKind,
+    /// From 1 to 4.
     pub components: u8,
+    /// It matters only between the vertex and fragment stages.
     pub interpolation: Interpolation,
 }
 
@@ -137,7 +153,9 @@ tokens! {
 /// Where a shader expects a resource.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct BindingPoint {
+    /// The shader's `@group`, which is a slot of the pipeline.
     pub group: u32,
+    /// The shader's `@binding`.
     pub binding: u32,
 }
 
@@ -150,47 +168,66 @@ impl fmt::Display for BindingPoint {
 /// A texture and a sampler that a shader uses together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SamplingPair {
+    /// What is sampled.
     pub texture: BindingPoint,
+    /// What it is sampled through.
     pub sampler: BindingPoint,
 }
 
 /// A resource that a shader uses.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ShaderBinding {
+    /// Where it is declared.
     pub point: BindingPoint,
     /// The variable's name, or empty if the code has none.
     pub name: String,
+    /// What the resource must be.
     pub need: ResourceNeed,
 }
 
 /// What a shader needs of the resource in a binding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ResourceNeed {
+    /// A buffer that is read as a uniform.
     UniformBuffer {
+        /// The size of the declared type.
         min_size_bytes: u64,
     },
+    /// A buffer that is used as storage.
     StorageBuffer {
         /// Counts one element of a runtime-sized array.
         min_size_bytes: u64,
+        /// Whether the shader may write to it.
         writable: bool,
     },
+    /// A texture that is sampled or fetched from.
     SampledTexture {
+        /// The shape of the view.
         dimension: ViewDimension,
+        /// The kind of number that a texel gives.
         scalar: ScalarKind,
         /// The shader declares a depth texture. One that does not may still be given one.
         depth: bool,
+        /// Whether it must have several samples, rather than one.
         multisampled: bool,
         /// The length of an array of textures, where 0 takes that of the layout. The shader's
         /// indices are clamped to the length.
         array_length: Option<u32>,
     },
+    /// A texture that is used as storage.
     StorageTexture {
+        /// The shape of the view.
         dimension: ViewDimension,
+        /// The format of the view.
         format: TextureFormat,
+        /// Whether the shader may read it.
         readable: bool,
+        /// Whether the shader may write to it.
         writable: bool,
     },
+    /// A sampler.
     Sampler {
+        /// Whether it must compare depths, or must not.
         comparison: bool,
     },
 }

@@ -31,11 +31,14 @@ rules! {
 /// How far a connection's handshake has come.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Handshake {
+    /// Nothing has been sent.
     #[default]
     Unnegotiated,
     /// The client has said hello.
     Pending,
+    /// The renderer has accepted, so any command may come.
     Ready,
+    /// The renderer has refused, so only an `Error` may come.
     Failed,
 }
 

@@ -27,6 +27,7 @@ tokens! {
 pub struct SurfaceSupport {
     /// Never empty. The screen takes the stored values of each as sRGB.
     pub formats: Vec<TextureFormat>,
+    /// `Fifo` is always among them.
     pub present_modes: Vec<PresentMode>,
     /// What its images can be used for: `RENDER_ATTACHMENT`, and copies where they are offered.
     pub usage: TextureUsage,
@@ -37,8 +38,11 @@ pub struct SurfaceSupport {
 pub struct SurfaceConfig {
     /// The window's size in pixels. While either is zero, frames are skipped.
     pub width: u32,
+    /// In pixels.
     pub height: u32,
+    /// One of [`SurfaceSupport::formats`]. By default an sRGB one, if there is one.
     pub format: TextureFormat,
+    /// One of [`SurfaceSupport::present_modes`]. By default, `Fifo`.
     pub present_mode: PresentMode,
     /// How many frames may be unfinished, the one being recorded included.
     pub frames_in_flight: u32,

@@ -29,6 +29,7 @@ pub enum Contents {
 
 /// Why the last contents of a resource are wanted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Root {
     /// To be shown. Only for a surface texture.
     Present,

@@ -25,6 +25,7 @@ pub(crate) const NONE: u32 = u32::MAX;
 
 /// Whose a resource is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Origin {
     /// The graph's, for one execution.
     Transient(Option<Scope>),

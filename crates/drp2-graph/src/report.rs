@@ -48,6 +48,7 @@ pub struct PassReport {
 
 /// Why a pass was kept or culled. Of several reasons, it is the first here.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Verdict {
     /// Kept, as it has a side effect.
     SideEffect,
@@ -119,6 +120,7 @@ pub struct ResourceReport {
 
 /// A reason for one pass to come before another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
 pub struct Dependency {
     /// The earlier pass.
     pub from: usize,

@@ -20,7 +20,7 @@ pub fn check_desc(capabilities: &Capabilities, desc: &BufferDesc) -> Result {
 
 /// Requires any one of `usages`.
 #[inline]
-pub fn check_usage(buffer: &Object<kind::Buffer>, usages: BufferUsage) -> Result {
+pub(crate) fn check_usage(buffer: &Object<kind::Buffer>, usages: BufferUsage) -> Result {
     require!(buffer.usage.intersects(usages), {
         BUFFER_USAGE.on(buffer).expected(crate::capability::one_of(usages), buffer.usage)
     });

@@ -89,7 +89,7 @@ pub fn check_shape(desc: &TextureDesc) -> Result {
 
 /// Requires `usage`.
 #[inline]
-pub fn check_usage(texture: &Object<kind::Texture>, usage: TextureUsage) -> Result {
+pub(crate) fn check_usage(texture: &Object<kind::Texture>, usage: TextureUsage) -> Result {
     require!(
         texture.usage.contains(usage),
         TEXTURE_USAGE.on(texture).expected(usage, texture.usage)

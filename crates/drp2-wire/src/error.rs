@@ -46,9 +46,19 @@ pub type Result<T = (), E = Error> = std::result::Result<T, E>;
 #[derive(Debug)]
 pub enum Error {
     /// The system could not read or write the file, so nothing is known of its contents.
-    Io { path: PathBuf, source: io::Error },
+    Io {
+        /// Empty for a stream that is no file.
+        path: PathBuf,
+        /// The system's own error.
+        source: io::Error,
+    },
     /// The contents break a rule.
-    Refused { error: drp2_core::Error, place: Option<Box<Place>> },
+    Refused {
+        /// The rule, and the way out.
+        error: drp2_core::Error,
+        /// Where in the input, if that is known.
+        place: Option<Box<Place>>,
+    },
 }
 
 impl Error {
@@ -91,21 +101,33 @@ impl std::error::Error for Error {}
 
 /// A place in an input.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Place {
     /// Empty for text that came from no file.
     pub path: PathBuf,
+    /// Where in the file it is.
     pub position: Position,
 }
 
 /// A position within one file.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Position {
     /// The file as a whole.
     File,
     /// An offset in a binary file.
     Byte(usize),
-    /// A line and a column in characters, both counted from 1, and the text around them.
-    Text { line: usize, column: usize, before: String, after: String },
+    /// A place in text.
+    Text {
+        /// Counted from 1.
+        line: usize,
+        /// In characters, counted from 1.
+        column: usize,
+        /// Some of the line, up to the column.
+        before: String,
+        /// Some of the line, from the column on.
+        after: String,
+    },
 }
 
 impl Place {

@@ -151,7 +151,9 @@ pub fn read<'a>(packet: &[u8], arena: &'a [u8]) -> Result<Vec<Command<'a>>> {
 /// An encoded packet.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Packet {
+    /// The header and the records: a `.packet` file.
     pub bytes: Vec<u8>,
+    /// The payloads that the records point into: an `.arena` file.
     pub arena: Vec<u8>,
 }
 

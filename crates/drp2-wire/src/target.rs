@@ -11,7 +11,9 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Target {
+    /// In pixels.
     pub width: u32,
+    /// In pixels.
     pub height: u32,
     /// When absent, the format that the input's pipelines draw to it with.
     #[serde(default, skip_serializing_if = "Option::is_none")]

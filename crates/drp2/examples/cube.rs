@@ -10,7 +10,7 @@ const SHADER: common::Wgsl = common::Wgsl(include_str!("cube.wgsl"));
 const DEPTH: TextureFormat = TextureFormat::Depth32Float;
 const TEXELS: u32 = 512;
 
-pub fn main() -> common::Outcome {
+pub(crate) fn main() -> common::Outcome {
     let mut app = common::App::new("cube")?;
     let device = &mut app.device;
 

@@ -17,7 +17,7 @@ const STEPS_PER_SECOND: f32 = 60.0;
 /// After a longer pause than this, the simulation goes on from where it was.
 const MOST_STEPS: u32 = 600;
 
-pub fn main() -> common::Outcome {
+pub(crate) fn main() -> common::Outcome {
     let mut app = common::App::new("particles")?;
     let device = &mut app.device;
 

@@ -55,7 +55,7 @@ fn paint_sky(device: &mut Device) -> Result<TextureView> {
     device.create_texture_view("sky", sky, &cube)
 }
 
-pub fn main() -> common::Outcome {
+pub(crate) fn main() -> common::Outcome {
     let mut app = common::App::new("showcase")?;
     let device = &mut app.device;
 

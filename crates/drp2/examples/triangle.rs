@@ -6,7 +6,7 @@ use drp2::{Color, ColorAttachment, RenderPassDesc, RenderPipelineDesc, ShaderDes
 
 const SHADER: &str = include_str!("triangle.wgsl");
 
-pub fn main() -> common::Outcome {
+pub(crate) fn main() -> common::Outcome {
     let mut app = common::App::new("triangle")?;
     let device = &mut app.device;
 

@@ -3,7 +3,7 @@
 //! The examples are compiled into this program, which starts itself again to run one. So it needs
 //! neither Cargo nor the sources.
 
-#![allow(unreachable_pub, clippy::duplicate_mod, reason = "each example is a program of its own")]
+#![allow(clippy::duplicate_mod, reason = "each example is a program of its own")]
 
 #[path = "../examples/cube.rs"]
 mod cube;

@@ -7,6 +7,7 @@ pub mod extension;
 mod objects;
 mod payload;
 mod recording;
+#[doc(hidden)]
 pub mod schema;
 mod session;
 
@@ -39,7 +40,10 @@ macro_rules! commands {
         #[serde(tag = "cmd")]
         #[non_exhaustive]
         pub enum Command<'a> {
-            $($name($body),)*
+            $(
+                #[doc = concat!("`\"cmd\": \"", stringify!($name), "\"`. Its fields say what it does.")]
+                $name($body),
+            )*
         }
 
         impl<'a> Command<'a> {
@@ -53,6 +57,7 @@ macro_rules! commands {
 
             /// Reads the command called `name` from all its fields but `cmd`. `None` if no command
             /// has that name.
+            #[doc(hidden)]
             pub fn deserialize_fields<'de, D: Deserializer<'de>>(
                 name: &str,
                 fields: D,

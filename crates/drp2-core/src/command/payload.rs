@@ -13,7 +13,7 @@ pub struct Bytes<'a>(pub Cow<'a, [u8]>);
 
 impl Bytes<'_> {
     /// Decodes standard, padded base64.
-    pub fn from_base64<E: de::Error>(text: impl AsRef<[u8]>) -> Result<Self, E> {
+    fn from_base64<E: de::Error>(text: impl AsRef<[u8]>) -> Result<Self, E> {
         let bytes = STANDARD.decode_to_vec(text);
         bytes.map(Self::from).map_err(|_| E::custom("the data is not standard, padded base64"))
     }
@@ -79,7 +79,9 @@ impl<'de> Deserialize<'de> for Bytes<'_> {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(untagged)]
 pub enum ShaderCode<'a> {
+    /// WGSL or GLSL.
     Text(Cow<'a, str>),
+    /// SPIR-V, in either byte order.
     Binary(Bytes<'a>),
 }
 

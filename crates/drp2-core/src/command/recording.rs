@@ -157,7 +157,15 @@ records! {
     };
 
     /// Runs a grid of workgroups.
-    DispatchWorkgroups { pass_id: Id, x: u32, y: u32, z: u32 };
+    DispatchWorkgroups {
+        pass_id: Id,
+        /// Workgroups across. Each side is at most `max_compute_workgroups_per_dimension`.
+        x: u32,
+        /// Workgroups down.
+        y: u32,
+        /// Workgroups deep.
+        z: u32,
+    };
 
     /// A marker that is checked and then ignored, since every barrier is derived.
     ResourceBarrier {

@@ -18,7 +18,9 @@ tokens! {
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(untagged, expecting = "features must be an array of names or a non-negative integer")]
 pub enum Features {
+    /// Profiles and extensions, such as `drp2rs.tracked.v1`.
     Names(Vec<String>),
+    /// Accepted and ignored.
     Bits(u64),
 }
 
@@ -50,7 +52,11 @@ records! {
     };
 
     /// The `Error` command: a failure, as the renderer reports it.
-    ErrorReport { code: String, message: String } optional {
+    ErrorReport {
+        /// The class of the error, such as `DRP2_ERR_USAGE`.
+        code: String,
+        message: String,
+    } optional {
         failed_cmd: Option<String>,
         failed_id: Option<Id>,
     };

@@ -51,6 +51,7 @@ impl Execution {
 
 /// How long one pass took.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct PassTime {
     /// Its place among all that were declared, as in [`Report::passes`].
     pub pass: usize,

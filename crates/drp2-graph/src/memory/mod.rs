@@ -20,6 +20,7 @@ pub use pool::{PoolCounters, PoolEntry};
 /// What transients share when their lifetimes do not meet.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Aliasing {
     /// Memory, whatever their formats and sizes. Where a backend has no heaps, this is `Objects`.
     #[default]
@@ -47,6 +48,7 @@ impl Scope {
 
 /// An object that has memory of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Storage {
     /// It stands for one transient buffer at a time.
     Buffer(BufferDesc),

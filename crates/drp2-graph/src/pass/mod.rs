@@ -47,6 +47,7 @@ pub mod kind {
 
 /// A kind of pass, as reports name it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum PassKind {
     /// From [`Frame::render_pass`].
     Render,

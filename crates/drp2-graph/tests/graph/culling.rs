@@ -37,9 +37,8 @@ fn only_a_read_after_a_write_retains_its_producer() {
     assert_eq!(verdicts, expected);
     let edges =
         [(2, 3, 0, true), (2, 4, 0, false), (3, 4, 0, false), (3, 4, 1, true), (3, 6, 1, true)];
-    let edge =
-        |(from, to, resource, carries_value)| Dependency { from, to, resource, carries_value };
-    assert_eq!(report.dependencies, edges.map(edge));
+    let edge = |it: &Dependency| (it.from, it.to, it.resource, it.carries_value);
+    assert_eq!(report.dependencies.iter().map(edge).collect::<Vec<_>>(), edges);
     let lifetimes: Vec<_> =
         report.resources.iter().map(|resource| resource.lifetime.clone()).collect();
     assert_eq!(lifetimes, [Some(2..=4), Some(3..=6), None, None]);

@@ -196,6 +196,7 @@ fn bytes_are_the_same_on_every_backend_and_with_any_aliasing() {
                 }
                 Aliasing::Objects => assert_eq!(memory.allocated_bytes, memory.object_reuse_bytes),
                 Aliasing::Off => assert_eq!(memory.saved_bytes(), 0),
+                other => panic!("say what {other:?} saves"),
             }
             assert_eq!(
                 memory.aliasing == Aliasing::Memory,

@@ -33,6 +33,7 @@ const CANVAS_FORMAT: TextureFormat = TextureFormat::Rgba8Unorm;
 
 /// Which spellings JSON commands may use.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Dialect {
     /// Those of the DRP2 2.0 schemas.
     #[default]

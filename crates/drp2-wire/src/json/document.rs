@@ -31,6 +31,7 @@ use crate::{
 /// ```
 #[derive(Debug)]
 pub struct Document {
+    /// What it says about how to run it.
     pub metadata: Metadata,
     source: Arc<Source>,
     commands: Commands,

@@ -12,6 +12,7 @@ use crate::{Frame, Target, error::DOCUMENT_SHAPE, frame::Origins};
 /// What an input says about how to run it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Metadata {
+    /// What the input calls itself, for people to read.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
     /// The name of the session profile that it is written for.

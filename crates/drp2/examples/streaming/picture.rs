@@ -15,9 +15,9 @@ pub(crate) fn save(name: &str, frame: &Picture, map: &[State]) -> Result<(), Box
         let color = match map[(y / CELL * TILES + x / CELL) as usize] {
             _ if x % CELL == 0 || y % CELL == 0 => [18, 22, 30],
             State::Evicted => [44, 52, 66],
-            State::Requested | State::PendingUpload | State::Recreating => [250, 210, 70],
             State::Resident => [90, 210, 120],
             State::Lost => [240, 70, 60],
+            _on_its_way => [250, 210, 70],
         };
         let start = ((y + MARGIN) * frame.size.width + x + MARGIN) as usize * 4;
         pixels[start..start + 3].copy_from_slice(&color);

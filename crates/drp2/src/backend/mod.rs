@@ -32,10 +32,13 @@ pub mod custom {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum BackendKind {
+    /// Raw Vulkan 1.3, which takes the least CPU time.
     #[cfg(feature = "vulkan")]
     Vulkan,
+    /// wgpu, on Vulkan, Metal or Direct3D 12.
     #[cfg(feature = "wgpu")]
     Wgpu,
+    /// No GPU: it moves bytes and runs no shader.
     #[cfg(feature = "null")]
     Null,
 }
@@ -121,14 +124,19 @@ impl FromStr for BackendKind {
 /// Any backend of this build.
 #[non_exhaustive]
 pub enum AnyBackend {
+    /// Raw Vulkan.
     #[cfg(feature = "vulkan")]
     Vulkan(Box<Vulkan>),
+    /// Through wgpu.
     #[cfg(feature = "wgpu")]
     Wgpu(Box<Wgpu>),
+    /// With no GPU.
     #[cfg(feature = "null")]
     Null(Box<Null>),
+    /// Another backend, whose work is also written to a file.
     #[cfg(feature = "wire")]
     Capture(Box<Capture>),
+    /// Another backend, which fails when told to.
     Faulty(Box<Faulty>),
 }
 

@@ -26,6 +26,7 @@ pub struct Logical<K> {
 
 /// How far a resource is from being usable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum State {
     /// It has no copy, and none is on its way.
     Evicted,
@@ -33,6 +34,7 @@ pub enum State {
     Requested,
     /// Its bytes are here, and wait for room or are being uploaded.
     PendingUpload,
+    /// Its copy is on the device, ready to be used.
     Resident,
     /// Its copy went with a device.
     Lost,
@@ -42,6 +44,7 @@ pub enum State {
 
 /// What becomes of a resource without its copy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Class {
     /// It is made again from what the application supplies.
     Recreatable,

@@ -80,7 +80,9 @@ pub struct Stats {
     pub memory_bytes: u64,
     /// How many resources have been asked for and have not arrived.
     pub waiting: usize,
+    /// All that it has sent to the device.
     pub uploaded_bytes: u64,
+    /// How many copies it has given up.
     pub evictions: u64,
 }
 
