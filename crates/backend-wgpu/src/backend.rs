@@ -33,7 +33,7 @@ impl Backend for Wgpu {
     /// wgpu does not say what it pools itself, and finds what it has allocated only by walking it all.
     fn reserves(&self) -> Reserves {
         let (pooled, staging_bytes) =
-            (self.objects.spare_buffers.tally, self.queue.staging_bytes());
+            (self.objects.spare_buffers.tally(), self.queue.staging_bytes());
         Reserves { pooled, staging_bytes, ..Reserves::default() }
     }
 
@@ -247,7 +247,7 @@ impl Backend for Wgpu {
             self.surfaces[surface].present(&self.gpu, &self.queue.native);
         }
         self.objects.spare.note_submission();
-        self.objects.spare_buffers.note_submission();
+        self.objects.spare_buffers.note_submission(serial);
         Ok(())
     }
 

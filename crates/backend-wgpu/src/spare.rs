@@ -3,8 +3,8 @@
 
 use std::hash::BuildHasher;
 
-use drp2_core::Tally;
-use foldhash::{HashMap, fast::FixedState};
+use drp2_core::{Pool, Serial, Tally};
+use foldhash::fast::FixedState;
 
 use crate::record::Backlog;
 
@@ -20,41 +20,36 @@ impl Shape {
     }
 }
 
-#[derive(Default)]
-pub(crate) struct SpareBuffers {
-    by_shape: HashMap<Shape, Vec<wgpu::Buffer>>,
-    pub(crate) tally: Tally,
-    idle_submissions: u32,
+pub(crate) struct SpareBuffers(Pool<Shape, wgpu::Buffer>);
+
+impl Default for SpareBuffers {
+    fn default() -> Self {
+        Self(Pool::new(Self::MOST.size_bytes))
+    }
 }
 
-/// Past any of these limits they all go, which also ends the shapes that nobody asks for any more.
 impl SpareBuffers {
     const MOST: Tally = Tally { objects: 1 << 14, size_bytes: 32 << 20 };
-    const MOST_IDLE_SUBMISSIONS: u32 = 64;
+    /// A buffer goes after lying unused for between one and two times this many submissions.
+    const SUBMISSIONS_PER_SWEEP: u64 = 32;
+
+    pub(crate) fn tally(&self) -> Tally {
+        self.0.tally
+    }
 
     pub(crate) fn take(&mut self, shape: Shape) -> Option<wgpu::Buffer> {
-        let buffer = self.by_shape.get_mut(&shape)?.pop()?;
-        self.tally.objects -= 1;
-        self.tally.size_bytes -= shape.0;
-        self.idle_submissions = 0;
-        Some(buffer)
+        self.0.take(&shape)
     }
 
     pub(crate) fn keep(&mut self, shape: Shape, buffer: wgpu::Buffer) {
-        if self.tally.objects.max(self.by_shape.len()) >= Self::MOST.objects
-            || self.tally.size_bytes + shape.0 > Self::MOST.size_bytes
-        {
-            *self = Self::default();
+        if self.0.tally.objects < Self::MOST.objects {
+            drop(self.0.put(shape, shape.0, buffer));
         }
-        self.tally.objects += 1;
-        self.tally.size_bytes += shape.0;
-        self.by_shape.entry(shape).or_default().push(buffer);
     }
 
-    pub(crate) fn note_submission(&mut self) {
-        self.idle_submissions += u32::from(self.tally.objects > 0);
-        if self.idle_submissions > Self::MOST_IDLE_SUBMISSIONS {
-            *self = Self::default();
+    pub(crate) fn note_submission(&mut self, serial: Serial) {
+        if serial.0.is_multiple_of(Self::SUBMISSIONS_PER_SWEEP) {
+            self.0.sweep(drop);
         }
     }
 }
