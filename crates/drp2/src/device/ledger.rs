@@ -1,4 +1,4 @@
-//! The buffers and textures that the device did not make, or shares, and what may be done to each.
+//! The buffers and textures that the device borrows, shares or lends out, and what may be done to each.
 //!
 //! Encoders know nothing of this. Their work is checked here, from its lists of uses, before the
 //! backend sees any of it. A device with no such objects pays one branch for each command buffer.
@@ -35,6 +35,9 @@ pub(super) enum Standing {
     Acquired,
     /// In shared memory, and another device's to use.
     Released,
+    /// An upload's buffer, whose memory another thread may be writing. Its handle is not given out,
+    /// but handles are no secret: a backend sees them, and a second registry can make them.
+    Filling,
 }
 
 pub(super) struct Entry {
@@ -51,6 +54,9 @@ impl Entry {
         require!(self.standing != Standing::Ended, LOAN_ENDED.on(subject()));
         require!(self.standing != Standing::Released, {
             SHARING.on(subject()).detail("it is another device's turn")
+        });
+        require!(self.standing != Standing::Filling, {
+            NOT_OURS.on(subject()).detail("by an upload").hint("finish the upload first")
         });
         Ok(())
     }
@@ -76,8 +82,9 @@ pub(super) type Ending = Arc<Mutex<Vec<AnyHandle>>>;
 #[derive(Default)]
 pub(super) struct Ledger {
     entries: HashMap<(ObjectKind, usize), Entry>,
-    /// How many entries no work may use at present.
+    /// How many entries are `Ended` or `Released`, and how many `Filling`.
     absent_count: usize,
+    filling_count: usize,
     pub(super) ending: Ending,
 }
 
@@ -92,6 +99,7 @@ fn is_absent(standing: Standing) -> usize {
 impl Ledger {
     pub(super) fn insert(&mut self, object: AnyHandle, entry: Entry) {
         self.absent_count += is_absent(entry.standing);
+        self.filling_count += usize::from(entry.standing == Standing::Filling);
         self.entries.insert(key(object), entry);
     }
 
@@ -113,6 +121,7 @@ impl Ledger {
     pub(super) fn remove(&mut self, object: AnyHandle) -> Option<Entry> {
         let entry = self.entries.remove(&key(object))?;
         self.absent_count -= is_absent(entry.standing);
+        self.filling_count -= usize::from(entry.standing == Standing::Filling);
         Some(entry)
     }
 
@@ -201,6 +210,10 @@ impl Ledger {
         let list = work.list_for(objects)?;
         if self.entries.is_empty() {
             return Ok(());
+        }
+        if self.entries.len() == self.filling_count {
+            // Their usages keep them out of passes, whose uses may be very many.
+            return list.transfers.iter().try_for_each(|transfer| self.check_transfer(transfer));
         }
         self.check_list(list)?;
         // A recording was checked when it was made, and since then objects can only have left.

@@ -3,14 +3,17 @@
 use std::{io, ptr::NonNull, sync::Arc};
 
 use drp2_core::{
-    AnyHandle, Backend, Buffer, BufferDesc, BufferUsage, Held, Mapping, Result,
-    faults::DEVICE_LOST, kind,
+    AnyHandle, Backend, Buffer, BufferDesc, BufferUsage, Grant, Held, Mapping, Result, Terms,
+    TextureUsage, faults::DEVICE_LOST, kind,
 };
 use drp2_validate::{Objects, buffer};
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
-use super::{Bequest, Device};
+use super::{
+    Bequest, Device,
+    ledger::{Entry, Standing},
+};
 
 enum Memory {
     /// A backend's, which may hold anything past what has been written.
@@ -48,7 +51,7 @@ impl Drop for Upload {
 
 impl Upload {
     /// Lends all the bytes. It fails if the device has been dropped or recovered, and dropping or
-    /// recovering it waits for `fill` to return.
+    /// recovering it waits for `fill` to return, so `fill` itself must do neither.
     ///
     /// ```compile_fail
     /// # fn escape(upload: &mut drp2::Upload) {
@@ -114,9 +117,11 @@ impl Uploads {
         self.0.drain().for_each(|(_, (memory, _))| *memory.lock() = Memory::Revoked);
     }
 
-    /// For an upload that has been finished or dropped.
+    /// Lets go of a buffer, if its upload has been dropped. Anyone can bequeath a handle.
     pub(super) fn forget(&mut self, buffer: AnyHandle) {
-        self.0.remove(&buffer);
+        if self.0.get_mut(&buffer).is_some_and(|(memory, _)| Arc::get_mut(memory).is_some()) {
+            self.0.remove(&buffer);
+        }
     }
 }
 
@@ -157,12 +162,17 @@ impl<B: Backend> Device<B> {
         };
         let mut mapped = None;
         let buffer = self.add(label, check, |backend, buffer| {
-            // SAFETY: checked. The handle stays inside the upload, so nothing uses the buffer until
-            // that is finished, and the memory is revoked before the backend goes.
+            // SAFETY: checked. Until the upload is finished, the ledger lets nothing use the buffer
+            // and a claim keeps it alive, and the memory is revoked before the backend goes.
             unsafe { backend.create_upload(buffer) }.map(|lent| mapped = lent)
         })?;
         let memory = Arc::new(Mutex::new(mapped.map_or(Memory::Heap(Vec::new()), Memory::Mapped)));
-        self.uploads.0.insert(buffer.erase(), (Arc::clone(&memory), self.objects.hold(buffer)?));
+        let held = self.objects.hold(buffer)?;
+        let (subject, terms) = ((&held).into(), Terms::of(Grant::empty()));
+        let entry =
+            Entry { subject, standing: Standing::Filling, terms, usage: TextureUsage::empty() };
+        self.ledger.insert(buffer.erase(), entry);
+        self.uploads.0.insert(buffer.erase(), (Arc::clone(&memory), held));
         Ok(Upload { buffer, size_bytes, written_bytes: 0, memory, bequest: Some(self.bequest()) })
     }
 
@@ -179,10 +189,11 @@ impl<B: Backend> Device<B> {
         upload.fill(|_| ())?;
         let buffer = upload.buffer;
         self.objects.get(buffer)?;
+        self.ledger.remove(buffer.erase());
         if let Memory::Heap(bytes) = &*upload.memory.lock() {
             self.write_buffer(buffer, 0, bytes)?;
         }
-        self.uploads.forget(buffer.erase());
+        self.uploads.0.remove(&buffer.erase());
         upload.bequest = None;
         Ok(buffer)
     }
