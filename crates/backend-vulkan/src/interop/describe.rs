@@ -11,6 +11,23 @@ use drp2_core::{
 use super::{HostBuffer, HostImage, loan::Native};
 use crate::{Vulkan, buffer::WORD_BYTES, conv};
 
+/// The flags that leave an image fit for all that an ordinary one is. Others, such as `PROTECTED`,
+/// bring rules of their own.
+const HARMLESS_FLAGS: vk::ImageCreateFlags = {
+    use vk::ImageCreateFlags as Flags;
+    Flags::from_raw(
+        Flags::MUTABLE_FORMAT.as_raw()
+            | Flags::CUBE_COMPATIBLE.as_raw()
+            | Flags::ALIAS.as_raw()
+            | Flags::EXTENDED_USAGE.as_raw()
+            | Flags::BLOCK_TEXEL_VIEW_COMPATIBLE.as_raw()
+            | Flags::TYPE_2D_ARRAY_COMPATIBLE.as_raw()
+            | Flags::TYPE_2D_VIEW_COMPATIBLE_EXT.as_raw()
+            | Flags::SPARSE_BINDING.as_raw()
+            | Flags::VIDEO_PROFILE_INDEPENDENT_KHR.as_raw(),
+    )
+};
+
 fn refuse(reason: impl std::fmt::Display) -> Error {
     LOAN_TERMS.error().detail(reason)
 }
@@ -117,6 +134,11 @@ impl Vulkan {
     ) -> Result {
         let [readable, writable] = served_by(layout, format);
         let served = if grant.contains(Grant::WRITE) { writable } else { readable };
+        // Shaders can read in this layout, but only an attachment can have it.
+        let served = match layout {
+            Layout::DEPTH_STENCIL_READ_ONLY_OPTIMAL => served & TextureUsage::RENDER_ATTACHMENT,
+            _ => served,
+        };
         require!(served.intersects(usage), {
             refuse(format_args!("{layout:?} does not serve {grant} with the usages {usage}"))
         });
@@ -144,6 +166,8 @@ impl Vulkan {
     fn texture_desc(&self, info: &vk::ImageCreateInfo) -> Result<TextureDesc> {
         use vk::ImageUsageFlags as Raw;
         require!(info.tiling == vk::ImageTiling::OPTIMAL, refuse("its tiling is not optimal"));
+        let unusual = info.flags & !HARMLESS_FLAGS;
+        require!(unusual.is_empty(), refuse(format_args!("it was created with {unusual:?}")));
         let adapter = &self.gpu.adapter;
         let same = TextureFormat::from_number(info.format.as_raw() as u32);
         let mut formats = same.into_iter().chain(TextureFormat::ALL.iter().copied());

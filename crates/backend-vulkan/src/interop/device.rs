@@ -3,6 +3,7 @@
 use std::{
     borrow::Cow,
     ffi::{CStr, c_char},
+    panic::{self, AssertUnwindSafe},
     sync::{Arc, Mutex},
 };
 
@@ -20,7 +21,8 @@ use crate::{
 
 /// Keeps other threads from a queue. Any [`Mutex`] is one.
 pub trait QueueLock: Send + Sync {
-    /// Runs `call` once, with the lock held.
+    /// Runs `call` once, with the lock held. A panic in here goes no further, and the device counts
+    /// as lost if `call` has not run.
     fn hold(&self, call: &mut dyn FnMut());
 }
 
@@ -28,6 +30,15 @@ impl<T: Send> QueueLock for Mutex<T> {
     fn hold(&self, call: &mut dyn FnMut()) {
         let _held = self.lock();
         call();
+    }
+}
+
+/// A lock whose panics stay inside. Unwinding past a submit would leave it counted as not made.
+struct Contained(Arc<dyn QueueLock>);
+
+impl QueueLock for Contained {
+    fn hold(&self, call: &mut dyn FnMut()) {
+        let _ = panic::catch_unwind(AssertUnwindSafe(|| self.0.hold(call)));
     }
 }
 
@@ -40,8 +51,8 @@ pub struct HostAdapter<'a> {
     pub physical_device: vk::PhysicalDevice,
 }
 
-/// A device and one of its queues, which outlive the borrower. Every call goes through these tables
-/// of functions.
+/// A device and one of its queues, which last until the borrower has been dropped: for ever, if it is
+/// leaked. Every call goes through these tables of functions.
 #[derive(Clone)]
 pub struct HostDevice<'a> {
     /// The loader that the instance came from.
@@ -60,8 +71,8 @@ pub struct HostDevice<'a> {
     pub queue: vk::Queue,
     /// The queue's.
     pub queue_family: u32,
-    /// Held for each call on the queue, and never while waiting. Without one, nothing else uses the
-    /// queue during a call on the borrower.
+    /// Held for each call on the queue, and never while waiting, so the host must not hold it while
+    /// calling the borrower. Without one, nothing else uses the queue during such a call.
     pub queue_lock: Option<Arc<dyn QueueLock>>,
     /// Of this device. It then supplies all memory but that of heaps and shared objects.
     pub allocator: Option<Arc<Mutex<Allocator>>>,
@@ -187,8 +198,8 @@ impl TryFrom<Vouched<HostDevice<'_>>> for Vulkan {
         let instance =
             Instance::over(host.entry.clone(), host.instance.clone(), &instance_extensions);
         let adapter = instance.examine(host.physical_device, Some((features, host.queue_family)));
-        let lender =
-            Lender { queue: host.queue, queue_lock: host.queue_lock, allocator: host.allocator };
+        let queue_lock = host.queue_lock.map(|lock| Arc::new(Contained(lock)) as _);
+        let lender = Lender { queue: host.queue, queue_lock, allocator: host.allocator };
         let (instance, device) = (Cow::Owned(instance), host.device.clone());
         let gpu = Gpu::borrow(instance, adapter.map_err(lacks)?, device, Some(lender));
         Self::on(gpu, &Default::default())

@@ -269,6 +269,11 @@ impl Vulkan {
         if !self.foreigners.has_met_host || self.journal.is_some() {
             return Ok(());
         }
+        // Only a submission of ours shows when the host's work on our objects has completed.
+        self.hand_all_back().inspect_err(|_| self.queue.drain(&self.gpu))
+    }
+
+    fn hand_all_back(&mut self) -> Result {
         for resource in self.foreigners.all.keys().copied().collect::<Vec<_>>() {
             if let Some(state) = self.foreigners.close(resource) {
                 let commands = self.queue.commands(&self.gpu)?;

@@ -73,8 +73,8 @@ impl From<vk::ImageLayout> for ImageState {
 pub struct HostImage<'a> {
     /// Of the borrower's device.
     pub image: vk::Image,
-    /// As it was created, or with fewer usages and flags. The chain is not read, so leave out
-    /// `MUTABLE_FORMAT` if a list of formats there lacks the sRGB twin.
+    /// As it was created, or with fewer usages. The chain is not read, so leave out `MUTABLE_FORMAT`
+    /// if a list of formats there lacks the sRGB twin.
     pub info: vk::ImageCreateInfo<'a>,
     /// At the point in the queue where the loan begins.
     pub state: ImageState,
@@ -89,7 +89,7 @@ pub struct HostImage<'a> {
 /// A buffer, on the terms of a [`HostImage`].
 #[derive(Clone, Copy, Debug)]
 pub struct HostBuffer {
-    /// Of the borrower's device, with memory bound to it.
+    /// Of the borrower's device, not protected, and with memory bound to all of it.
     pub buffer: vk::Buffer,
     /// All of it.
     pub size_bytes: u64,
@@ -115,7 +115,7 @@ pub struct HostMemory(pub vk::DeviceMemory);
 /// rendering.
 ///
 /// The host submits it at most once, to the device's queue, before the device is dropped or
-/// recovered. It lasts until its [`Fate`] is reported.
+/// recovered. It lasts until its [`Fate`] is reported, or the device is gone.
 #[derive(Clone, Copy, Debug)]
 pub struct HostCommands(pub vk::CommandBuffer);
 

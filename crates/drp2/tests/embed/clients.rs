@@ -66,3 +66,27 @@ fn a_stream_is_held_to_the_grant_and_cannot_destroy_what_is_lent() {
         Ok(())
     });
 }
+
+#[test]
+fn what_a_residency_uploads_into_a_dropped_command_buffer_still_arrives() {
+    use drp2::residency::{Budget, Contents, Residency};
+    on_host(|rig| {
+        let device = &mut rig.device();
+        // Three frames' worth, and the last two are dropped.
+        let mut residency = Residency::new(Budget { memory_bytes: 1 << 20, frame_bytes: 48 });
+        let bytes: Vec<u8> = (1..=84).collect();
+        let desc = TextureDesc { size: Extent3d::d2(4, 4), mip_level_count: 3, ..desc() };
+        let page = residency.add_texture("", &desc, Contents::bytes(&bytes[..]))?;
+        let mesh = residency.add_buffer("", 60, TRANSFER, Contents::bytes(&bytes[..60]))?;
+        residency.pin(page).and(residency.pin(mesh))?;
+        for is_submitted in [true, false, false] {
+            rig.hosted(device, is_submitted, |device| residency.update(device))?;
+        }
+        let (page, mesh) = (residency.get(device, page)?.unwrap(), residency.get(device, mesh)?);
+        let level = |mip_level| device.read_texture(TextureRegion { mip_level, ..page.into() });
+        let levels = (0..3).map(level).collect::<Result<Vec<_>>>()?;
+        assert_eq!(levels.into_iter().flat_map(|level| level.texels).collect::<Vec<_>>(), bytes);
+        assert_eq!(device.read_buffer(mesh.unwrap())?, bytes[..60]);
+        Ok(())
+    });
+}

@@ -63,6 +63,9 @@ fn what_cannot_be_lent_is_refused_before_the_host_is_called() {
         let usage = TextureUsage::TEXTURE_BINDING;
         let (buffer, image) =
             (storage(device, 4)?, device.create_texture("", &TextureDesc { usage, ..desc() })?);
+        let format = TextureFormat::Depth32Float;
+        let depth = device.create_texture("", &TextureDesc { usage, format, ..desc() })?;
+        device.lend(&[Lend::Texture(depth, Grant::READ, Layout::READ_ONLY_OPTIMAL)], |_| ())?;
         let mut refused =
             |objects: &[Lend]| refusal(device.lend(objects, |_| panic!("it was lent")));
         assert_eq!(refused(&[Lend::Buffer(borrowed, Grant::READ)]), "NOT_OURS");
@@ -72,6 +75,7 @@ fn what_cannot_be_lent_is_refused_before_the_host_is_called() {
             &[Lend::Texture(image, Grant::WRITE, SAMPLED)],
             &[Lend::Texture(image, Grant::WRITE, DRAWN)],
             &[Lend::Texture(image, Grant::READ, Layout::UNDEFINED)],
+            &[Lend::Texture(depth, Grant::READ, Layout::DEPTH_STENCIL_READ_ONLY_OPTIMAL)],
         ] {
             assert_eq!(refused(objects), "LOAN_TERMS", "{objects:?}");
         }

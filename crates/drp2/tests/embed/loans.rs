@@ -115,6 +115,8 @@ fn terms_that_cannot_be_kept_are_refused_and_change_nothing() {
             HostImage { has_contents: false, ..still },
             HostImage { has_contents: false, grant: Grant::READ | Grant::TRANSITION, ..most },
             HostImage { info: image.info.tiling(vk::ImageTiling::LINEAR), ..most },
+            HostImage { info: image.info.flags(vk::ImageCreateFlags::PROTECTED), ..most },
+            HostImage { info: image.info.flags(vk::ImageCreateFlags::SUBSAMPLED_EXT), ..most },
             HostImage { info: image.info.format(vk::Format::G8B8G8R8_422_UNORM), ..most },
         ] {
             assert_eq!(refusal(device.begin_loan("", truly(offer))), "LOAN_TERMS", "{offer:?}");

@@ -14,6 +14,7 @@ mod example;
 mod grants;
 mod lending;
 mod loans;
+mod mishaps;
 mod rig;
 mod semaphores;
 #[cfg(unix)]

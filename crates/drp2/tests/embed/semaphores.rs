@@ -66,3 +66,21 @@ fn work_starts_when_the_hosts_timeline_says_and_moves_it_on() {
         Ok(())
     });
 }
+
+#[test]
+fn a_wait_does_not_hold_up_the_work_before_it() {
+    on_host(|rig| {
+        let gate = rig.host.semaphore(vk::SemaphoreType::TIMELINE);
+        let device = &mut rig.device();
+        let ours = texture(device)?;
+        device.write_texture(ours, &HOSTS)?;
+        let readback = device.request_texture(ours)?;
+        let arrived = rig.before_opening(&gate, || {
+            device.wait_for(truly(Wait(HostSemaphore::Timeline(gate.raw, 1))))?;
+            let bytes = device.wait_readback_timeout(readback, Duration::from_secs(5))?;
+            Ok::<_, Error>(bytes.map(<[u8]>::to_vec))
+        });
+        assert_eq!(arrived?, Some(HOSTS.into()));
+        Ok(())
+    });
+}

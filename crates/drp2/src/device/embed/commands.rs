@@ -1,6 +1,10 @@
 //! Recording into a command buffer of the host's.
 
-use std::panic::{self, AssertUnwindSafe};
+use std::{
+    io::{self, Write},
+    panic::{self, AssertUnwindSafe},
+    process,
+};
 
 use drp2_backend_vulkan::{
     Vulkan,
@@ -11,7 +15,7 @@ use drp2_validate::record::FOREIGN_COMMAND_BUFFER;
 
 use crate::{
     Device,
-    device::{ledger::Standing, queue::Turn},
+    device::{SERIAL_UNKNOWN, ledger::Standing, queue::Turn},
 };
 
 /// Work that lies in a command buffer of the host's. The device queues nothing more until this has
@@ -36,7 +40,13 @@ impl Device<Vulkan> {
     /// or present.
     ///
     /// Afterwards the host must bind again all the state that its own commands need. If this fails,
-    /// the command buffer is untouched.
+    /// the command buffer is untouched, unless `work` has recovered or dropped the device: then it
+    /// can only be reset or freed.
+    ///
+    /// # Aborts
+    ///
+    /// If `work` moves the device elsewhere and leaves it there, since it would go on recording into
+    /// a command buffer that the host has back.
     pub fn record_into<T>(
         &mut self,
         commands: Vouched<HostCommands>,
@@ -48,6 +58,7 @@ impl Device<Vulkan> {
         let recorded = Recorded { serial: self.queue.add(0), device_tag: self.objects.tag() };
         self.queue.turn = Turn::HostRecords;
 
+        let bequest = self.bequest();
         let outcome = panic::catch_unwind(AssertUnwindSafe(|| work(self)));
         let is_same_device = self.objects.tag() == recorded.device_tag;
         if is_same_device {
@@ -55,10 +66,21 @@ impl Device<Vulkan> {
             let _ = self.end_frame_loans();
             self.backend.end_hosted();
             self.queue.turn = Turn::HostDecides;
+        } else if bequest.has_heir() {
+            // Neither returning nor unwinding would stop it.
+            let _ = writeln!(io::stderr(), "drp2: a device was moved out of `record_into`");
+            process::abort();
         }
         let output = outcome.unwrap_or_else(|panic| panic::resume_unwind(panic));
         require!(is_same_device, DEVICE_LOST.error().detail("do not submit the command buffer"));
         Ok((recorded, output))
+    }
+
+    /// What is still to be [reported](Self::report), for a host that has lost its token, as it does
+    /// when `work` panics. The command buffer then holds all the work before the panic.
+    pub fn unreported(&self) -> Option<Recorded> {
+        let recorded = Recorded { serial: self.latest(), device_tag: self.objects.tag() };
+        (self.queue.turn == Turn::HostDecides).then_some(recorded)
     }
 
     /// Says what became of the host's command buffer. Its serial can be waited for from now on.
@@ -76,6 +98,9 @@ impl Device<Vulkan> {
     /// ```
     pub fn report(&mut self, recorded: Recorded, fate: Vouched<Fate>) -> Result<Serial> {
         require!(recorded.device_tag == self.objects.tag(), FOREIGN_COMMAND_BUFFER.error());
+        require!(self.unreported().is_some_and(|it| it.serial == recorded.serial), {
+            SERIAL_UNKNOWN.error().detail("it has been reported already").hint("report it once")
+        });
         let mut reads = std::mem::take(&mut self.queue.host_reads);
         if matches!(*fate, Fate::Dropped) {
             reads.retain(|&readback| self.objects.get(readback).is_ok());

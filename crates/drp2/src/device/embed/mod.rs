@@ -33,8 +33,9 @@ impl Device<Vulkan> {
         self.backend.native()
     }
 
-    /// Makes all later work wait for a semaphore. Returns the submission that holds the wait, which
-    /// the next [`flush`](Self::flush) sends. If this fails, the semaphore is untouched.
+    /// Sends what is queued, and makes all later work wait for a semaphore. Returns the submission
+    /// that holds the wait, which the next [`flush`](Self::flush) sends. If this fails, the semaphore
+    /// is untouched.
     ///
     /// The authority is used up, so a binary semaphore is waited for once:
     ///
@@ -56,6 +57,8 @@ impl Device<Vulkan> {
     /// ```
     pub fn wait_for(&mut self, wait: Vouched<Wait>) -> Result<Serial> {
         self.queue.require_our_turn("only the host can make it wait")?;
+        // A wait holds up all of its submission.
+        self.flush()?;
         self.backend.wait_for_host(wait)?;
         Ok(self.queue.add(0))
     }
