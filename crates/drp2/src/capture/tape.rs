@@ -1,6 +1,9 @@
 //! The file of a capture, which calls that cannot fail can write to.
 
-use std::io::{self, Write};
+use std::{
+    io::{self, Write},
+    panic::{AssertUnwindSafe, catch_unwind},
+};
 
 use drp2_core::{Command, Error, Result};
 use drp2_wire::{Metadata, Recorder, Target};
@@ -41,9 +44,12 @@ impl Tape {
     }
 
     fn attempt(&mut self, write: impl FnOnce(&mut Output) -> io::Result<()>) {
-        if let Some(Err(cause)) = self.output.as_mut().map(write) {
+        // The backend has queued the work by now, and unwinding would keep the device from knowing.
+        let written = catch_unwind(AssertUnwindSafe(|| self.output.as_mut().map_or(Ok(()), write)));
+        if let Err(cause) = written.unwrap_or_else(|_| Err(io::Error::other("its writer panicked")))
+        {
             self.failure = Some(failure(cause));
-            self.output = None;
+            let _ = catch_unwind(AssertUnwindSafe(|| drop(self.output.take())));
         }
     }
 }
