@@ -8,7 +8,9 @@ use drp2_core::{
         QueueSubmit, QueueSubmitReply, ReadbackRequest, ReadbackResult, RendererHelloReply,
         ReplyData,
     },
-    kind, require,
+    kind,
+    loans::HOST_COMMANDS,
+    require,
 };
 
 use super::{
@@ -158,22 +160,24 @@ impl GuestSession {
         let reply = match &outgoing {
             Outgoing::Hello(hello) => {
                 let command = Command::RendererHelloReply(Box::new(hello.clone()));
-                Some(Reply { command, is_exact: Vec::new() })
+                Ok(Some(Reply { command, is_exact: Vec::new() }))
             }
-            Outgoing::Status(question) => self.answer(device, *question, may_block)?,
+            Outgoing::Status(question) => self.answer(device, *question, may_block),
             Outgoing::Readbacks(id, serial, tickets) => {
-                let is_early = !may_block
-                    && matches!(
-                        device.send_and_wait(*serial, Duration::ZERO),
-                        Ok(Waited::TimedOut)
-                    );
-                (!is_early).then(|| self.read_back(device, *id, tickets)).transpose()?
+                let timeout = if may_block { Duration::MAX } else { Duration::ZERO };
+                match device.send_and_wait(*serial, timeout) {
+                    Ok(Waited::TimedOut) if !may_block => Ok(None),
+                    Err(error) if error.rule == HOST_COMMANDS => Err(error),
+                    _ => self.read_back(device, *id, tickets).map(Some),
+                }
             }
         };
-        if reply.is_none() {
+        let is_early =
+            reply.as_ref().map_or_else(|error| error.rule == HOST_COMMANDS, Option::is_none);
+        if is_early {
             self.outgoing.push_front(outgoing);
         }
-        Ok(reply)
+        reply
     }
 
     fn read_back(
