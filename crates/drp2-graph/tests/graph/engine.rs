@@ -153,7 +153,11 @@ fn a_fault_at_any_call_of_a_timed_frame_leaks_nothing_and_spares_the_next() -> d
                     assert!(outcome.is_ok() && calls > 6);
                     break;
                 }
-                assert_eq!(outcome.unwrap_err().device_error().unwrap().rule, fault);
+                match outcome {
+                    Err(error) => assert_eq!(error.device_error().unwrap().rule, fault),
+                    // A creation is tried again if released objects were still waiting for the GPU.
+                    Ok(texel) => assert!(fault == OUT_OF_MEMORY && texel == [255, 0, 0, 255]),
+                }
                 if device.is_lost() {
                     device.recover()?;
                 }
