@@ -46,7 +46,8 @@ tokens! {
 }
 
 /// What a backend runs on.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct AdapterInfo {
     /// The backend's name, such as `vulkan`.
     pub backend: &'static str,

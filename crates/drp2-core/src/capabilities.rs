@@ -1,7 +1,5 @@
 //! What a backend can do. These are the only facts about a backend that a verdict depends on.
 
-use serde::Serialize;
-
 use crate::{ShaderFormat, TextureFormat};
 
 bitflags::bitflags! {
@@ -40,7 +38,8 @@ impl FormatSupport {
 }
 
 /// Numeric limits. Sizes are in bytes. The default is that of an ordinary desktop GPU.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Limits {
     /// One buffer.
     pub max_buffer_size: u64,
@@ -312,7 +311,7 @@ records! {
         /// `false` takes away indirect draws.
         supports_indirect_draws: Option<bool>,
         /// The host's choice alone: no file can give or raise them.
-        #[serde(skip)]
+        #[cfg_attr(feature = "serde", serde(skip))]
         budgets: Budgets,
     };
 }

@@ -5,12 +5,13 @@ macro_rules! tokens {
     ($(#[$meta:meta])* $name:ident {
         $($(#[$variant_meta:meta])* $variant:ident $(= $number:literal)? => $token:literal),* $(,)?
     }) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
         $(#[$meta])*
         pub enum $name {
             $(
                 #[doc = concat!("`", $token, "`")]
-                #[serde(rename = $token)]
+                #[cfg_attr(feature = "serde", serde(rename = $token))]
                 $(#[$variant_meta])*
                 $variant $(= $number)?,
             )*
@@ -64,12 +65,14 @@ macro_rules! token_flags {
             }
         }
 
+        #[cfg(feature = "serde")]
         impl serde::Serialize for $name {
             fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
                 serializer.collect_seq(self.tokens())
             }
         }
 
+        #[cfg(feature = "serde")]
         impl<'de> serde::Deserialize<'de> for $name {
             fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
                 use serde::de::Error;
@@ -102,8 +105,9 @@ macro_rules! records {
             $($(#[$optional_meta:meta])* $optional:ident: $optional_type:ty),* $(,)?
         })?;
     )*) => {$(
-        #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
-        #[serde(deny_unknown_fields)]
+        #[derive(Clone, Debug, PartialEq)]
+        #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+        #[cfg_attr(feature = "serde", serde(deny_unknown_fields))]
         $(#[$meta])*
         pub struct $name $(<$life>)? {
             $(
@@ -114,13 +118,14 @@ macro_rules! records {
             $($(
                 $(#[$optional_meta])*
                 #[doc = glossary!($optional $(#[$optional_meta])*)]
-                #[serde(default, skip_serializing_if = "crate::macros::is_default")]
+                #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "crate::macros::is_default"))]
                 pub $optional: $optional_type,
             )*)?
         }
     )*};
 }
 
+#[cfg(feature = "serde")]
 pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }

@@ -1,8 +1,10 @@
 //! Every active DRP2 2.0 command, and those of our [extensions](extension), as typed data.
 //!
-//! Offsets and sizes are in bytes unless they are typed as texels. Serde gives each command its
-//! JSON shape; the rules that types cannot express are in [`Command::check_schema`].
+//! Offsets and sizes are in bytes unless they are typed as texels. With the feature `wire`, serde gives
+//! each command its JSON shape; the rules that types cannot express are in [`Command::check_schema`].
 
+#[cfg(feature = "serde")]
+mod base64;
 pub mod extension;
 mod objects;
 mod payload;
@@ -16,8 +18,6 @@ pub use objects::*;
 pub use payload::{Bytes, ReplyData, ShaderCode};
 pub use recording::*;
 pub use session::*;
-
-use serde::{Deserialize, Deserializer, Serialize};
 
 /// A number that the client chooses to name an object.
 pub type Id = u64;
@@ -36,8 +36,8 @@ macro_rules! commands {
         /// One DRP2 command. Payloads may borrow from the frame that they were decoded from.
         ///
         /// Large, rare commands are boxed, so that a frame of draws stays compact.
-        #[derive(Clone, Debug, PartialEq, Serialize)]
-        #[serde(tag = "cmd")]
+        #[derive(Clone, Debug, PartialEq)]
+        #[cfg_attr(feature = "serde", derive(serde::Serialize), serde(tag = "cmd"))]
         #[non_exhaustive]
         pub enum Command<'a> {
             $(
@@ -57,16 +57,17 @@ macro_rules! commands {
 
             /// Reads the command called `name` from all its fields but `cmd`. `None` if no command
             /// has that name.
+            #[cfg(feature = "serde")]
             #[doc(hidden)]
-            pub fn deserialize_fields<'de, D: Deserializer<'de>>(
+            pub fn deserialize_fields<'de, D: serde::Deserializer<'de>>(
                 name: &str,
                 fields: D,
             ) -> Option<Result<Self, D::Error>> {
                 let command = match name {
-                    $(stringify!($name) => Deserialize::deserialize(fields).map(Self::$name),)*
+                    $(stringify!($name) => serde::Deserialize::deserialize(fields).map(Self::$name),)*
                     _ => return None,
                 };
-                Some(command.and_then(payload::decode_spirv))
+                Some(command.and_then(base64::decode_spirv))
             }
         }
     };

@@ -15,8 +15,12 @@ tokens! {
 }
 
 /// Features in a handshake. A bit set grants nothing.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-#[serde(untagged, expecting = "features must be an array of names or a non-negative integer")]
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(untagged, expecting = "features must be an array of names or a non-negative integer")
+)]
 pub enum Features {
     /// Profiles and extensions, such as `drp2rs.tracked.v1`.
     Names(Vec<String>),
