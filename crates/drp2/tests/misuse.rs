@@ -2,15 +2,19 @@
 //! ends the process if one gets through. Those that need a host are in `embed/mishaps.rs`.
 
 use std::{
-    io::Write,
+    io::{self, Write},
     mem,
     panic::{AssertUnwindSafe, catch_unwind},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
     time::Duration,
 };
 
 use drp2::{
     backend::{
-        BackendKind, Null,
+        BackendKind, Capture, Null,
         custom::{
             Object, Slot,
             list::{CommandList, TextureBox},
@@ -171,6 +175,38 @@ fn a_residency_survives_a_panic_in_a_recipe_whose_work_is_in_flight() {
         assert_eq!(read_words(device, count)?, [2]);
         residency.evict_all(device)
     });
+}
+
+/// A file that panics once it has been told to.
+struct Trap(Arc<AtomicBool>);
+
+impl Write for Trap {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        assert!(!self.0.load(Relaxed), "on purpose");
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+#[test]
+fn a_capture_whose_file_panics_does_not_lose_track_of_queued_work() -> Result {
+    for &kind in BackendKind::ALL {
+        let is_armed = Arc::default();
+        let mut device = Device::new(Capture::new(kind.open(None)?, Trap(Arc::clone(&is_armed)))?);
+        // Too large to be kept as a spare, so that it is destroyed as soon as it may be.
+        let texture = target(&mut device, 4200)?;
+        let corner = TextureRegion { size: Some(Extent3d::d2(64, 64)), ..texture.into() };
+        is_armed.store(true, Relaxed);
+        let _ = catch_unwind(AssertUnwindSafe(|| device.write_texture(corner, &[1; 64 * 64 * 4])));
+        device.release(texture)?;
+        assert_eq!(device.counters().retired.objects, 1, "it waits for the write");
+        assert_eq!(refusal(device.flush()), "CAPTURE_WRITE");
+        device.wait_idle()?;
+    }
+    Ok(())
 }
 
 #[test]

@@ -90,3 +90,29 @@ fn what_a_residency_uploads_into_a_dropped_command_buffer_still_arrives() {
         Ok(())
     });
 }
+
+#[test]
+fn a_reply_that_is_waited_for_too_early_is_kept() {
+    const READ: &str = r#"{"cmd": "HelloRenderer", "version": {"major": 2, "minor": 0}}
+        {"cmd": "BeginCommandEncoder", "id": 2}
+        {"cmd": "FinishCommandEncoder", "encoder_id": 2, "command_buffer_id": 3}
+        {"cmd": "QueueSubmit", "command_buffer_ids": [3], "submission_id": 4, "readbacks": [{"buffer_id": 1, "offset": 0, "size": 4}]}
+        {"cmd": "WaitForSubmission", "submission_id": 4}"#;
+    on_host(|rig| {
+        let device = &mut rig.device();
+        let options = SessionOptions { profile: Some(Profile::Tracked), peer: Peer::Live };
+        let (mut session, ours) = (GuestSession::new(device, options), storage(device, 4)?);
+        session.attach_buffer(device, 1, ours)?;
+        let read = |line| read_command(line, Dialect::Standard, None).unwrap();
+        rig.hosted(device, true, |device| {
+            session.execute_batch(device, &READ.lines().map(read).collect::<Vec<_>>())?;
+            session.wait_reply(device)?.expect("the greeting");
+            (0..2).for_each(|_| assert_eq!(refusal(session.wait_reply(device)), "HOST_COMMANDS"));
+            Ok(())
+        })?;
+        let replies: Vec<_> = std::iter::from_fn(|| session.wait_reply(device).unwrap()).collect();
+        let kinds = replies.iter().map(|reply| &reply.command).collect::<Vec<_>>();
+        assert!(matches!(kinds[..], [Command::QueueSubmitReply(_), Command::SubmissionStatus(_)]));
+        Ok(())
+    });
+}
