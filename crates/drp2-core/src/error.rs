@@ -10,10 +10,15 @@ pub type Result<T = (), E = Error> = std::result::Result<T, E>;
 tokens! {
     /// When an error was found.
     Phase {
+        /// While bytes were read as commands.
         Decode => "decode",
+        /// While a command's fields were checked, with no regard to other commands.
         Schema => "schema_validation",
+        /// While a command was checked against the objects and the state so far.
         Semantic => "semantic_validation",
+        /// While a command was checked against what the device offers.
         Capability => "capability_validation",
+        /// While the backend worked, after every check had passed.
         Execution => "execution",
     }
 }
@@ -47,7 +52,7 @@ pub enum Code {
     OutOfRange,
     /// An offset or a size is not a multiple of what it must be.
     Alignment,
-    /// The rows and images of texels do not fit their bytes.
+    /// The layout of texels or vertices does not fit their bytes.
     Layout,
     /// The object was not created for this use, or another use conflicts with it.
     Usage,
@@ -55,7 +60,7 @@ pub enum Code {
     PassMismatch,
     /// The pipeline does not suit the pass or its shaders.
     PipelineMismatch,
-    /// A resource or a group does not suit its layout or the shader.
+    /// A layout or a bound resource does not suit the shader.
     BindingMismatch,
     /// A format does not suit its use.
     FormatMismatch,
@@ -65,7 +70,7 @@ pub enum Code {
     OutOfMemory,
     /// The device is gone. DRP2 calls it `DRP2_ERR_INTERNAL`.
     DeviceLost,
-    /// A fault of drp2 or the driver, and not of the input.
+    /// A fault of drp2, the driver or the system, and not of the input.
     Internal,
 }
 

@@ -53,7 +53,7 @@ macro_rules! glossary {
     (mip_level_count) => { "At least 1. Each level is half the size of the one before." };
     (sample_count) => { "Samples in each pixel: 1, or a power of two that the format supports." };
     (mip_range) => { "The mip levels that it shows. When absent, all." };
-    (layer_range) => { "The layers that it shows. When absent, it follows the texture." };
+    (layer_range) => { "The layers that it shows. When absent, all." };
     (color_role) => { "What its values mean. It changes nothing." };
     (mag_filter) => { "For a texel that is larger than a pixel." };
     (min_filter) => { "For a texel that is smaller than a pixel." };

@@ -10,9 +10,9 @@ macro_rules! tokens {
         $(#[$meta])*
         pub enum $name {
             $(
-                #[doc = concat!("`", $token, "`")]
-                #[cfg_attr(feature = "serde", serde(rename = $token))]
                 $(#[$variant_meta])*
+                #[doc = concat!("Its token is `", $token, "`.")]
+                #[cfg_attr(feature = "serde", serde(rename = $token))]
                 $variant $(= $number)?,
             )*
         }
@@ -38,13 +38,17 @@ macro_rules! tokens {
 /// A set of flags that DRP2 writes as an array of tokens. Tokens under `also` are only read.
 macro_rules! token_flags {
     ($(#[$meta:meta])* $name:ident: $bits:ty, repeats_allowed: $repeats:literal {
-        $($flag:ident = $value:literal => $token:literal),* $(,)?
+        $($(#[doc = $doc:literal])* $flag:ident = $value:literal => $token:literal),* $(,)?
     } $(also { $($alias_value:literal => $alias:literal),* $(,)? })?) => {
         bitflags::bitflags! {
             $(#[$meta])*
             #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
             pub struct $name: $bits {
-                $(#[doc = concat!("`", $token, "`")] const $flag = $value;)*
+                $(
+                    $(#[doc = $doc])*
+                    #[doc = concat!("DRP2 spells it `", $token, "`.")]
+                    const $flag = $value;
+                )*
             }
         }
 

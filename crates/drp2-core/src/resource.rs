@@ -8,15 +8,25 @@ use crate::{
 token_flags! {
     /// What a buffer may be used for. The bits are those of DRP2's binary encodings.
     BufferUsage: u16, repeats_allowed: true {
+        /// Copies may read it.
         COPY_SRC = 1 => "COPY_SRC",
+        /// Writes, copies and clears may change it.
         COPY_DST = 2 => "COPY_DST",
+        /// The host may read it back. It goes with any other usage.
         MAP_READ = 4 => "MAP_READ",
+        /// The host may write to it, as with `COPY_DST`.
         MAP_WRITE = 8 => "MAP_WRITE",
+        /// It may be bound as a vertex buffer.
         VERTEX = 16 => "VERTEX",
+        /// It may be bound as the index buffer.
         INDEX = 32 => "INDEX",
+        /// It may be in a uniform binding.
         UNIFORM = 64 => "UNIFORM",
+        /// It may be in a storage binding.
         STORAGE = 128 => "STORAGE",
+        /// It may hold the arguments of draws and dispatches.
         INDIRECT = 256 => "INDIRECT",
+        /// The results of queries may be written to it.
         QUERY_RESOLVE = 512 => "QUERY_RESOLVE",
     }
 }
@@ -24,10 +34,15 @@ token_flags! {
 token_flags! {
     /// What a texture may be used for. The bits are those of DRP2's binary encodings.
     TextureUsage: u8, repeats_allowed: true {
+        /// Copies may read it. Reading it back needs no usage.
         COPY_SRC = 1 => "COPY_SRC",
+        /// Writes and copies may change it.
         COPY_DST = 2 => "COPY_DST",
+        /// Shaders may sample it.
         TEXTURE_BINDING = 4 => "TEXTURE_BINDING",
+        /// It may be in a storage binding.
         STORAGE_BINDING = 8 => "STORAGE_BINDING",
+        /// Passes may draw to it, or resolve into it.
         RENDER_ATTACHMENT = 16 => "RENDER_ATTACHMENT",
     }
 }
@@ -88,10 +103,15 @@ tokens! {
 tokens! {
     /// The kind of resource in a binding.
     BindingType {
+        /// `var<uniform>` in WGSL.
         UniformBuffer = 1 => "uniform_buffer",
+        /// `var<storage>` in WGSL.
         StorageBuffer = 2 => "storage_buffer",
+        /// `texture_2d` and the like in WGSL, depth and multisampled ones included.
         SampledTexture = 3 => "sampled_texture",
+        /// `texture_storage_2d` and the like in WGSL.
         StorageTexture = 4 => "storage_texture",
+        /// `sampler` or `sampler_comparison` in WGSL.
         Sampler = 5 => "sampler",
     }
 }
