@@ -4,6 +4,8 @@
 
 DRP2_CACHE=${DRP2_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/drp2}
 VALIDATION_LAYER_VERSION=1.4.341
+# Older loaders crash when one thread names an object while another destroys a device.
+LOADER_VERSION=1.4.357
 
 say() { printf '==> %s\n' "$*" >&2; }
 
@@ -63,13 +65,14 @@ need_vulkan_device() {
 
 # The Khronos validation layer, where the loader will find it.
 need_validation_layer() {
-    local prefix=$DRP2_CACHE/validation-layer-$VALIDATION_LAYER_VERSION
+    local prefix=$DRP2_CACHE/validation-layer-$VALIDATION_LAYER_VERSION-loader-$LOADER_VERSION
     local manifests=share/vulkan/explicit_layer.d
     if [ ! -e "$prefix/installed" ] && have micromamba; then
         say "Installing conda-forge's vulkan-validation-layers $VALIDATION_LAYER_VERSION into $prefix"
         rm -rf "$prefix"
         micromamba create --quiet --yes --prefix "$prefix" --override-channels \
-            --channel conda-forge "vulkan-validation-layers=$VALIDATION_LAYER_VERSION" >&2
+            --channel conda-forge "vulkan-validation-layers=$VALIDATION_LAYER_VERSION" \
+            "libvulkan-loader>=$LOADER_VERSION" >&2
         touch "$prefix/installed"
     fi
     if [ -e "$prefix/installed" ]; then

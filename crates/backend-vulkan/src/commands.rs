@@ -56,7 +56,7 @@ impl Commands {
             Lifespan::OneSubmit => info.flags(Usage::ONE_TIME_SUBMIT),
             Lifespan::Replayed => info.flags(Usage::SIMULTANEOUS_USE).inheritance_info(&nothing),
         };
-        self.begin_with(gpu, &info).map(|()| self.pad(gpu))
+        self.begin_with(gpu, &info).map(|()| pad(gpu, self.raw))
     }
 
     /// Begins a new secondary one for the inside of a pass.
@@ -81,15 +81,6 @@ impl Commands {
             .map_err(fault::from("vkBeginCommandBuffer"))
     }
 
-    /// lavapipe skips a barrier that is first or last in a command buffer, while its rasteriser may
-    /// still be writing. This keeps ours away from the ends.
-    pub(crate) fn pad(&self, gpu: &Gpu) {
-        if gpu.adapter.info.kind == AdapterKind::Software {
-            // SAFETY: it is recording, and no draw follows before a pipeline is bound.
-            unsafe { gpu.device.cmd_set_line_width(self.raw, 1.0) };
-        }
-    }
-
     pub(crate) fn end(&self, gpu: &Gpu) -> Result {
         // SAFETY: it is recording, and no pass is open.
         unsafe { gpu.device.end_command_buffer(self.raw) }
@@ -106,5 +97,14 @@ impl Commands {
         let callbacks = self.arena.as_ref().map(Arena::callbacks);
         // SAFETY: it was never sent, or has completed.
         unsafe { gpu.device.destroy_command_pool(self.pool, callbacks.as_ref()) };
+    }
+}
+
+/// lavapipe skips a barrier that is first or last in a command buffer, while its rasteriser may
+/// still be writing. This keeps ours away from the ends.
+pub(crate) fn pad(gpu: &Gpu, commands: vk::CommandBuffer) {
+    if gpu.adapter.info.kind == AdapterKind::Software {
+        // SAFETY: it is recording, and no draw follows before a pipeline is bound.
+        unsafe { gpu.device.cmd_set_line_width(commands, 1.0) };
     }
 }

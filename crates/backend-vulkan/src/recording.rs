@@ -50,7 +50,7 @@ impl Vulkan {
         let recorded = self.prepare(&info.list).and_then(|()| {
             recording.commands.begin(&self.gpu)?;
             self.record_apart(&mut recording, &info.list);
-            recording.commands.pad(&self.gpu);
+            crate::commands::pad(&self.gpu, recording.commands.raw);
             recording.commands.end(&self.gpu)
         });
         recording.workspace = replace(&mut self.indirect.workspace, of_the_queue);

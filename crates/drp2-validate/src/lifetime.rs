@@ -140,6 +140,7 @@ fn visit_layouts(layout: &PipelineLayout, visitor: &mut impl Visitor) {
 /// What the live objects take up, in all and by kind.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Census {
+    /// Those of every kind.
     pub total: Tally,
     by_kind: [Tally; ObjectKind::Encoder as usize],
 }
@@ -171,9 +172,11 @@ pub fn release_order(kind: ObjectKind) -> u8 {
 /// An object whose handle is dead, and whose native counterpart may still be in use.
 #[derive(Clone, Copy)]
 pub struct Retired {
+    /// It is stale, but its slot is still taken.
     pub handle: AnyHandle,
     /// The last submission that uses it, in any way.
     pub last_use: Serial,
+    /// The memory that destroying it gives back.
     pub size_bytes: u64,
 }
 

@@ -43,6 +43,7 @@ impl Vulkan {
     pub fn begin_hosted(&mut self, commands: Vouched<HostCommands>) -> Result {
         let HostCommands(commands) = *commands;
         self.send()?;
+        crate::commands::pad(&self.gpu, commands);
         self.queue.hosted = Some(commands);
         self.journal = Some(Box::default());
         self.meet_host().map(drop)

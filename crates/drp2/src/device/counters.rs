@@ -15,6 +15,7 @@ pub struct Counters {
     pub retired: Tally,
     /// What the backend keeps besides.
     pub reserves: Reserves,
+    /// The latest submission that has been sent.
     pub submitted: Serial,
     /// As of the last submit, poll or wait.
     pub completed: Serial,

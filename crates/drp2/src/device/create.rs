@@ -5,9 +5,9 @@ use std::panic::{self, AssertUnwindSafe};
 use drp2_core::{
     AnyHandle, Backend, BindGroup, BindGroupEntry, BindGroupLayout, Buffer, BufferDesc,
     BufferUsage, Code, ComputePipeline, ComputePipelineDesc, Handle, LayoutEntry, Object,
-    Placement, Recording, RenderPipeline, RenderPipelineDesc, Result, Sampler, SamplerDesc,
-    ShaderDesc, ShaderModule, Subject, Texture, TextureDesc, TextureView, TextureViewDesc,
-    info::TextureViewInfo,
+    ObjectKind, Placement, Recording, RenderPipeline, RenderPipelineDesc, Result, Sampler,
+    SamplerDesc, ShaderDesc, ShaderModule, Subject, Texture, TextureDesc, TextureView,
+    TextureViewDesc, info::TextureViewInfo,
 };
 use drp2_validate::{
     Objects, Stored, binding, buffer, pipeline, record::Recorder, sampler, shader, texture,
@@ -77,7 +77,7 @@ impl<B: Backend> Device<B> {
         self.create(label, check, |_, _| Ok(()))
     }
 
-    /// A sampler.
+    /// A sampler. Anisotropy needs all three filters linear, and is clamped to the device's limit.
     pub fn create_sampler(&mut self, label: &str, desc: &SamplerDesc) -> Result<Sampler> {
         let check = |objects: &mut Objects| sampler::check_desc(objects.capabilities(), desc);
         self.create(label, check, B::create_sampler)
@@ -111,7 +111,8 @@ impl<B: Backend> Device<B> {
         self.create(label, check, B::create_bind_group)
     }
 
-    /// A render pipeline.
+    /// A render pipeline. It is refused unless its layouts, vertex buffers and targets give its
+    /// shaders all that they use.
     pub fn create_render_pipeline(
         &mut self,
         label: &str,
@@ -121,7 +122,7 @@ impl<B: Backend> Device<B> {
         self.create(label, check, B::create_render_pipeline)
     }
 
-    /// A compute pipeline.
+    /// A compute pipeline. It is refused unless its layouts have each binding that its shader uses.
     pub fn create_compute_pipeline(
         &mut self,
         label: &str,
@@ -193,6 +194,9 @@ impl<B: Backend> Device<B> {
         let mut attempt = |device: &mut Self| {
             let (info, placement) = check(&mut device.objects)?;
             let size_bytes = device.objects.check_budget::<K>(&info, placement.as_ref())?;
+            if K::KIND == ObjectKind::Sampler {
+                device.require_room_for_sampler()?;
+            }
             device.make_room(size_bytes)?;
             device
                 .objects

@@ -91,6 +91,8 @@ pub struct Device<B: Backend = AnyBackend> {
 fn objects_for(backend: &impl Backend, restrictions: &Restrictions) -> Objects {
     let mut capabilities = backend.capabilities().clone();
     capabilities.restrict(restrictions);
+    let languages = drp2_validate::shader::FORMATS;
+    capabilities.supported_shader_formats.retain(|format| languages.contains(format));
     Objects::new(capabilities)
 }
 

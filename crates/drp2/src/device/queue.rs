@@ -26,7 +26,9 @@ drp2_core::rules! {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use = "the work may not be done"]
 pub enum Waited {
+    /// The work has completed.
     Done,
+    /// The time ran out first, and the work goes on.
     TimedOut,
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use drp2_core::{
     AnyHandle, Backend, Handle, Held, Kind, ObjectKind, Result, RetirementQueue, Serial, Tally,
-    kind,
+    faults::OUT_OF_MEMORY, kind, require,
 };
 use drp2_validate::{
     Stored,
@@ -33,6 +33,7 @@ macro_rules! typed {
 pub(super) struct Graveyard {
     waiting: RetirementQueue<Retired>,
     size_bytes: u64,
+    sampler_count: usize,
     pub(super) may_hold_a_surface: bool,
 }
 
@@ -134,6 +135,8 @@ impl<B: Backend> Device<B> {
             self.destroy(&retired);
         } else {
             self.graveyard.size_bytes += retired.size_bytes;
+            self.graveyard.sampler_count +=
+                usize::from(retired.handle.kind() == ObjectKind::Sampler);
             self.graveyard.may_hold_a_surface |= retired.handle.kind() == ObjectKind::Surface;
             self.graveyard.waiting.push(retired.last_use, retired);
         }
@@ -186,6 +189,8 @@ impl<B: Backend> Device<B> {
         }
         while let Some(retired) = self.graveyard.waiting.pop(self.queue.completed) {
             self.graveyard.size_bytes -= retired.size_bytes;
+            self.graveyard.sampler_count -=
+                usize::from(retired.handle.kind() == ObjectKind::Sampler);
             self.destroy(&retired);
         }
     }
@@ -202,6 +207,18 @@ impl<B: Backend> Device<B> {
             unsafe { self.backend.destroy(retired.handle) };
         }
         self.objects.free(retired.handle);
+    }
+
+    /// A driver's limit on samplers counts the retired ones too. The error makes creation wait for
+    /// them, and try again.
+    pub(super) fn require_room_for_sampler(&self) -> Result {
+        let live = self.objects.census().of(ObjectKind::Sampler).objects;
+        let (most, count) =
+            (self.capabilities().limits.max_samplers, live + self.graveyard.sampler_count);
+        require!(count < most as usize, {
+            OUT_OF_MEMORY.error().detail("samplers, with those in flight").at_most(most, count + 1)
+        });
+        Ok(())
     }
 
     /// Keeps retired objects from crowding out a new one of `size_bytes`.
