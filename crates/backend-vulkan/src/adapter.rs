@@ -62,25 +62,25 @@ fn text<E>(name: Result<&CStr, E>) -> String {
 }
 
 impl Instance {
-    /// The process's one instance, which is never destroyed. The loader would unload its drivers
+    /// The process's instance, which is never destroyed. The loader would unload its drivers
     /// with it, and loading them again takes longer than opening a device does.
     pub(crate) fn shared() -> Result<&'static Self> {
         static INSTANCE: OnceLock<Instance> = OnceLock::new();
         static CREATING: Mutex<()> = Mutex::new(());
         let _one_at_a_time = CREATING.lock();
-        match INSTANCE.get() {
-            Some(instance) => Ok(instance),
-            None => Self::new().map(|instance| INSTANCE.get_or_init(|| instance)),
+        if let Some(instance) = INSTANCE.get() {
+            return Ok(instance);
         }
-    }
-
-    fn new() -> Result<Self> {
         // SAFETY: only drivers and layers read the environment without Rust's lock, and none is
         // loaded yet. `scripts/setup.sh` sets this for wgpu's sake, and these tests do without.
         #[cfg(test)]
         unsafe {
             std::env::remove_var("VK_LAYER_MESSAGE_ID_FILTER");
         }
+        Self::new().map(|instance| INSTANCE.get_or_init(|| instance))
+    }
+
+    pub(crate) fn new() -> Result<Self> {
         // SAFETY: this is the system's Vulkan loader, and `Self` keeps it loaded while it is used.
         let entry = unsafe { ash::Entry::load() }.map_err(|error| {
             faults::NO_ADAPTER.error().detail(format_args!("no Vulkan loader: {error}"))

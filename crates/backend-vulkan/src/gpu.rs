@@ -37,7 +37,8 @@ pub(crate) struct Gpu {
 }
 
 impl Gpu {
-    pub(crate) fn open(instance: &'static Instance, adapter: Adapter) -> Result<Self> {
+    /// An owned instance goes with the device.
+    pub(crate) fn open(instance: Cow<'static, Instance>, adapter: Adapter) -> Result<Self> {
         let mut features = adapter.features;
         let queues = [vk::DeviceQueueCreateInfo::default()
             .queue_family_index(adapter.queue_family)
@@ -50,7 +51,7 @@ impl Gpu {
             .map_err(fault::from("vkCreateDevice"))?;
         #[cfg(test)]
         let device = crate::tests::driver::intercept(device);
-        let mut gpu = Self::borrow(Cow::Borrowed(instance), adapter, device, None);
+        let mut gpu = Self::borrow(instance, adapter, device, None);
         gpu.owns_device = true;
         Ok(gpu)
     }
@@ -125,6 +126,10 @@ impl Drop for Gpu {
         if self.owns_device {
             // SAFETY: `Vulkan` has waited for its queue and destroyed its objects.
             unsafe { self.device.destroy_device(None) };
+            if let Cow::Owned(instance) = &self.instance {
+                // SAFETY: it was made for this device alone, whose surfaces have gone too.
+                unsafe { instance.raw.destroy_instance(None) };
+            }
         }
     }
 }

@@ -47,7 +47,9 @@ mod upload;
 mod writes;
 mod zeroing;
 
-use drp2_core::{AdapterInfo, Capabilities, Result, Table, kind};
+use std::borrow::Cow;
+
+use drp2_core::{AdapterInfo, AdapterKind, Capabilities, Result, Table, kind};
 
 use crate::{
     adapter::Instance,
@@ -122,9 +124,18 @@ const _: () = {
 impl Vulkan {
     /// Opens a device. If no adapter fits, the error lists those that there are.
     pub fn new(options: &VulkanOptions) -> Result<Self> {
-        let instance = Instance::shared()?;
-        let adapter = instance.choose(options.adapter.as_deref())?;
-        Self::on(Gpu::open(instance, adapter)?, options)
+        let (instance, wanted) = (Instance::shared()?, options.adapter.as_deref());
+        let adapter = instance.choose(wanted)?;
+        if adapter.info.kind != AdapterKind::Software {
+            return Self::on(Gpu::open(Cow::Borrowed(instance), adapter)?, options);
+        }
+        // In lavapipe (seen in Mesa 22.3), the devices of one instance read each other's scenes while
+        // those are being written, and crash. The shared instance still keeps the driver loaded.
+        let own = Instance::new()?;
+        let gpu =
+            own.choose(wanted).and_then(|adapter| Gpu::open(Cow::Owned(own.clone()), adapter));
+        // SAFETY: nothing was made from it.
+        Self::on(gpu.inspect_err(|_| unsafe { own.raw.destroy_instance(None) })?, options)
     }
 
     fn on(gpu: Gpu, options: &VulkanOptions) -> Result<Self> {

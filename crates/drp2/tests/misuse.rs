@@ -393,3 +393,38 @@ fn a_backend_that_lies_cannot_move_serials_or_write_past_a_slice() -> Result {
     }
     Ok(())
 }
+
+#[test]
+fn released_samplers_that_are_in_flight_count_against_the_drivers_limit() -> Result {
+    const AT_ONCE: u32 = 16;
+    let mut capabilities = Null::new().capabilities().clone();
+    capabilities.limits.max_samplers = AT_ONCE;
+    let null = Null::new().with_capabilities(capabilities);
+    let control = null.control();
+    control.set_completion(backend::Completion::OnWait);
+    let mut device = Device::new(null);
+    let entry = |binding| LayoutEntry::new(binding, BindingType::Sampler, ShaderStages::COMPUTE);
+    let layout = device.create_bind_group_layout("", &Vec::from_iter((0..AT_ONCE).map(entry)))?;
+    let code = "@compute @workgroup_size(1) fn main() {}";
+    let shader = shader(&mut device, ShaderStage::Compute, code)?;
+    let desc = ComputePipelineDesc { shader, bind_group_layouts: &[layout] };
+    let pipeline = device.create_compute_pipeline("", &desc)?;
+
+    let before = control.object_count();
+    for _ in 0..2 {
+        let create = |_| device.create_sampler("", &SamplerDesc::linear());
+        let samplers = (0..AT_ONCE).map(create).collect::<Result<Vec<_>>>()?;
+        assert_eq!(control.object_count() - before, AT_ONCE as usize);
+        let entries = (0..).zip(&samplers).map(|(at, &it)| BindGroupEntry::new(at, it));
+        let group = device.create_bind_group("", layout, &Vec::from_iter(entries))?;
+        submit(&mut device, |encoder| {
+            let mut pass = encoder.compute_pass("")?;
+            pass.set_pipeline(pipeline)?;
+            pass.set_bind_group(0, group, &[])?;
+            pass.dispatch(1, 1, 1)
+        })?;
+        device.release(group)?;
+        samplers.into_iter().try_for_each(|sampler| device.release(sampler))?;
+    }
+    Ok(())
+}
