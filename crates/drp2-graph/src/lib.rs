@@ -21,8 +21,6 @@
 //! ```
 
 #![forbid(unsafe_code)]
-#![warn(missing_docs)]
-
 mod error;
 mod execute;
 mod frame;

@@ -12,8 +12,6 @@
 //! # Ok::<(), drp2_core::Error>(())
 //! ```
 
-#![warn(missing_docs)]
-
 mod arrays;
 mod contain;
 mod diagnostic;
