@@ -1,6 +1,6 @@
 //! Submission serials, and things that wait for one to complete.
 
-use std::{cmp::Reverse, collections::BinaryHeap};
+use std::collections::VecDeque;
 
 /// A submission's place in the queue. Serials count up from 1 and complete in order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -19,46 +19,59 @@ impl Serial {
 
 /// Items that each wait for a serial. Those that wait for the same one leave in arrival order.
 pub struct RetirementQueue<T> {
-    order: BinaryHeap<Reverse<(Serial, u64, slotmap::DefaultKey)>>,
-    items: slotmap::SlotMap<slotmap::DefaultKey, T>,
-    arrivals: u64,
+    /// By serial, and none is empty. Few serials are unfinished at once.
+    groups: VecDeque<(Serial, VecDeque<T>)>,
+    spare: Vec<VecDeque<T>>,
+    len: usize,
 }
 
 impl<T> Default for RetirementQueue<T> {
     fn default() -> Self {
-        Self { order: BinaryHeap::new(), items: slotmap::SlotMap::new(), arrivals: 0 }
+        Self { groups: VecDeque::new(), spare: Vec::new(), len: 0 }
     }
 }
 
 impl<T> RetirementQueue<T> {
+    /// Enough for the frames in flight. More would each keep the memory of a past peak.
+    const MOST_SPARE: usize = 4;
+
     /// Keeps `item` until `serial` has completed.
     pub fn push(&mut self, serial: Serial, item: T) {
-        self.arrivals += 1;
-        self.order.push(Reverse((serial, self.arrivals, self.items.insert(item))));
+        let position = self.groups.binary_search_by_key(&serial, |&(serial, _)| serial);
+        let position = position.unwrap_or_else(|position| {
+            self.groups.insert(position, (serial, self.spare.pop().unwrap_or_default()));
+            position
+        });
+        self.groups[position].1.push_back(item);
+        self.len += 1;
     }
 
     /// The next item whose serial is at most `completed`.
     pub fn pop(&mut self, completed: Serial) -> Option<T> {
-        if self.oldest()? > completed {
-            return None;
+        let (_, items) = self.groups.front_mut().filter(|(serial, _)| *serial <= completed)?;
+        let item = items.pop_front();
+        if let Some((_, emptied)) = self.groups.pop_front_if(|(_, items)| items.is_empty())
+            && self.spare.len() < Self::MOST_SPARE
+        {
+            self.spare.push(emptied);
         }
-        let Reverse((_, _, key)) = self.order.pop()?;
-        self.items.remove(key)
+        self.len -= 1;
+        item
     }
 
     /// The earliest serial that an item waits for.
     pub fn oldest(&self) -> Option<Serial> {
-        self.order.peek().map(|Reverse((serial, ..))| *serial)
+        self.groups.front().map(|&(serial, _)| serial)
     }
 
     /// How many items wait.
     pub fn len(&self) -> usize {
-        self.order.len()
+        self.len
     }
 
     /// Whether nothing waits.
     pub fn is_empty(&self) -> bool {
-        self.order.is_empty()
+        self.len == 0
     }
 }
 
