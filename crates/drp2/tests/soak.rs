@@ -146,14 +146,16 @@ fn frames_that_create_and_release() {
             ))
         };
         // A backend's pool of command buffers grows to the furthest that the driver has really lagged,
-        // which may come late on a busy machine. That ends, and a leak does not.
+        // which may come late on a busy machine. That ends, as each of at most 64 grows twice,
+        // and a leak does not.
         let (warm, mut before) = (frames(length(600, 5000))?, memory());
-        for _ in 0..4 {
+        for round in 0..=128 {
             before = memory();
             assert_eq!(frames(length(600, 100_000))?, warm);
             if memory()[0] - before[0] < MOST_HEAP_GROWTH {
                 break;
             }
+            println!("churn on {kind}: the heap grew in round {round}");
         }
         assert_flat(before);
         Ok(())
