@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use drp2::{AdapterInfo, AdapterKind};
 
-use crate::{Setup, gpu::Gpu, workloads::Workload};
+use crate::{gpu::Gpu, workloads::Workload};
 
 /// What a sample counts.
 #[derive(Clone, Copy, PartialEq)]
@@ -38,11 +38,6 @@ pub trait Case {
 
     /// Fails unless the latest frame has left what it should.
     fn check(&mut self) -> Result<()>;
-
-    /// Releases what the workload kept, and leaves its device to later rows if that is fair.
-    fn close(self: Box<Self>, _: &Setup) -> Result<()> {
-        Ok(())
-    }
 }
 
 struct Prepared<W: Workload, G: Gpu> {
@@ -117,10 +112,5 @@ impl<W: Workload, G: Gpu> Case for Prepared<W, G> {
             self.warm_up()?;
         }
         self.workload.check(&mut self.gpu, &mut self.state, self.frame_count)
-    }
-
-    fn close(self: Box<Self>, setup: &Setup) -> Result<()> {
-        drop(self.state);
-        self.gpu.close(setup)
     }
 }

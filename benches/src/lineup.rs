@@ -96,7 +96,7 @@ impl<'a> Lineup<'a> {
     /// The typed API alone, on a new device, since what the device has held is part of the question.
     pub(crate) fn scaling(setup: &'a Setup, workload: Scaling) -> Result<Self> {
         Self::new(setup, Some(setup.adapter()?))
-            .with(Contender::Ours, || workload.prepare(setup.new_vulkan()?))
+            .with(Contender::Ours, || workload.prepare(setup.vulkan()?))
     }
 
     /// A session on the null backend.
@@ -164,7 +164,6 @@ impl<'a> Lineup<'a> {
         for mut entrant in self.entrants {
             entrant.run(|case| case.check())?;
             times_ms[entrant.contender as usize] = median_ms(&mut entrant.samples);
-            entrant.case.close(self.setup).context(entrant.contender.heading())?;
         }
         let name = self.adapter.map_or(Figures::NO_ADAPTER, |adapter| &adapter.name);
         let is_software = self.adapter.is_some_and(|it| it.kind == AdapterKind::Software);

@@ -1,8 +1,7 @@
-//! What the benchmarks of one run share: the options, and the devices.
+//! What the benchmarks of one run share: the options, and the adapter.
 
 use std::{
-    any::Any,
-    cell::{OnceCell, RefCell},
+    cell::OnceCell,
     time::{Duration, Instant},
 };
 
@@ -59,14 +58,12 @@ impl Options {
 pub struct Setup {
     pub(crate) options: Options,
     adapter: OnceCell<AdapterInfo>,
-    /// Devices that earlier rows have emptied. Opening one can take a second.
-    spare: RefCell<Vec<Box<dyn Any>>>,
 }
 
 impl Setup {
     /// Opens no device yet.
     pub fn new(options: Options) -> Self {
-        Self { options, adapter: OnceCell::new(), spare: RefCell::default() }
+        Self { options, adapter: OnceCell::new() }
     }
 
     /// For tests: every workload is shrunk, and runs a few frames.
@@ -88,19 +85,12 @@ impl Setup {
         if let Some(adapter) = self.adapter.get() {
             return Ok(adapter);
         }
-        let device = self.new_vulkan()?;
-        let adapter = self.adapter.get_or_init(|| device.adapter().clone());
-        self.keep(Box::new(device));
-        Ok(adapter)
-    }
-
-    /// A device with no past.
-    pub(crate) fn new_vulkan(&self) -> Result<Device<Vulkan>> {
-        Ok(Device::new(Vulkan::new(&VulkanOptions { adapter: self.options.adapter.clone() })?))
+        let device = self.vulkan()?;
+        Ok(self.adapter.get_or_init(|| device.adapter().clone()))
     }
 
     pub(crate) fn vulkan(&self) -> Result<Device<Vulkan>> {
-        self.device(|_| self.new_vulkan())
+        Ok(Device::new(Vulkan::new(&VulkanOptions { adapter: self.options.adapter.clone() })?))
     }
 
     /// drp2 on its wgpu backend.
@@ -108,14 +98,9 @@ impl Setup {
         self.device(|name| Ok(Device::new(BackendKind::Wgpu.open(Some(name))?)))
     }
 
-    /// A spare device of this type, or one that `open` makes from the adapter's name.
-    pub(crate) fn device<T: Any>(&self, open: impl FnOnce(&str) -> Result<T>) -> Result<T> {
-        let name = &self.adapter()?.name;
-        let spare = self.spare.borrow_mut().extract_if(.., |device| device.is::<T>()).next();
-        spare.and_then(|device| device.downcast().ok()).map_or_else(|| open(name), |it| Ok(*it))
-    }
-
-    pub(crate) fn keep(&self, device: Box<dyn Any>) {
-        self.spare.borrow_mut().push(device);
+    /// A device that `open` makes from the adapter's name. Each row has new ones, since wgpu and the
+    /// floor run up to five times slower on a device that earlier rows have used.
+    pub(crate) fn device<T>(&self, open: impl FnOnce(&str) -> Result<T>) -> Result<T> {
+        open(&self.adapter()?.name)
     }
 }

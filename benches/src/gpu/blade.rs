@@ -280,11 +280,6 @@ impl Gpu for Blade {
     fn wait(&mut self) -> Result<()> {
         (0..self.in_flight.len()).try_for_each(|_| self.reclaim_oldest())
     }
-
-    fn close(self, setup: &Setup) -> Result<()> {
-        setup.keep(Box::new(Rc::clone(&self.context)));
-        Ok(())
-    }
 }
 
 impl Drop for Blade {

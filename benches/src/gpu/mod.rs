@@ -25,7 +25,6 @@ pub(crate) use self::{
     typed::Typed,
     wgpu::Wgpu,
 };
-use crate::Setup;
 
 /// Every texture is `rgba8unorm` and this wide and high, which makes a row 256 bytes.
 pub(crate) const SIDE: u32 = 64;
@@ -175,9 +174,6 @@ pub(crate) trait Gpu: Sized + 'static {
 
     /// From now on, the workload releases all that it creates.
     fn prepared(&mut self) {}
-
-    /// Releases every object, and hands the device back.
-    fn close(self, setup: &Setup) -> Result<()>;
 
     /// False where nothing draws, so that there is no picture to check.
     fn runs_shaders(&self) -> bool {

@@ -15,7 +15,6 @@ use super::{
     At, Binding, Gpu, RenderPass, Resource, Script, Usage, encode,
     typed::{TEXELS, TEXTURE, buffer_usage, grey, layout_entry, render_state},
 };
-use crate::Setup;
 
 /// How a client chooses its ids.
 #[derive(Clone, Copy)]
@@ -335,15 +334,6 @@ impl<B: Backend + 'static> Gpu for Protocol<B> {
 
     fn wait(&mut self) -> Result<()> {
         self.after_batch(Session::wait_idle)
-    }
-
-    fn close(self, setup: &Setup) -> Result<()> {
-        if self.runs_shaders() {
-            let mut device = self.session.close();
-            device.wait_idle()?;
-            setup.keep(Box::new(device));
-        }
-        Ok(())
     }
 
     fn runs_shaders(&self) -> bool {

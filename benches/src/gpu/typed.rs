@@ -1,11 +1,10 @@
 //! drp2 through `Device` and `Encoder`.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use drp2::{backend::Backend, *};
 use smallvec::SmallVec;
 
 use super::{At, Binding, Gpu, Resource, SIDE, Script, Usage, encode, unorm};
-use crate::Setup;
 
 pub(crate) struct Typed<B: Backend> {
     device: Device<B>,
@@ -227,14 +226,6 @@ impl<B: Backend + 'static> Gpu for Typed<B> {
 
     fn prepared(&mut self) {
         self.is_prepared = true;
-    }
-
-    fn close(mut self, setup: &Setup) -> Result<()> {
-        let held = self.device.release_all(self.kept);
-        ensure!(held.is_empty(), "{} objects cannot be released", held.len());
-        self.device.wait_idle()?;
-        setup.keep(Box::new(self.device));
-        Ok(())
     }
 }
 

@@ -264,12 +264,6 @@ impl Gpu for Floor {
         Ok(())
     }
 
-    fn close(self, setup: &Setup) -> Result<()> {
-        drop(self.objects);
-        setup.keep(Box::new(self.context));
-        Ok(())
-    }
-
     fn discard(&mut self) -> Result<()> {
         self.held_back.iter_mut().for_each(Vec::clear);
         self.wait()

@@ -26,17 +26,14 @@ pub(crate) struct Wgpu {
     tuning: Option<Tuning>,
 }
 
-/// A device between rows. The ordinary and the tuned contender each have their own.
-struct Spare<const IS_TUNED: bool>(Device, Queue);
-
 impl Wgpu {
     pub(crate) fn ordinary(setup: &Setup) -> Result<Self> {
-        let Spare::<false>(device, queue) = setup.device(Self::open)?;
+        let (device, queue) = setup.device(|name| Self::open(name, Features::empty()))?;
         Ok(Self::new(None, device, queue))
     }
 
     pub(crate) fn tuned(setup: &Setup) -> Result<Self> {
-        let Spare::<true>(device, queue) = setup.device(Self::open)?;
+        let (device, queue) = setup.device(|name| Self::open(name, Tuning::FEATURES))?;
         Ok(Self::new(Some(Tuning::new(&device)), device, queue))
     }
 
@@ -45,7 +42,7 @@ impl Wgpu {
         Self { device, queue, sampler, download: None, tuning }
     }
 
-    fn open<const IS_TUNED: bool>(adapter_name: &str) -> Result<Spare<IS_TUNED>> {
+    fn open(adapter_name: &str, required_features: Features) -> Result<(Device, Queue)> {
         let instance = Instance::new(InstanceDescriptor {
             backends: Backends::VULKAN,
             flags: InstanceFlags::empty(),
@@ -54,10 +51,8 @@ impl Wgpu {
         let adapters = block_on(instance.enumerate_adapters(Backends::VULKAN));
         let adapter = (adapters.iter().find(|adapter| adapter.get_info().name == adapter_name))
             .with_context(|| format!("wgpu does not offer {adapter_name}"))?;
-        let required_features = if IS_TUNED { Tuning::FEATURES } else { Features::empty() };
         let desc = DeviceDescriptor { required_features, ..Default::default() };
-        let (device, queue) = block_on(adapter.request_device(&desc))?;
-        Ok(Spare(device, queue))
+        Ok(block_on(adapter.request_device(&desc))?)
     }
 
     fn program(&self, wgsl: &str, layout: &BindGroupLayout) -> (ShaderModule, PipelineLayout) {
@@ -368,14 +363,6 @@ impl Gpu for Wgpu {
             Some(tuning) => tuning.wait(),
             None => Ok(self.device.poll(PollType::wait_indefinitely()).map(drop)?),
         }
-    }
-
-    fn close(self, setup: &Setup) -> Result<()> {
-        match self.tuning {
-            Some(_) => setup.keep(Box::new(Spare::<true>(self.device, self.queue))),
-            None => setup.keep(Box::new(Spare::<false>(self.device, self.queue))),
-        }
-        Ok(())
     }
 }
 
