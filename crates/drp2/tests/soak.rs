@@ -101,7 +101,8 @@ fn empty_frames_with_fresh_ids() {
                     })),
                 ])
             };
-            let warm = if stride > 2 { 5000 } else { 600 };
+            // Ids with gaps are remembered up to a limit, which a full run must reach first.
+            let warm = if stride > 2 { length(5000, 200_000) } else { 600 };
             (0..warm).try_for_each(&mut frame)?;
             let before = memory();
             (warm..warm + length(3000, 1_000_000)).try_for_each(frame)?;
