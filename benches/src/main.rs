@@ -116,7 +116,7 @@ fn workloads(setup: &Setup, wanted: &[String], printer: &mut Printer) -> Result<
 }
 
 fn scenes(setup: &Setup, folder: &Path, printer: &mut Printer) -> Result<()> {
-    let (recordings, mut scenes) = (Scenes::find(folder)?, Scenes::new(setup));
+    let (recordings, scenes) = (Scenes::find(folder)?, Scenes::new(setup));
     ensure!(!recordings.is_empty(), "there is no .dvzr recording under {}", folder.display());
     let sizes = ["backend", "commands", "shaders", "KiB", "repeated"];
     let times = ["first", "worst next", "submitted", "steady"];

@@ -50,16 +50,15 @@ pub struct SceneFigures {
     pub is_checked: bool,
 }
 
-/// Plays recordings on a device of each backend.
+/// Plays each recording on a new device of each backend.
 pub struct Scenes<'a> {
     setup: &'a Setup,
-    idle: Vec<Device>,
 }
 
 impl<'a> Scenes<'a> {
     /// Opens no device yet.
     pub fn new(setup: &'a Setup) -> Self {
-        Self { setup, idle: Vec::new() }
+        Self { setup }
     }
 
     /// The recordings at or under `folder`, in the order of their paths.
@@ -85,17 +84,13 @@ impl<'a> Scenes<'a> {
     }
 
     /// Plays one recording, and fails if it is refused or draws the wrong picture.
-    pub fn measure(&mut self, path: &Path, backend: BackendKind) -> Result<SceneFigures> {
+    pub fn measure(&self, path: &Path, backend: BackendKind) -> Result<SceneFigures> {
         self.play(path, backend).with_context(|| format!("{} on {backend}", path.display()))
     }
 
-    fn play(&mut self, path: &Path, backend: BackendKind) -> Result<SceneFigures> {
+    fn play(&self, path: &Path, backend: BackendKind) -> Result<SceneFigures> {
         let scene = Scene::read(path)?;
-        let kept = self.idle.extract_if(.., |it| it.adapter().backend == backend.name()).next();
-        let device = match kept {
-            Some(device) => device,
-            None => Device::new(backend.open(Some(&self.setup.adapter()?.name))?),
-        };
+        let device = self.setup.device(|name| Ok(Device::new(backend.open(Some(name))?)))?;
         let mut session = Session::new(device, scene.options);
         let times = scene.play(&mut session)?;
         let is_checked = scene.check(&mut session)?;
@@ -112,7 +107,7 @@ impl<'a> Scenes<'a> {
             samples.collect::<Result<_>>().context("its last frame cannot run again")?;
 
         let commands = || scene.frames.iter().flat_map(Frame::commands);
-        let figures = SceneFigures {
+        Ok(SceneFigures {
             scene: scene.name.clone(),
             backend: backend.name(),
             adapter: session.device().adapter().name.clone(),
@@ -125,9 +120,7 @@ impl<'a> Scenes<'a> {
             steady_submit_ms: median_ms(&mut submitted).context("no frame was measured")?,
             steady_ms: median_ms(&mut completed).context("no frame was measured")?,
             is_checked,
-        };
-        self.idle.push(session.close());
-        Ok(figures)
+        })
     }
 }
 

@@ -13,7 +13,7 @@ fn a_recording_with_resizes_plays_and_repeats_on_both_backends() -> anyhow::Resu
         return Ok(std::io::Write::write_all(&mut std::io::stderr(), note.as_bytes())?);
     }
     let (setup, found) = (Setup::tiny(), Scenes::find(&corpus.join("resize_points"))?);
-    let mut scenes = Scenes::new(&setup);
+    let scenes = Scenes::new(&setup);
     assert_eq!((found.len(), scenes.backends().len()), (1, 2));
     for backend in scenes.backends() {
         let row = scenes.measure(&found[0], backend)?;

@@ -2,7 +2,7 @@
 //!
 //! It takes part in draws, compute passes and submits, so it has no sampling and no replay here.
 
-use std::{collections::VecDeque, rc::Rc};
+use std::collections::VecDeque;
 
 use anyhow::{Context as _, Result, anyhow, bail};
 use blade_graphics::*;
@@ -16,7 +16,7 @@ const SIZE: Extent = Extent { width: SIDE, height: SIDE, depth: 1 };
 const MOST_IN_FLIGHT: usize = 64;
 
 pub(crate) struct Blade {
-    context: Rc<Context>,
+    context: Context,
     /// Started already, so that resetting them is on the same clock as the others' reclaiming.
     idle: Vec<CommandEncoder>,
     in_flight: VecDeque<(SyncPoint, CommandEncoder)>,
@@ -48,7 +48,7 @@ impl Blade {
             let report = reports.iter().find(|report| report.information.device_name == name);
             let device_id = Some(report.context("blade does not offer the adapter")?.device_id);
             // SAFETY: it asks only that the Vulkan loader can be trusted.
-            Ok(Rc::new(unsafe { Context::init(ContextDesc { device_id, ..Default::default() }) }?))
+            Ok(unsafe { Context::init(ContextDesc { device_id, ..Default::default() }) }?)
         };
         let (idle, in_flight, buffers, textures, render_pipelines, compute_pipelines) =
             Default::default();

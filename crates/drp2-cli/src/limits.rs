@@ -1,8 +1,8 @@
 //! The options that move the limits on runaway input.
 
 use bytesize::ByteSize;
-use clap::Args;
-use drp2::{Budgets, Error};
+use clap::{Args, value_parser};
+use drp2::{Budgets, Error, Limits};
 
 const LIMITS: &str = "Limits";
 
@@ -26,6 +26,10 @@ pub(crate) struct LimitOptions {
     /// The text or SPIR-V of one shader [default: 4MiB]
     #[arg(long, help_heading = LIMITS, value_name = "SIZE", value_parser = size::<u32>)]
     max_shader_size: Option<u32>,
+    /// Multiplies the bounds on a shader's tokens, nesting and the like, by up to 8 [default: 1]
+    #[arg(long, help_heading = LIMITS, value_name = "N")]
+    #[arg(value_parser = value_parser!(u32).range(1..=i64::from(Limits::SHADER_COMPLEXITY)))]
+    max_shader_complexity: Option<u32>,
 }
 
 impl LimitOptions {
@@ -36,6 +40,7 @@ impl LimitOptions {
             max_recorded_commands: self.max_recorded_commands,
             max_unsubmitted_encoders: self.max_unsubmitted_encoders,
             max_shader_size: self.max_shader_size,
+            max_shader_complexity: self.max_shader_complexity,
         }
     }
 }
@@ -44,6 +49,7 @@ impl LimitOptions {
 pub(crate) fn option_for(error: &Error) -> Option<&'static str> {
     Some(match (error.rule.id, error.detail.as_deref().unwrap_or_default()) {
         ("INPUT_SIZE", _) => "--max-input-size SIZE",
+        ("SHADER_COMPLEXITY", _) => "--max-shader-complexity N",
         (_, "max_memory_size") => "--max-memory-size SIZE",
         (_, "max_objects") => "--max-objects N",
         (_, "max_shader_size") => "--max-shader-size SIZE",

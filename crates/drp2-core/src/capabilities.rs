@@ -118,6 +118,8 @@ pub struct Limits {
     pub max_unsubmitted_encoders: u32,
     /// The text or binary of one shader.
     pub max_shader_size: u32,
+    /// What the bounds on one shader's tokens, nesting and the like are multiplied by.
+    pub max_shader_complexity: u32,
 }
 
 impl Limits {
@@ -131,6 +133,8 @@ impl Limits {
     pub const SAMPLERS_PER_STAGE: usize = 16;
     /// The most commands in an encoder for which 32 bits can index a list's tables.
     pub const RECORDED_COMMANDS: u32 = 1 << 25;
+    /// The most that a shader's bounds can be multiplied by. The compiler's stack grows with them.
+    pub const SHADER_COMPLEXITY: u32 = 8;
     /// The most push constants on any backend, and what every Vulkan device has.
     pub const PUSH_CONSTANT_BYTES: usize = 128;
 }
@@ -176,6 +180,7 @@ impl Default for Limits {
             max_recorded_commands: 1 << 24,
             max_unsubmitted_encoders: 1 << 16,
             max_shader_size: 4 << 20,
+            max_shader_complexity: 1,
         }
     }
 }
@@ -329,6 +334,9 @@ pub struct Budgets {
     pub max_unsubmitted_encoders: Option<u32>,
     /// The bytes of one shader's text or binary.
     pub max_shader_size: Option<u32>,
+    /// Multiplies the bounds on one shader's tokens, nesting and the like, by 1 to
+    /// [`Limits::SHADER_COMPLEXITY`].
+    pub max_shader_complexity: Option<u32>,
 }
 
 impl Budgets {
@@ -342,5 +350,8 @@ impl Budgets {
         set(&mut limits.max_recorded_commands, commands);
         set(&mut limits.max_unsubmitted_encoders, self.max_unsubmitted_encoders);
         set(&mut limits.max_shader_size, self.max_shader_size);
+        let complexity =
+            self.max_shader_complexity.map(|it| it.clamp(1, Limits::SHADER_COMPLEXITY));
+        set(&mut limits.max_shader_complexity, complexity);
     }
 }

@@ -1,6 +1,14 @@
 //! naga recurses on its input and panics on some malformed code, so it runs on a thread of its own.
 
-use std::{any::Any, panic, sync::Once, thread};
+use std::{
+    any::Any,
+    panic,
+    sync::{
+        Once,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+    thread,
+};
 
 use drp2_core::{Result, faults};
 
@@ -8,13 +16,22 @@ use crate::rules::SHADER_COMPILER;
 
 const THREAD_NAME: &str = "drp2-shader";
 /// Address space only: pages are not committed until they are touched.
-const STACK_BYTES: usize = 256 << 20;
+const STACK_BYTES_PER_COMPLEXITY: usize = 256 << 20;
+
+/// It never shrinks, since a shader that has been accepted may be translated at any later time.
+static STACK_BYTES: AtomicUsize = AtomicUsize::new(STACK_BYTES_PER_COMPLEXITY);
+
+pub(crate) fn make_room_for(complexity: u32) {
+    STACK_BYTES.fetch_max(STACK_BYTES_PER_COMPLEXITY * complexity as usize, Relaxed);
+}
 
 /// Runs `work` on a stack that is deep enough for any shader within the [`limits`](crate::limits).
 /// A panic becomes an error.
 pub fn contain<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
     thread::scope(|scope| {
-        let builder = thread::Builder::new().name(THREAD_NAME.to_owned()).stack_size(STACK_BYTES);
+        let builder = thread::Builder::new()
+            .name(THREAD_NAME.to_owned())
+            .stack_size(STACK_BYTES.load(Relaxed));
         let worker = builder.spawn_scoped(scope, || {
             silence_contained_panics();
             work()

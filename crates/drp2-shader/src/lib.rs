@@ -39,7 +39,7 @@ use std::sync::Arc;
 
 pub use arrays::with_array_lengths;
 pub use contain::{contain, panic_message};
-use drp2_core::{Result, ShaderDesc, shader::Shader};
+use drp2_core::{Limits, Result, ShaderDesc, shader::Shader};
 pub use first_output::with_first_output;
 pub use front::FORMATS;
 pub use module::{ENTRY_POINT, Ir};
@@ -54,8 +54,16 @@ pub use write_spirv::{SpirvOptions, spirv};
 /// The result holds that entry point alone, named [`ENTRY_POINT`], with every override and
 /// specialization constant at its default.
 pub fn check(desc: &ShaderDesc) -> Result<Shader> {
-    recent::find_or(desc, || {
+    check_within(desc, 1)
+}
+
+/// As [`check`], with each of the [`limits`] multiplied by `complexity`.
+pub fn check_within(desc: &ShaderDesc, complexity: u32) -> Result<Shader> {
+    let complexity = complexity.clamp(1, Limits::SHADER_COMPLEXITY);
+    contain::make_room_for(complexity);
+    recent::find_or(desc, complexity, || {
         contain(|| {
+            limits::COMPLEXITY.set(complexity);
             let ir = Ir::of_entry_point(front::parse(desc)?, desc)?;
             let interface = reflect::interface(&ir)?;
             let ir = arrays::clamp_sized(ir, &interface)?;

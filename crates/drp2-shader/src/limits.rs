@@ -1,6 +1,8 @@
 //! How large and how deep a shader may be. Compilers and drivers recurse on nesting and inline
 //! every call, so a few lines could otherwise exhaust their stack or run for hours.
 
+use std::cell::Cell;
+
 use drp2_core::{Result, require};
 use naga::{
     AddressSpace, Block, Function, Handle, Module, Statement, Type, TypeInner, valid::ModuleInfo,
@@ -13,7 +15,7 @@ use crate::{edit::nested_blocks, module::functions, rules::SHADER_COMPLEXITY};
 pub struct Limit {
     /// What it counts.
     pub what: &'static str,
-    /// The most that is accepted.
+    /// The most that is accepted at a complexity of 1.
     pub max: u64,
 }
 
@@ -36,12 +38,20 @@ limits! {
     VARIABLE_BYTES = 1 << 16, "bytes in one value, local variable or private variable";
 }
 
+thread_local! {
+    /// What each limit is multiplied by. A shader is checked on a thread of its own.
+    pub(crate) static COMPLEXITY: Cell<u32> = const { Cell::new(1) };
+}
+
 impl Limit {
+    /// The most that the shader being checked may have.
+    pub(crate) fn most(self) -> u64 {
+        self.max * u64::from(COMPLEXITY.get())
+    }
+
     pub(crate) fn check(self, actual: u64) -> Result {
-        require!(
-            actual <= self.max,
-            SHADER_COMPLEXITY.error().detail(self.what).at_most(self.max, actual)
-        );
+        let most = self.most();
+        require!(actual <= most, SHADER_COMPLEXITY.error().detail(self.what).at_most(most, actual));
         Ok(())
     }
 }

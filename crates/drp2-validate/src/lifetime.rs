@@ -137,7 +137,7 @@ fn visit_layouts(layout: &PipelineLayout, visitor: &mut impl Visitor) {
     layout.groups.iter().for_each(|group| visitor.visit(&group.layout));
 }
 
-/// What the live objects take up, in all and by kind.
+/// What some objects take up, in all and by kind.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Census {
     /// Those of every kind.
@@ -151,6 +151,25 @@ impl Census {
         self.by_kind.get(kind as usize).copied().unwrap_or_default()
     }
 
+    /// Counts one more object.
+    #[inline]
+    pub fn add(&mut self, kind: ObjectKind, size_bytes: u64) {
+        for tally in self.tallies(kind) {
+            tally.objects += 1;
+            tally.size_bytes += size_bytes;
+        }
+    }
+
+    /// Takes back an [`add`](Self::add).
+    #[inline]
+    pub fn remove(&mut self, kind: ObjectKind, size_bytes: u64) {
+        for tally in self.tallies(kind) {
+            tally.objects -= 1;
+            tally.size_bytes -= size_bytes;
+        }
+    }
+
+    #[inline]
     fn tallies(&mut self, kind: ObjectKind) -> [&mut Tally; 2] {
         [&mut self.total, &mut self.by_kind[kind as usize]]
     }
@@ -223,10 +242,7 @@ impl Objects {
     ) -> Result<Handle<K>> {
         let size_bytes = own_bytes::<K>(&info, placement.as_ref());
         let handle = K::table_mut(&mut self.tables).insert(label, info, placement, create)?;
-        for tally in self.census.tallies(K::KIND) {
-            tally.objects += 1;
-            tally.size_bytes += size_bytes;
-        }
+        self.census.add(K::KIND, size_bytes);
         Ok(handle)
     }
 
@@ -243,10 +259,7 @@ impl Objects {
         let (last_use, size_bytes) =
             (object.last_use(), own_bytes::<K>(&object, object.placement()));
         visit_claims(&object, &mut UsedBy(last_use));
-        for tally in self.census.tallies(K::KIND) {
-            tally.objects -= 1;
-            tally.size_bytes -= size_bytes;
-        }
+        self.census.remove(K::KIND, size_bytes);
         Ok(Some(Retired { handle: handle.erase(), last_use, size_bytes }))
     }
 

@@ -34,7 +34,7 @@ pub fn check_desc(capabilities: &Capabilities, desc: &ShaderDesc) -> Result<Shad
     let limits = &capabilities.limits;
     check_support(capabilities, desc.source.format(), false)?;
     within!(limits, max_shader_size, desc.source.bytes().len())?;
-    let shader = drp2_shader::check(desc)?;
+    let shader = drp2_shader::check_within(desc, limits.max_shader_complexity)?;
     let interface = &shader.interface;
     check_support(capabilities, shader.format, interface.uses_fp64)?;
     let lacks = |feature, instead| SHADER_FEATURE_SUPPORT.error().detail(feature).hint(instead);

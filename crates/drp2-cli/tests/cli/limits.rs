@@ -12,6 +12,10 @@ fn buffers(count: u64, size_bytes: u64) -> Value {
 fn each_limit_moves_with_the_option_that_its_error_names() {
     let sandbox = Sandbox::new();
     let encoders = (1..=3).map(|id| json!({"cmd": "BeginCommandEncoder", "id": id}));
+    let deep = format!(
+        "@compute @workgroup_size(1) fn main() {{ var a = true; if a {{}} {} }}",
+        "else if a {}".repeat(300)
+    );
     for (input, option, too_low, enough) in [
         (buffers(2, 1024), "--max-memory-size", "2047", "2KiB"),
         (echo(), "--max-input-size", "100", "1MiB"),
@@ -19,6 +23,7 @@ fn each_limit_moves_with_the_option_that_its_error_names() {
         (drawing(), "--max-recorded-commands", "2", "100"),
         (stream(encoders.collect()), "--max-unsubmitted-encoders", "2", "3"),
         (drawing(), "--max-shader-size", "100", "1kB"),
+        (stream(vec![shader(1, "COMPUTE", &deep)]), "--max-shader-complexity", "1", "2"),
     ] {
         sandbox.write("in.json", &input);
         for words in ["validate in.json", "run in.json --backend null"] {

@@ -129,7 +129,7 @@ impl<'a> Facts<'a> {
     /// The type behind any pointers and arrays.
     fn element(&self, ty: u32) -> Instruction<'a> {
         let mut definition = self.definition(ty);
-        for _ in 0..NESTING.max {
+        for _ in 0..NESTING.most() {
             definition = match definition {
                 (Op::TypePointer, &[_, _, inner])
                 | (Op::TypeArray | Op::TypeRuntimeArray, &[_, inner, ..]) => self.definition(inner),

@@ -1,6 +1,6 @@
 //! Input that would crash or stall a compiler that was given it unchecked.
 
-use drp2_core::ShaderStage;
+use drp2_core::{Limits, ShaderDesc, ShaderSource, ShaderStage};
 use drp2_shader::{SpirvOptions, limits::*, rules::*};
 use spirv::Op;
 
@@ -85,6 +85,21 @@ fn code_near_the_limits_compiles() {
         assert!(
             !drp2_shader::spirv(&result.unwrap(), &SpirvOptions::default()).unwrap().is_empty()
         );
+    }
+}
+
+#[test]
+fn the_stack_grows_with_the_limits() {
+    let most = Limits::SHADER_COMPLEXITY;
+    let (negations, branches) =
+        ("- ".repeat(4000 * most as usize), "else if (a > 0.0) {}".repeat(50 * most as usize));
+    for body in [format!("a = {negations}a;"), format!("if (a > 1.0) {{}} {branches}")] {
+        let code = format!("#version 450\nvoid main() {{ float a; {body} }}");
+        let source = ShaderSource::Glsl(&code);
+        let desc = ShaderDesc { stage: ShaderStage::Fragment, source, entry_point: "main" };
+        let shader = drp2_shader::check_within(&desc, most).unwrap();
+        assert!(!drp2_shader::spirv(&shader, &SpirvOptions::default()).unwrap().is_empty());
+        assert_refused(drp2_shader::check(&desc), SHADER_COMPLEXITY, "");
     }
 }
 

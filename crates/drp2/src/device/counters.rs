@@ -35,7 +35,7 @@ impl<B: Backend> Device<B> {
         let census = *self.objects.census();
         Counters {
             live: census.total,
-            retired: self.graveyard.tally(),
+            retired: self.graveyard.census.total,
             reserves: self.backend.reserves(),
             submitted: self.queue.submitted,
             completed: self.queue.completed,

@@ -8,7 +8,7 @@ use drp2_core::{
 };
 use drp2_validate::{
     Stored,
-    lifetime::{Retired, Visitor, release_order, visit_claims},
+    lifetime::{Census, Retired, Visitor, release_order, visit_claims},
 };
 use foldhash::HashSet;
 use parking_lot::Mutex;
@@ -32,9 +32,7 @@ macro_rules! typed {
 #[derive(Default)]
 pub(super) struct Graveyard {
     waiting: RetirementQueue<Retired>,
-    size_bytes: u64,
-    sampler_count: usize,
-    pub(super) may_hold_a_surface: bool,
+    pub(super) census: Census,
 }
 
 impl Graveyard {
@@ -44,10 +42,6 @@ impl Graveyard {
 
     pub(super) fn is_empty(&self) -> bool {
         self.waiting.is_empty()
-    }
-
-    pub(super) fn tally(&self) -> Tally {
-        Tally { objects: self.waiting.len(), size_bytes: self.size_bytes }
     }
 }
 
@@ -134,10 +128,7 @@ impl<B: Backend> Device<B> {
         if retired.last_use <= self.queue.completed {
             self.destroy(&retired);
         } else {
-            self.graveyard.size_bytes += retired.size_bytes;
-            self.graveyard.sampler_count +=
-                usize::from(retired.handle.kind() == ObjectKind::Sampler);
-            self.graveyard.may_hold_a_surface |= retired.handle.kind() == ObjectKind::Surface;
+            self.graveyard.census.add(retired.handle.kind(), retired.size_bytes);
             self.graveyard.waiting.push(retired.last_use, retired);
         }
     }
@@ -188,9 +179,7 @@ impl<B: Backend> Device<B> {
             self.orphans.0.leave(held);
         }
         while let Some(retired) = self.graveyard.waiting.pop(self.queue.completed) {
-            self.graveyard.size_bytes -= retired.size_bytes;
-            self.graveyard.sampler_count -=
-                usize::from(retired.handle.kind() == ObjectKind::Sampler);
+            self.graveyard.census.remove(retired.handle.kind(), retired.size_bytes);
             self.destroy(&retired);
         }
     }
@@ -212,9 +201,9 @@ impl<B: Backend> Device<B> {
     /// A driver's limit on samplers counts the retired ones too. The error makes creation wait for
     /// them, and try again.
     pub(super) fn require_room_for_sampler(&self) -> Result {
-        let live = self.objects.census().of(ObjectKind::Sampler).objects;
-        let (most, count) =
-            (self.capabilities().limits.max_samplers, live + self.graveyard.sampler_count);
+        let samplers = |census: &Census| census.of(ObjectKind::Sampler).objects;
+        let count = samplers(self.objects.census()) + samplers(&self.graveyard.census);
+        let most = self.capabilities().limits.max_samplers;
         require!(count < most as usize, {
             OUT_OF_MEMORY.error().detail("samplers, with those in flight").at_most(most, count + 1)
         });
@@ -223,9 +212,8 @@ impl<B: Backend> Device<B> {
 
     /// Keeps retired objects from crowding out a new one of `size_bytes`.
     pub(super) fn make_room(&mut self, size_bytes: u64) -> Result {
-        let Graveyard { waiting, size_bytes: retired_bytes, .. } = &self.graveyard;
-        let is_full =
-            *retired_bytes > Graveyard::MOST_BYTES || waiting.len() > Graveyard::MOST_OBJECTS;
+        let Tally { objects, size_bytes: retired_bytes } = self.graveyard.census.total;
+        let is_full = retired_bytes > Graveyard::MOST_BYTES || objects > Graveyard::MOST_OBJECTS;
         let total_bytes =
             (self.objects.census().total.size_bytes + retired_bytes).saturating_add(size_bytes);
         if total_bytes > self.capabilities().limits.max_memory_size {

@@ -3,8 +3,8 @@
 use std::{collections::VecDeque, sync::Arc};
 
 use drp2_core::{
-    Backend, Channel, PresentMode, Result, Serial, Surface, SurfaceConfig, SurfaceSupport, Texture,
-    TextureDesc, Window, info::SurfaceInfo, require,
+    Backend, Channel, ObjectKind, PresentMode, Result, Serial, Surface, SurfaceConfig,
+    SurfaceSupport, Texture, TextureDesc, Window, info::SurfaceInfo, require,
 };
 use drp2_validate::{Objects, lifetime::Retired};
 use foldhash::HashMap;
@@ -55,8 +55,8 @@ impl<B: Backend> Device<B> {
         height: u32,
     ) -> Result<Surface> {
         // A window has one swapchain at a time, and a released surface may be on this one.
-        if std::mem::take(&mut self.graveyard.may_hold_a_surface) {
-            self.wait_idle().inspect_err(|_| self.graveyard.may_hold_a_surface = true)?;
+        if self.graveyard.census.of(ObjectKind::Surface).objects > 0 {
+            self.wait_idle()?;
         }
         let (window, mut support) = (Arc::new(window), None);
         let check = |objects: &mut Objects| {

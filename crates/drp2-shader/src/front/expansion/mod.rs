@@ -53,7 +53,7 @@ impl<'a> Names<'a> {
         let Some(definitions) = self.definitions.get(name) else { return Ok(Cost::TOKEN) };
         match self.costs.get(name) {
             Some(&Some(cost)) => return Ok(cost),
-            Some(None) if self.are_macros => NESTING.check(NESTING.max + 1)?,
+            Some(None) if self.are_macros => NESTING.check(NESTING.most() + 1)?,
             Some(None) => return Ok(Cost::TOKEN),
             None => NESTING.check(depth)?,
         }
