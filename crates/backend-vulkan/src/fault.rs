@@ -1,7 +1,7 @@
 //! Driver results as drp2 errors.
 
 use ash::vk;
-use drp2_core::{Error, faults};
+use drp2_core::{Error, faults, loans};
 
 /// For `map_err`: the fault that a result of the driver's function `call` stands for.
 pub(crate) fn from(call: &'static str) -> impl Fn(vk::Result) -> Error {
@@ -19,6 +19,7 @@ pub(crate) fn from(call: &'static str) -> impl Fn(vk::Result) -> Error {
             vk::Result::ERROR_SURFACE_LOST_KHR | vk::Result::ERROR_NATIVE_WINDOW_IN_USE_KHR => {
                 faults::CANNOT_PRESENT
             }
+            vk::Result::ERROR_INVALID_EXTERNAL_HANDLE => loans::SHARING,
             _ => faults::INTERNAL,
         };
         rule.error().detail(format_args!("{call} gave {result:?}"))

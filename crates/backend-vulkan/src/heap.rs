@@ -153,11 +153,7 @@ impl Vulkan {
             let error = faults::OUT_OF_MEMORY.error().detail("bytes in this class of memory");
             return Err(error.at_most(all_bytes, size_bytes));
         }
-        // The other half is for the allocator.
-        let most = gpu.adapter.properties.limits.max_memory_allocation_count / 2;
-        if self.heaps.count >= most {
-            return Err(faults::OUT_OF_MEMORY.error().detail("heaps").at_most(most, most + 1));
-        }
+        self.require_room_for_allocation()?;
         let info =
             vk::MemoryAllocateInfo::default().allocation_size(size_bytes).memory_type_index(class);
         let raw = self.store.make(gpu, |_| {
@@ -170,6 +166,18 @@ impl Vulkan {
         (heaps.count, heaps.size_bytes) = (heaps.count + 1, heaps.size_bytes + size_bytes);
         let native = Heap { raw, size_bytes, active: RangeMap::new(), last_dormant_use: 0 };
         heaps.heaps.insert(heap.slot(), native);
+        Ok(())
+    }
+
+    /// Heaps and shared objects are each an allocation of their own, of which a driver has few.
+    pub(crate) fn require_room_for_allocation(&self) -> Result {
+        // The other half is for the allocator.
+        let most = self.gpu.adapter.properties.limits.max_memory_allocation_count / 2;
+        let count = self.heaps.count + self.foreigners.owned_count;
+        if count >= most {
+            let error = faults::OUT_OF_MEMORY.error().detail("heaps and shared objects");
+            return Err(error.at_most(most, count + 1));
+        }
         Ok(())
     }
 

@@ -33,6 +33,7 @@ const BEGUN: &str = "semaphores are added to a batch that has begun";
 struct Batch {
     commands: Commands,
     waits: Vec<vk::SemaphoreSubmitInfo<'static>>,
+    /// All but that of our timeline.
     signals: Vec<vk::SemaphoreSubmitInfo<'static>>,
 }
 
@@ -166,8 +167,7 @@ impl Queue {
     pub(crate) fn send(&mut self, gpu: &Gpu, last_step: Step) -> Result {
         self.check()?;
         self.submit_ended(gpu)?;
-        let Some(mut batch) = self.open.take_if(|_| last_step > self.sent) else { return Ok(()) };
-        batch.signals.push(around_all_work(self.timeline, last_step));
+        let Some(batch) = self.open.take_if(|_| last_step > self.sent) else { return Ok(()) };
         let ended = batch.commands.end(gpu);
         self.ended = Some((last_step, batch));
         // A failure here takes with it the work of calls that have already succeeded.
@@ -178,16 +178,18 @@ impl Queue {
     fn submit_ended(&mut self, gpu: &Gpu) -> Result {
         let Some((last_step, ref batch)) = self.ended else { return Ok(()) };
         let commands = [vk::CommandBufferSubmitInfo::default().command_buffer(batch.commands.raw)];
-        let submit = vk::SubmitInfo2::default()
-            .wait_semaphore_infos(&batch.waits)
-            .command_buffer_infos(&commands)
-            .signal_semaphore_infos(&batch.signals);
+        let ours = [around_all_work(self.timeline, last_step)];
+        let empty = vk::SubmitInfo2::default();
+        let work = empty.wait_semaphore_infos(&batch.waits).command_buffer_infos(&commands);
+        // Signals of one submission are unordered, and ours tells that the others are done with.
+        let submits: &[_] = match &batch.signals[..] {
+            [] => &[work.signal_semaphore_infos(&ours)],
+            others => &[work.signal_semaphore_infos(others), empty.signal_semaphore_infos(&ours)],
+        };
         // SAFETY: the value is above all earlier ones, and what the commands use lives until they
         // complete.
-        gpu.on_queue(|| unsafe {
-            gpu.device.queue_submit2(self.raw, &[submit], vk::Fence::null())
-        })
-        .map_err(|result| self.fail("vkQueueSubmit2", result))?;
+        gpu.on_queue(|| unsafe { gpu.device.queue_submit2(self.raw, submits, vk::Fence::null()) })
+            .map_err(|result| self.fail("vkQueueSubmit2", result))?;
         self.in_flight.extend(self.ended.take());
         self.sent = last_step;
         Ok(())

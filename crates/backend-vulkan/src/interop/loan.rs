@@ -43,6 +43,8 @@ pub(crate) struct Foreigners {
     all: HashMap<Resource, (Native, Tenure)>,
     /// Those that a handle stands for.
     present: HashSet<Native>,
+    /// How many have memory that is ours to free.
+    pub(crate) owned_count: u32,
     pub(super) semaphores: Vec<vk::Semaphore>,
     /// Whether the host may count on queued work, so that it is sent even if the backend is dropped.
     pub(super) has_met_host: bool,
@@ -55,6 +57,7 @@ impl Foreigners {
 
     pub(super) fn insert(&mut self, resource: Resource, native: Native, tenure: Tenure) {
         self.present.insert(native);
+        self.owned_count += u32::from(matches!(tenure, Tenure::Owned(_)));
         self.all.insert(resource, (native, tenure));
     }
 
@@ -293,6 +296,7 @@ impl Vulkan {
         }
         if let Tenure::Owned(memory) = tenure {
             self.foreigners.present.remove(&native);
+            self.foreigners.owned_count -= 1;
             native.destroy(&self.gpu.device, memory);
         }
         true

@@ -115,6 +115,16 @@ fn create_buffer(gpu: &Gpu, desc: &BufferDesc) -> Result<(vk::Buffer, u64)> {
     Ok((raw.map_err(fault::from("vkCreateBuffer"))?, info.size))
 }
 
+/// A driver's limits for a shared image may be below those for any other.
+fn is_within(image: &vk::ImageCreateInfo, most: &vk::ImageFormatProperties) -> bool {
+    image.extent.width <= most.max_extent.width
+        && image.extent.height <= most.max_extent.height
+        && image.extent.depth <= most.max_extent.depth
+        && image.mip_levels <= most.max_mip_levels
+        && image.array_layers <= most.max_array_layers
+        && most.sample_counts.contains(image.samples)
+}
+
 /// An image with no memory yet.
 fn create_image(gpu: &Gpu, desc: &TextureDesc) -> Result<vk::Image> {
     texture::describe(gpu, desc, |info| {
@@ -134,7 +144,8 @@ fn create_image(gpu: &Gpu, desc: &TextureDesc) -> Result<vk::Image> {
             let asked = unsafe {
                 instance.get_physical_device_image_format_properties2(adapter, &question, &mut all)
             };
-            asked.map(|()| answer.external_memory_properties).unwrap_or_default()
+            let fits = asked.is_ok() && is_within(info, &all.image_format_properties);
+            if fits { answer.external_memory_properties } else { Default::default() }
         })?;
         let mut external = vk::ExternalMemoryImageCreateInfo::default().handle_types(MEMORY);
         // SAFETY: the validator has checked the description, and the driver can share such an image.
@@ -326,6 +337,8 @@ impl Vulkan {
         back: impl FnOnce(&mut Draft, &Gpu) -> Result<T>,
     ) -> Result<T> {
         self.queue.check()?;
+        self.require_room_for_allocation()?;
+        self.store.memory.check_size(buffer.size_bytes)?;
         let (raw, capacity_bytes) = create_buffer(&self.gpu, buffer)?;
         let mut draft = Draft::new(&self.gpu, Native::Buffer(raw));
         let output = back(&mut draft, &self.gpu)?;
@@ -342,6 +355,7 @@ impl Vulkan {
         back: impl FnOnce(&mut Draft, &Gpu) -> Result<T>,
     ) -> Result<T> {
         self.queue.check()?;
+        self.require_room_for_allocation()?;
         self.store.memory.check_size(texture.size_bytes())?;
         let zeroing = self.store.zeroing(&self.gpu, texture)?;
         let raw = create_image(&self.gpu, texture)?;

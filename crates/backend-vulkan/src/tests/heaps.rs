@@ -128,3 +128,32 @@ fn a_heap_counts_as_allocated_and_an_impossible_one_is_refused() -> Result {
     assert_eq!(allocated(device), Some(0));
     Ok(())
 }
+
+#[cfg(unix)]
+#[test]
+fn heaps_and_shared_objects_keep_within_the_drivers_count_of_allocations() -> Result {
+    use drp2_core::{Backend, Registry, faults, kind};
+
+    let mut vulkan = Vulkan::new(&Default::default())?;
+    vulkan.gpu.adapter.properties.limits.max_memory_allocation_count = 4;
+    let desc = BufferDesc { size_bytes: 1, usage: BufferUsage::STORAGE };
+    let mut buffers = Registry::<kind::Buffer>::new(0);
+    let mut export = |vulkan: &mut Vulkan| {
+        // SAFETY: the description is valid, and the slot is new.
+        buffers.insert("", desc, None, |buffer| unsafe { vulkan.export_buffer(buffer) }.map(drop))
+    };
+    let first = match export(&mut vulkan) {
+        Err(error) if error.rule == faults::NOT_OFFERED => return skip(error),
+        exported => exported?,
+    };
+    export(&mut vulkan)?;
+    assert_eq!(export(&mut vulkan).unwrap_err().rule, faults::OUT_OF_MEMORY);
+    // SAFETY: no work has used it.
+    unsafe { vulkan.destroy(first.erase()) };
+
+    let mut device = Device::new(vulkan);
+    let heap = HeapDesc { size_bytes: MIB, class: device.memory_needs(desc)?.unwrap().class };
+    device.create_heap("", &heap)?;
+    assert_eq!(device.create_heap("", &heap).unwrap_err().rule, faults::OUT_OF_MEMORY);
+    Ok(())
+}

@@ -74,9 +74,20 @@ fn the_host_needs_no_barrier_at_either_end_of_a_loan() {
             let (fill, copy) = unsafe {
                 let word = [vk::BufferCopy::default().size(4)];
                 let (count, seen) = (count.raw, seen.raw);
+                let to_host = [vk::MemoryBarrier2::default()
+                    .src_stage_mask(vk::PipelineStageFlags2::COPY)
+                    .src_access_mask(vk::AccessFlags2::TRANSFER_WRITE)
+                    .dst_stage_mask(vk::PipelineStageFlags2::HOST)
+                    .dst_access_mask(vk::AccessFlags2::HOST_READ)];
                 (
                     move |raw| host.cmd_fill_buffer(raw, count, 0, 4, 41),
-                    move |raw| host.cmd_copy_buffer(raw, count, seen, &word),
+                    move |raw| {
+                        host.cmd_copy_buffer(raw, count, seen, &word);
+                        host.cmd_pipeline_barrier2(
+                            raw,
+                            &vk::DependencyInfo::default().memory_barriers(&to_host),
+                        );
+                    },
                 )
             };
             if is_hosted {

@@ -13,7 +13,7 @@ fn offered<T>(what: &str, outcome: Result<T>) -> Option<T> {
     outcome.inspect_err(notice).ok()
 }
 
-fn hand_over<K: drp2_validate::Stored>(
+fn hand_over<K: Stored>(
     (from, released): (&mut Device, Handle<K>),
     (to, acquired): (&mut Device, Handle<K>),
 ) -> Result {
@@ -68,19 +68,33 @@ fn share_a_buffer(first: &mut Device, second: &mut Device) -> Result {
     Ok(())
 }
 
+/// A buffer goes there and back with no wait on the host, so only the semaphore orders the turns.
 fn share_semaphores(first: &mut Device, second: &mut Device) -> Result {
+    const SIZE_BYTES: usize = 32 << 20;
     for kind in [vk::SemaphoreType::BINARY, vk::SemaphoreType::TIMELINE] {
         let what = format!("a {kind:?} semaphore");
         let Some((ours, fd)) = offered(&what, first.export_semaphore(kind)) else { continue };
         let theirs = second.import_semaphore(truly(fd))?;
-        let at = |shared: &SharedSemaphore| match kind {
-            vk::SemaphoreType::BINARY => HostSemaphore::Binary(shared.raw()),
-            _ => HostSemaphore::Timeline(shared.raw(), 1),
-        };
-        first.signal(truly(Signal(at(&ours))))?;
-        let serial = second.wait_for(truly(Wait(at(&theirs))))?;
-        second.flush()?;
-        assert_eq!(second.wait_timeout(serial, std::time::Duration::from_secs(10))?, Waited::Done);
+        let desc = BufferDesc { size_bytes: SIZE_BYTES as u64, usage: TRANSFER };
+        let (exported, memory) = first.export_buffer("", &desc)?;
+        let imported = second.import_buffer("", truly(memory))?;
+
+        let mut sides = [(&mut *first, exported, &ours), (&mut *second, imported, &theirs)];
+        for turn in 1..=4 {
+            let at = |shared: &SharedSemaphore| match kind {
+                vk::SemaphoreType::BINARY => HostSemaphore::Binary(shared.raw()),
+                _ => HostSemaphore::Timeline(shared.raw(), turn.into()),
+            };
+            let [(writer, written, signalled), (reader, read, awaited)] = &mut sides;
+            let bytes = vec![turn; SIZE_BYTES];
+            writer.write_buffer(*written, 0, &bytes)?;
+            writer.release_external(*written)?;
+            writer.signal(truly(Signal(at(signalled))))?;
+            reader.wait_for(truly(Wait(at(awaited))))?;
+            reader.acquire_external(truly(*read))?;
+            assert!(reader.read_buffer(*read)? == bytes, "turn {turn} with {what}");
+            sides.reverse();
+        }
         second.close_semaphore(theirs).and(first.close_semaphore(ours))?;
     }
     Ok(())
