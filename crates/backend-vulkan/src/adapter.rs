@@ -139,16 +139,8 @@ impl Instance {
     /// The best adapter whose name contains `wanted`, in any case.
     pub(crate) fn choose(&self, wanted: Option<&str>) -> Result<Adapter> {
         let (mut usable, unusable) = self.adapters()?;
-        let part = wanted.unwrap_or_default().to_lowercase();
-        if let Some(best) = usable.iter().position(|a| a.info.name.to_lowercase().contains(&part)) {
-            return Ok(usable.swap_remove(best));
-        }
-        let names = usable.iter().map(|adapter| format!("{:?}", adapter.info.name));
-        let found: Vec<_> = names.chain(unusable).collect();
-        Err(faults::NO_ADAPTER.error().expected(
-            wanted.map_or("a Vulkan 1.3 adapter".into(), |name| format!("a name with {name:?}")),
-            if found.is_empty() { "none".into() } else { found.join(", ") },
-        ))
+        let infos: Vec<_> = usable.iter().map(|adapter| adapter.info.clone()).collect();
+        AdapterInfo::choose(&infos, &unusable, wanted).map(|best| usable.swap_remove(best))
     }
 
     /// Describes a physical device, or names something that it lacks. `made` has the features and

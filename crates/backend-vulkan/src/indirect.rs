@@ -7,7 +7,7 @@ use ash::vk;
 use drp2_core::{
     AdapterKind, BindingType, IndexFormat, LayoutEntry, Result, ShaderStage, ShaderStages, Slot,
     kind,
-    list::{CommandList, IndirectDraw, Op, Run},
+    list::{CommandList, DISPATCH_BYTES, IndirectDraw, Op, Run},
 };
 use drp2_shader::indirect::{Job, KERNEL};
 
@@ -29,7 +29,6 @@ const PREPARED: &str = "the list has been prepared";
 
 /// The most that a device may ask of a storage binding's offset.
 const ALIGNMENT: u64 = 256;
-const DISPATCH_BYTES: u64 = size_of::<vk::DispatchIndirectCommand>() as u64;
 
 /// Vulkan forbids a counter above the number of draws that the buffer holds.
 const OUR_PART: &str = "
@@ -71,22 +70,17 @@ struct Plan {
     shifted: Option<(Slot<kind::Buffer>, u64, IndexFormat)>,
 }
 
-fn argument_bytes(draws: &IndirectDraw) -> u64 {
-    u64::from(draws.count) * u64::from(draws.stride_bytes())
-}
-
 /// How far the counter lies from the arguments, if the device is to read one. A device that cannot
 /// goes through every draw, and finds those past the counter empty.
 fn counter_distance(gpu: &Gpu, draws: &IndirectDraw) -> Option<u64> {
     // lavapipe goes on applying a counter to later draws that have none.
     let can_count = gpu.adapter.features.v12.draw_indirect_count == vk::TRUE
         && gpu.adapter.info.kind != drp2_core::AdapterKind::Software;
-    (draws.counter.is_some() && can_count)
-        .then(|| argument_bytes(draws).next_multiple_of(ALIGNMENT))
+    (draws.counter.is_some() && can_count).then(|| draws.size_bytes().next_multiple_of(ALIGNMENT))
 }
 
 fn footprint_bytes(gpu: &Gpu, draws: &IndirectDraw) -> u64 {
-    let end = counter_distance(gpu, draws).map_or(argument_bytes(draws), |at| at + WORD_BYTES);
+    let end = counter_distance(gpu, draws).map_or(draws.size_bytes(), |at| at + WORD_BYTES);
     end.next_multiple_of(ALIGNMENT)
 }
 
@@ -214,7 +208,7 @@ impl Vulkan {
             plan.offset_bytes = offset_bytes;
             let shift = plan.shifted.map_or(0, |(_, at, format)| at / format.size_bytes());
             let (job, inputs) = self.job_for(draws);
-            let output = offset_bytes..offset_bytes + argument_bytes(draws);
+            let output = offset_bytes..offset_bytes + draws.size_bytes();
             self.run_kernel(
                 commands,
                 job.shifting_indices(shift as u32),
@@ -321,7 +315,7 @@ impl Vulkan {
     }
 
     fn job_for(&self, draws: &IndirectDraw) -> (Job, [Descriptor; 2]) {
-        let source = self.input(draws.buffer, draws.offset_bytes, argument_bytes(draws));
+        let source = self.input(draws.buffer, draws.offset_bytes, draws.size_bytes());
         let counter =
             draws.counter.map_or(source, |(buffer, at)| self.input(buffer, at, WORD_BYTES));
         (Job::draws(draws, source.1, counter.1, 0), [source.0, counter.0])

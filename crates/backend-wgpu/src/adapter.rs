@@ -29,18 +29,9 @@ impl Wgpu {
     /// Opens a device of its own.
     pub fn new(options: &WgpuOptions) -> Result<Self> {
         let adapters = usable_adapters();
-        let wanted = options.adapter.as_deref().unwrap_or_default();
-        let name = |adapter: &Adapter| adapter.native.get_info().name;
-        let matches = |it: &&Adapter| name(it).to_lowercase().contains(&wanted.to_lowercase());
-        let Some(found @ Adapter { native: adapter, .. }) = adapters.iter().find(matches) else {
-            let names: Vec<_> = adapters.iter().map(name).collect();
-            return Err(match names[..] {
-                [] => NO_ADAPTER.error().detail("wgpu found none"),
-                _ => {
-                    NO_ADAPTER.error().expected(format!("one of {names:?}"), format!("{wanted:?}"))
-                }
-            });
-        };
+        let infos: Vec<_> = adapters.iter().map(|adapter| info(&adapter.native)).collect();
+        let found = &adapters[AdapterInfo::choose(&infos, &[], options.adapter.as_deref())?];
+        let adapter = &found.native;
         let (device, queue) = block_on(adapter.request_device(&Self::device_descriptor(adapter)))
             .map_err(|error| NO_ADAPTER.error().detail(error))?;
         let mut backend = Self::on(adapter, device, queue);

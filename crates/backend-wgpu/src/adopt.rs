@@ -67,6 +67,7 @@ impl Wgpu {
     }
 
     /// An application's texture in DRP2's terms.
+    #[doc(hidden)]
     pub fn describe_texture(texture: &wgpu::Texture) -> Result<TextureDesc> {
         require!(!texture.usage().contains(TextureUsages::TRANSIENT_ATTACHMENT), {
             let fix = "create it without TRANSIENT_ATTACHMENT";
@@ -95,12 +96,14 @@ impl Wgpu {
     }
 
     /// The handle that a texture was last adopted under, until that object is destroyed.
+    #[doc(hidden)]
     pub fn adopted_as(&self, texture: &wgpu::Texture) -> Option<drp2_core::Texture> {
         self.objects.adopted.get(texture).copied()
     }
 
     /// Takes the place of `Backend::create_texture`, for an object whose description is that of
     /// [`describe_texture`](Self::describe_texture).
+    #[doc(hidden)]
     pub fn adopt_texture(
         &mut self,
         object: &Object<kind::Texture>,

@@ -110,7 +110,7 @@ pub(crate) fn texture_usage(usage: TextureUsage) -> wgpu::TextureUsages {
 
 /// What every texture of this format has, so that it can be read back.
 pub(crate) fn copy_usages(format: TextureFormat) -> wgpu::TextureUsages {
-    if format.is_opaque() {
+    if format.has_private_layout() {
         return wgpu::TextureUsages::empty();
     }
     wgpu::TextureUsages::COPY_SRC | wgpu::TextureUsages::COPY_DST
@@ -239,7 +239,7 @@ mod tests {
     #[test]
     fn every_format_has_a_twin_of_its_size() {
         for &format in TextureFormat::ALL {
-            let size_bytes = (!format.is_opaque()).then_some(format.size_bytes());
+            let size_bytes = (!format.has_private_layout()).then_some(format.size_bytes());
             assert_eq!(texture_format(format).block_copy_size(None), size_bytes, "{format}");
             let native = texture_format(format);
             assert_eq!(native.block_dimensions(), format.block_texels(), "{format}");

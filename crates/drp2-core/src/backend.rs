@@ -59,6 +59,23 @@ pub struct AdapterInfo {
     pub driver: String,
 }
 
+impl AdapterInfo {
+    /// The place of the first of `usable` whose name contains `wanted`, in any case. `unusable`
+    /// describes the other adapters, for the error.
+    #[doc(hidden)]
+    pub fn choose(usable: &[Self], unusable: &[String], wanted: Option<&str>) -> Result<usize> {
+        let part = wanted.unwrap_or_default().to_lowercase();
+        usable.iter().position(|it| it.name.to_lowercase().contains(&part)).ok_or_else(|| {
+            let names = usable.iter().map(|adapter| format!("{:?}", adapter.name));
+            let found: Vec<_> = names.chain(unusable.iter().cloned()).collect();
+            crate::faults::NO_ADAPTER.error().expected(
+                wanted.map_or("a usable adapter".into(), |name| format!("a name with {name:?}")),
+                if found.is_empty() { "none".into() } else { found.join(", ") },
+            )
+        })
+    }
+}
+
 /// Some objects, and the memory that they take.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Tally {

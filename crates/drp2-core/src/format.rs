@@ -246,7 +246,7 @@ impl TextureFormat {
 
     /// Whether it holds depth.
     pub const fn has_depth(self) -> bool {
-        self.is_opaque() || matches!(self, Self::Depth16Unorm | Self::Depth32Float)
+        self.has_private_layout() || matches!(self, Self::Depth16Unorm | Self::Depth32Float)
     }
 
     /// Whether it holds stencil values.
@@ -255,7 +255,7 @@ impl TextureFormat {
     }
 
     /// Whether its bytes are the backend's choice, so that it cannot be copied.
-    pub const fn is_opaque(self) -> bool {
+    pub const fn has_private_layout(self) -> bool {
         matches!(self, Self::Depth24Plus | Self::Depth24PlusStencil8 | Self::Depth32FloatStencil8)
     }
 

@@ -28,6 +28,16 @@ impl Extent3d {
         Self { width, height, depth: 1 }
     }
 
+    /// What is left of it from `origin` on, which is nothing past an edge.
+    #[must_use]
+    pub const fn beyond(self, origin: Origin3d) -> Self {
+        Self {
+            width: self.width.saturating_sub(origin.x),
+            height: self.height.saturating_sub(origin.y),
+            depth: self.depth.saturating_sub(origin.z),
+        }
+    }
+
     /// Whether it holds no texel.
     pub const fn is_empty(self) -> bool {
         self.width == 0 || self.height == 0 || self.depth == 0
@@ -53,6 +63,7 @@ impl Rect {
 
     /// The part of this rectangle that lies within the given spans of columns and rows.
     #[must_use]
+    #[doc(hidden)]
     pub fn clip(self, columns: Range<i64>, rows: Range<i64>) -> Self {
         let clip = |start: u32, length: u32, span: Range<i64>| {
             let (first, end) = (i64::from(start), i64::from(start) + i64::from(length));
@@ -96,7 +107,7 @@ impl Color {
 }
 
 /// Where clip space lands on the attachments, in pixels from the top left.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Viewport {
     /// The left edge.
     pub x: f32,
@@ -110,6 +121,13 @@ pub struct Viewport {
     pub min_depth: f32,
     /// Where depth 1 lands, from 0 to 1.
     pub max_depth: f32,
+}
+
+/// An empty one, with the whole range of depth.
+impl Default for Viewport {
+    fn default() -> Self {
+        Rect::default().into()
+    }
 }
 
 impl From<Rect> for Viewport {
@@ -191,5 +209,16 @@ impl Subresources {
     pub fn overlaps(self, other: Self) -> bool {
         let meet = |a: Range<u32>, b: Range<u32>| a.start < b.end && b.start < a.end;
         meet(self.mips(), other.mips()) && meet(self.layers(), other.layers())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_viewport_that_gives_only_its_size_has_the_whole_range_of_depth() {
+        let viewport = Viewport { width: 64.0, height: 64.0, ..Viewport::default() };
+        assert_eq!((viewport.min_depth, viewport.max_depth), (0.0, 1.0));
     }
 }

@@ -4,13 +4,23 @@ use std::ops::Range;
 
 use crate::{BufferDesc, Held, TextureDesc, kind};
 
-/// A buffer or a texture that is to lie in a heap.
+/// A buffer or a texture, such as one that is to lie in a heap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ResourceDesc {
     /// For `Device::create_buffer_in`.
     Buffer(BufferDesc),
     /// For `Device::create_texture_in`.
     Texture(TextureDesc),
+}
+
+impl ResourceDesc {
+    /// The memory that it needs, before a driver's padding.
+    pub fn size_bytes(&self) -> u64 {
+        match self {
+            Self::Buffer(buffer) => buffer.size_bytes,
+            Self::Texture(texture) => texture.size_bytes(),
+        }
+    }
 }
 
 impl From<BufferDesc> for ResourceDesc {

@@ -377,10 +377,18 @@ pub struct IndirectDraw {
     pub instance_limit: u32,
 }
 
+/// The size of an indirect dispatch's arguments: three counts of workgroups.
+pub const DISPATCH_BYTES: u64 = 12;
+
 impl IndirectDraw {
     /// The size of one draw's arguments.
     pub const fn stride_bytes(&self) -> u32 {
         if self.is_indexed { 20 } else { 16 }
+    }
+
+    /// The size of all its draws' arguments.
+    pub const fn size_bytes(&self) -> u64 {
+        self.count as u64 * self.stride_bytes() as u64
     }
 }
 

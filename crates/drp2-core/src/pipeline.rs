@@ -342,3 +342,10 @@ pub struct ComputePipelineDesc<'a> {
     /// By slot.
     pub bind_group_layouts: &'a [BindGroupLayout],
 }
+
+impl<'a> ComputePipelineDesc<'a> {
+    /// A pipeline that runs `shader` with groups of these layouts.
+    pub const fn new(shader: ShaderModule, bind_group_layouts: &'a [BindGroupLayout]) -> Self {
+        Self { shader, bind_group_layouts }
+    }
+}

@@ -72,19 +72,19 @@ impl<'f, B: Backend> Frame<'f, B> {
 
     /// A buffer that lasts for this execution only, with the usage that its passes need.
     pub fn create_buffer(&mut self, label: impl Display, size_bytes: u64) -> GraphBuffer<'f> {
-        self.create_buffer_in(None, label, size_bytes)
+        self.create_scoped_buffer(label, None, size_bytes)
     }
 
     /// A texture that lasts for this execution only. What its passes need is added to its usage.
     pub fn create_texture(&mut self, label: impl Display, desc: TextureDesc) -> GraphTexture<'f> {
-        self.create_texture_in(None, label, desc)
+        self.create_scoped_texture(label, None, desc)
     }
 
     /// As [`create_buffer`](Self::create_buffer), sharing memory only within `scope`.
-    pub fn create_buffer_in(
+    pub fn create_scoped_buffer(
         &mut self,
-        scope: impl Into<Option<Scope>>,
         label: impl Display,
+        scope: impl Into<Option<Scope>>,
         size_bytes: u64,
     ) -> GraphBuffer<'f> {
         let desc = BufferDesc { size_bytes, usage: BufferUsage::empty() };
@@ -92,10 +92,10 @@ impl<'f, B: Backend> Frame<'f, B> {
     }
 
     /// As [`create_texture`](Self::create_texture), sharing memory only within `scope`.
-    pub fn create_texture_in(
+    pub fn create_scoped_texture(
         &mut self,
-        scope: impl Into<Option<Scope>>,
         label: impl Display,
+        scope: impl Into<Option<Scope>>,
         desc: TextureDesc,
     ) -> GraphTexture<'f> {
         GraphTexture(self.add(label, desc.into(), Origin::Transient(scope.into()), None))
@@ -165,7 +165,7 @@ impl<'f, B: Backend> Frame<'f, B> {
     }
 
     /// Adds copies and clears, which the graph records itself.
-    pub fn copy_pass(&mut self, label: impl Display) -> PassBuilder<'_, 'f, kind::Transfer, B> {
+    pub fn copy_pass(&mut self, label: impl Display) -> PassBuilder<'_, 'f, kind::Copy, B> {
         PassBuilder::open(self, label, PassKind::Copy)
     }
 

@@ -40,7 +40,7 @@ mod token;
 pub use error::{Error, ErrorDetails, Fault, Result};
 pub use execute::{
     Binding, Bindings, BufferArg, CommandContext, ComputeContext, CpuTimes, Diagnostics, Execution,
-    ExternalContext, GpuTimes, GpuTiming, Lent, PassTime, RenderContext,
+    ExternalContext, GpuTimes, GpuTiming, Lent, NoTimes, PassTime, RenderContext,
 };
 pub use frame::{CompiledFrame, Contents, Frame, Root};
 pub use graph::FrameGraph;

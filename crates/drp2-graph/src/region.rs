@@ -75,11 +75,3 @@ impl fmt::Display for Region {
         }
     }
 }
-
-/// The memory that a resource needs, before a driver's padding.
-pub(crate) fn size_bytes(desc: &ResourceDesc) -> u64 {
-    match desc {
-        ResourceDesc::Buffer(buffer) => buffer.size_bytes,
-        ResourceDesc::Texture(texture) => texture.size_bytes(),
-    }
-}

@@ -43,11 +43,7 @@ fn check_box(texture: &Texture, region: &TextureRegion) -> Result<TextureBox> {
     });
     let level = texture.mip_size(mip_level);
     let Origin3d { x, y, z } = origin;
-    let size = region.size.unwrap_or(Extent3d {
-        width: level.width.saturating_sub(x),
-        height: level.height.saturating_sub(y),
-        depth: level.depth.saturating_sub(z),
-    });
+    let size = region.size.unwrap_or(level.beyond(origin));
     let actual = || format!("{size} at ({x}, {y}, {z})");
     // As in WebGPU, a box may name all of a block that the edge of the level cuts.
     let side = |start: u32, length: u32, edge: u32, block: u32| {
@@ -98,7 +94,7 @@ fn check_copyable(texture: &Texture, region: &TextureBox, from_bytes: bool) -> R
     let is_whole = (region.size.width, region.size.height) == (level.width, level.height);
     let obstacle = if texture.sample_count > 1 {
         "it is multisampled"
-    } else if texture.format.is_opaque() {
+    } else if texture.format.has_private_layout() {
         "the bytes of its format are the driver's own; depth32float and stencil8 can be read"
     } else if from_bytes && texture.format == TextureFormat::Depth32Float {
         "depth32float cannot be filled from bytes"

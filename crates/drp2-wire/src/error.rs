@@ -35,6 +35,7 @@ rules! {
 }
 
 /// The refusal of something that is larger than `limit_bytes`.
+#[doc(hidden)]
 pub fn too_large(limit_bytes: u64) -> drp2_core::Error {
     INPUT_SIZE.error().detail(format_args!("the limit is {limit_bytes} bytes"))
 }
@@ -63,11 +64,13 @@ pub enum Error {
 
 impl Error {
     /// For `map_err`: blames a failed system call on `path`.
+    #[doc(hidden)]
     pub fn io(path: &Path) -> impl Fn(io::Error) -> Self {
         move |source| Self::Io { path: path.to_owned(), source }
     }
 
     /// A refusal of what is at `place`.
+    #[doc(hidden)]
     pub fn at(error: drp2_core::Error, place: Place) -> Self {
         Self::Refused { error, place: Some(Box::new(place)) }
     }
@@ -132,6 +135,7 @@ pub enum Position {
 
 impl Place {
     /// The whole of a file.
+    #[doc(hidden)]
     pub fn file(path: &Path) -> Self {
         Self { path: path.to_owned(), position: Position::File }
     }

@@ -50,6 +50,7 @@ pub use drp2_core::{
     VertexBufferLayout, VertexFormat, ViewDimension, Viewport, Window, command, kind,
     raw_window_handle,
 };
+pub use drp2_validate::Stored;
 #[cfg(feature = "wire")]
 pub use drp2_wire as wire;
 pub use encoder::{CommandBuffer, ComputePass, Encoder, RenderPass};

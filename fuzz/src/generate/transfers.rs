@@ -19,7 +19,7 @@ pub struct Region {
 }
 
 pub fn is_copyable(desc: &TextureDesc) -> bool {
-    desc.sample_count == 1 && !desc.format.is_opaque()
+    desc.sample_count == 1 && !desc.format.has_private_layout()
 }
 
 impl Generator<'_> {
@@ -106,7 +106,7 @@ impl Generator<'_> {
     }
 
     fn region(&mut self, usage: TextureUsage) -> Option<Region> {
-        let format = self.format(FormatFeatures::TEXTURE, |format| !format.is_opaque())?;
+        let format = self.format(FormatFeatures::TEXTURE, |format| !format.has_private_layout())?;
         let desc = self.shape(format, usage);
         let (texture, desc) = self.texture(desc, |_, old| is_copyable(old))?;
         let mip_level = self.dice.below(desc.mip_level_count);

@@ -28,7 +28,7 @@ fn every_format_has_the_usages_and_sample_counts_that_it_claims() -> Result {
         for (dimension, size) in shapes.into_iter().take(if is_flat { 1 } else { 3 }) {
             let desc = TextureDesc { dimension, size, ..TextureDesc::d2(1, 1, format, usage) };
             let texture = device.create_texture("", &desc)?;
-            if !format.is_opaque() {
+            if !format.has_private_layout() {
                 let texels = device.read_texture(texture)?.texels;
                 assert_eq!(texels, vec![0; desc.size_bytes() as usize], "{format} in {dimension}");
             }

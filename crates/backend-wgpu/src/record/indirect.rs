@@ -6,7 +6,7 @@
 
 use drp2_core::{
     Result, Slot, kind,
-    list::{CommandList, IndirectDraw, Op, Run},
+    list::{CommandList, DISPATCH_BYTES, IndirectDraw, Op, Run},
 };
 use drp2_shader::indirect::Job;
 
@@ -14,8 +14,6 @@ use super::{
     Recorder,
     kernel::{Kernel, Window},
 };
-
-const DISPATCH_BYTES: u64 = 12;
 
 /// The arguments of a pass's indirect draws, end to end.
 pub(super) struct CheckedDraws {
@@ -50,7 +48,7 @@ struct Batch {
 impl Batch {
     /// Whether the two can be one, as in a loop over the draws in a buffer.
     fn leads_to(&self, next: &Self, most_draws: u32) -> bool {
-        let offset_bytes = self.draws.offset_bytes + size_bytes(&self.draws);
+        let offset_bytes = self.draws.offset_bytes + self.draws.size_bytes();
         self.draws.counter.is_none()
             && self.draws.count + next.draws.count <= most_draws
             && self.index_shift == next.index_shift
@@ -88,7 +86,7 @@ impl Recorder<'_> {
                 _ => batches.push(next),
             }
             offsets_bytes.push(end);
-            end += size_bytes(&draws);
+            end += draws.size_bytes();
         }
 
         let buffer = self.helpers.scratch.at_least(self.gpu, end)?;
@@ -98,7 +96,7 @@ impl Recorder<'_> {
             let (counter, counter_at) = draws.counter.unwrap_or((draws.buffer, draws.offset_bytes));
             let [source, counter] =
                 [draws.buffer, counter].map(|buffer| self.objects.buffers[buffer].clone());
-            let (from, size) = (draws.offset_bytes, size_bytes(&draws));
+            let (from, size) = (draws.offset_bytes, draws.size_bytes());
             let windows = [
                 &Window::around(&source, from..from + size),
                 &Window::around(&counter, counter_at..counter_at + 4),
@@ -132,8 +130,4 @@ impl Recorder<'_> {
         let words: [u32; 8] = bytemuck::cast(job);
         self.dispatch_kernel(pass, Kernel::CheckIndirect, windows, &words, job.workgroups())
     }
-}
-
-fn size_bytes(draws: &IndirectDraw) -> u64 {
-    u64::from(draws.count) * u64::from(draws.stride_bytes())
 }

@@ -34,7 +34,7 @@ pub(crate) fn serve(arguments: &Serve) -> Result<Status> {
     let metadata = Metadata { profile: options.profile.clone(), ..Metadata::default() };
     let mut session = Source::for_running(device).connect(&metadata, options, Peer::Live)?;
     let (file, record) = record.map(|record| record.create_growing()).transpose()?.unzip();
-    file.map(|file| session.record_to(file)).transpose()?;
+    file.map(|file| session.capture_to(file)).transpose()?;
     let mut server = Server {
         session,
         options,
@@ -51,7 +51,7 @@ pub(crate) fn serve(arguments: &Serve) -> Result<Status> {
     let served = server.serve(BufReader::with_capacity(BUFFER_BYTES, io::stdin().lock()));
     let Server { mut session, outbox, status, .. } = server;
     served.and(terminal::unless_unread(outbox.close()))?;
-    session.stop_recording()?;
+    session.stop_capture()?;
     record.map(Draft::commit).transpose()?;
     session.wait_idle()?;
     if let Some(output) = &output {

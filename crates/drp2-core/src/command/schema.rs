@@ -142,6 +142,7 @@ impl Command<'_> {
     }
 
     /// Refuses the tokens and fields that only Datoviz's dialect has.
+    #[doc(hidden)]
     pub fn check_standard(&self, granted: Extensions) -> Result {
         let foreign = match self {
             Self::CreateRenderPipeline(c) if !granted.contains(Extension::Relaxed) => {

@@ -191,13 +191,13 @@ impl Renderer {
                 format_args!("spread to {level}"),
                 self.spread,
                 [chain[level + 1]],
-                Attach::load(chain[level]),
+                Attach::keep(chain[level]),
             );
         }
 
         self.apply(frame, "tone mapping", self.tone_map, [radiance, chain[1]], fresh(target));
         if shows_debug_view {
-            self.apply(frame, "show debug view", self.overlay, [debug_view], Attach::load(target));
+            self.apply(frame, "show debug view", self.overlay, [debug_view], Attach::keep(target));
         }
     }
 

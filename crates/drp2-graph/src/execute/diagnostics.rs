@@ -79,10 +79,36 @@ pub struct GpuTimes {
     pub passes: Vec<PassTime>,
 }
 
+/// Why a [`GpuTiming`] has no times.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum NoTimes {
+    /// They have yet to arrive. Every other reason is final.
+    Pending,
+    /// The device has no timestamps.
+    Unsupported,
+    /// The frame has more passes than a query set can time.
+    TooManyPasses,
+    /// The device was lost before they arrived.
+    DeviceLost,
+}
+
+impl NoTimes {
+    /// How a snapshot spells it.
+    pub(crate) fn token(self) -> &'static str {
+        match self {
+            Self::Pending => "pending",
+            Self::Unsupported => "unsupported",
+            Self::TooManyPasses => "too-many-passes",
+            Self::DeviceLost => "device-lost",
+        }
+    }
+}
+
 /// GPU times on their way to the host. Dropping it gives them up.
 pub struct GpuTiming {
     pending: Option<Pending>,
-    times: Result<GpuTimes, &'static str>,
+    times: Result<GpuTimes, NoTimes>,
 }
 
 struct Pending {
@@ -98,12 +124,12 @@ impl Drop for Pending {
 }
 
 impl GpuTiming {
-    pub(super) fn unavailable(reason: &'static str) -> Self {
+    pub(super) fn unavailable(reason: NoTimes) -> Self {
         Self { pending: None, times: Err(reason) }
     }
 
-    /// The times, or why there are none: `pending`, `unsupported`, `too-many-passes` or `device-lost`.
-    pub fn times(&self) -> Result<&GpuTimes, &'static str> {
+    /// The times, or why there are none.
+    pub fn times(&self) -> Result<&GpuTimes, NoTimes> {
         self.times.as_ref().map_err(|&reason| reason)
     }
 
@@ -112,7 +138,7 @@ impl GpuTiming {
     pub fn poll<B: Backend>(&mut self, device: &mut Device<B>) -> Result<Option<&GpuTimes>> {
         self.fetch(device).inspect_err(|error| {
             if error.code() == Code::DeviceLost {
-                *self = Self::unavailable("device-lost");
+                *self = Self::unavailable(NoTimes::DeviceLost);
             }
         })?;
         Ok(self.times().ok())
@@ -164,15 +190,15 @@ impl GpuClock {
         pool: &mut Pool,
         recording: &Recording,
         plan: &Plan,
-    ) -> Result<Result<Self, &'static str>> {
+    ) -> Result<Result<Self, NoTimes>> {
         let retained = plan.order.iter().map(|&pass| pass as usize);
         let passes: Vec<_> =
             retained.filter(|&pass| Self::times(recording.passes[pass].kind)).collect();
         let capabilities = device.capabilities();
         Ok(if !capabilities.supports_timestamp_queries {
-            Err("unsupported")
+            Err(NoTimes::Unsupported)
         } else if passes.len() > capabilities.limits.max_queries_per_set as usize / 2 {
-            Err("too-many-passes")
+            Err(NoTimes::TooManyPasses)
         } else {
             let set = pool.timestamps(device, 2 * passes.len().max(1) as u32)?;
             Ok(Self { set, passes, written: 0 })
@@ -190,6 +216,6 @@ impl GpuClock {
         }
         let readback = device.request_queries(self.set, 0..self.written)?;
         let pending = Pending { readback, passes: self.passes, home: device.bequest() };
-        Ok(GpuTiming { pending: Some(pending), times: Err("pending") })
+        Ok(GpuTiming { pending: Some(pending), times: Err(NoTimes::Pending) })
     }
 }

@@ -14,7 +14,7 @@ pub use bind::{Binding, Bindings};
 pub(crate) use callbacks::Callbacks;
 pub use command::CommandContext;
 pub use context::{BufferArg, ComputeContext, RenderContext};
-pub use diagnostics::{CpuTimes, Diagnostics, Execution, GpuTimes, GpuTiming, PassTime};
+pub use diagnostics::{CpuTimes, Diagnostics, Execution, GpuTimes, GpuTiming, NoTimes, PassTime};
 use drp2::{AnyHandle, Backend, Code, Device, Encoder, Serial, StoreOp};
 pub use external::{ExternalContext, Lent};
 use smallvec::SmallVec;
@@ -167,7 +167,7 @@ impl<'a, B: Backend> Executor<'a, B> {
 
     fn finish(
         mut self,
-        gpu: Option<Result<GpuClock, &'static str>>,
+        gpu: Option<Result<GpuClock, NoTimes>>,
     ) -> Result<(Serial, Option<GpuTiming>)> {
         self.end_segment()?;
         let gpu = match gpu {

@@ -10,7 +10,7 @@ use super::{
     packing::{self, Block},
     total,
 };
-use crate::{plan::Transient, region};
+use crate::plan::Transient;
 
 /// Memory that a frame takes from the pool.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -108,7 +108,7 @@ impl Layout {
         most_heap_bytes: u64,
     ) -> Self {
         let block = |(transient, needs): (&Transient, &Option<MemoryNeeds>)| Block {
-            size_bytes: needs.map_or_else(|| region::size_bytes(&transient.desc), |n| n.size_bytes),
+            size_bytes: needs.map_or_else(|| transient.desc.size_bytes(), |n| n.size_bytes),
             alignment: needs.map_or(1, |needs| needs.alignment),
             first: transient.first,
             last: transient.last,

@@ -23,7 +23,7 @@ pub struct Attach<T, V> {
 
 impl<T, V> Attach<T, V> {
     /// Draws over what it holds, which must be defined.
-    pub fn load(target: impl Into<T>) -> Self {
+    pub fn keep(target: impl Into<T>) -> Self {
         Self {
             target: target.into(),
             resolve_target: None,
@@ -36,7 +36,7 @@ impl<T, V> Attach<T, V> {
 
     /// Starts from `value`, and from a stencil value of 0.
     pub fn clear(target: impl Into<T>, value: V) -> Self {
-        Self { load: Load::Clear(value), stencil_load: Load::Clear(0), ..Self::load(target) }
+        Self { load: Load::Clear(value), stencil_load: Load::Clear(0), ..Self::keep(target) }
     }
 
     /// Leaves it undefined. A transient that no later pass reads is not stored in any case.
@@ -56,8 +56,8 @@ impl<T, V> Attach<T, V> {
 }
 
 impl<T> Attach<T, Color> {
-    /// Also overwrites `target` with the average of the samples.
-    pub fn resolve_to(self, target: impl Into<T>) -> Self {
+    /// Also overwrites `target` with the average of the samples, which are stored only if needed.
+    pub fn resolved_to(self, target: impl Into<T>) -> Self {
         Self { resolve_target: Some(target.into()), ..self }
     }
 }
@@ -65,7 +65,7 @@ impl<T> Attach<T, Color> {
 impl<T> Attach<T, f32> {
     /// Tests against what it holds, and leaves it as it is. The same pass may sample it.
     pub fn read_only(target: impl Into<T>) -> Self {
-        Self { is_read_only: true, ..Self::load(target) }
+        Self { is_read_only: true, ..Self::keep(target) }
     }
 
     /// Starts the stencil values otherwise than the depth. Keeping either needs defined contents.

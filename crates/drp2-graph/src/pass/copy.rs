@@ -57,7 +57,7 @@ impl Transfer {
     }
 }
 
-impl<'f, B: Backend> PassBuilder<'_, 'f, kind::Transfer, B> {
+impl<'f, B: Backend> PassBuilder<'_, 'f, kind::Copy, B> {
     /// Writes zeros.
     pub fn clear_buffer(&mut self, buffer: impl Into<BufferPart<'f>>) {
         self.add(|recording| write(recording, buffer.into(), true).map(Transfer::Clear));
@@ -173,11 +173,7 @@ impl TexelBox<'_> {
         let (desc, Self { texture, mip_level, origin, .. }) =
             (recording.texture_desc(self.texture.0)?, self);
         let level = desc.mip_size(mip_level);
-        let room = Extent3d {
-            width: level.width.saturating_sub(origin.x),
-            height: level.height.saturating_sub(origin.y),
-            depth: level.depth.saturating_sub(origin.z),
-        };
+        let room = level.beyond(origin);
         // As on the device, a box may name all of a block that the edge of the level cuts.
         let (size, (columns, rows)) = (self.size.unwrap_or(room), desc.format.block_texels());
         let cut = |length: u32, room: u32, block| {

@@ -39,7 +39,7 @@ pub mod kind {
     kinds! {
         Render, "render_pass": Shades, Draws;
         Compute, "compute_pass": Shades;
-        Transfer, "copy_pass":;
+        Copy, "copy_pass":;
         Command, "command_pass": Shades, Draws, Encodes;
         External, "external_pass": Shades, Draws, Encodes;
     }

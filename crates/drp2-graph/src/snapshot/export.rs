@@ -8,8 +8,8 @@ use serde_json::json;
 
 use super::format::*;
 use crate::{
-    AccessReport, Contents, Execution, Origin, PassKind, PassTime, Region, Report, Role, Storage,
-    Verdict, Write, region,
+    AccessReport, Contents, Execution, NoTimes, Origin, PassKind, PassTime, Region, Report, Role,
+    Storage, Verdict, Write,
 };
 
 const NOT_REQUESTED: &str = "not-requested";
@@ -132,7 +132,7 @@ fn resources(report: &Report, kept: &[usize]) -> Vec<Resource> {
             allocation_id: resource
                 .place
                 .map(|place| allocation_id(place.allocation, &resource.desc)),
-            estimated_byte_size: Some(region::size_bytes(&resource.desc)),
+            estimated_byte_size: Some(resource.desc.size_bytes()),
             descriptor: Some(descriptor),
         }
     };
@@ -318,7 +318,7 @@ fn timings(execution: Option<&Execution>) -> Timings {
     let cpu = execution.and_then(|execution| execution.cpu.as_ref()).ok_or(NOT_REQUESTED);
     let gpu = execution
         .and_then(|execution| execution.gpu.as_ref())
-        .map_or(Err(NOT_REQUESTED), |gpu| gpu.times());
+        .map_or(Err(NOT_REQUESTED), |gpu| gpu.times().map_err(NoTimes::token));
     Timings {
         cpu: cpu
             .map(|cpu| CpuTimes {

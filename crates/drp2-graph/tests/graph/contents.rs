@@ -92,8 +92,8 @@ fn a_clear_overwrites_a_load_preserves_and_a_discard_undefines() {
                 let mut pass = frame.render_pass(step);
                 pass.color(match step {
                     "clear" => Attach::clear(color, Color::BLACK),
-                    "load" => Attach::load(color),
-                    _ => Attach::load(color).discard(),
+                    "load" => Attach::keep(color),
+                    _ => Attach::keep(color).discard(),
                 });
                 pass.finish();
             }

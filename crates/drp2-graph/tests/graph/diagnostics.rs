@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use drp2::{backend::*, *};
-use drp2_graph::{Attach, Diagnostics, Execution, FrameGraph, PassTime};
+use drp2_graph::{Attach, Diagnostics, Execution, FrameGraph, NoTimes, PassTime};
 
 use crate::support::*;
 
@@ -76,10 +76,10 @@ fn the_cpu_times_every_pass_and_the_gpu_render_and_compute_passes() {
             device.wait(execution.serial)?;
             let timing = execution.gpu.as_mut().unwrap();
             if !device.capabilities().supports_timestamp_queries {
-                assert_eq!(timing.times(), Err("unsupported"));
+                assert_eq!(timing.times(), Err(NoTimes::Unsupported));
                 continue;
             }
-            assert_eq!(timing.times(), Err("pending"));
+            assert_eq!(timing.times(), Err(NoTimes::Pending));
             let gpu = timing.poll(device)?.unwrap();
             assert_eq!(passes(&gpu.passes), [0, 4, 5][..count]);
             assert!(gpu.span >= gpu.passes.iter().map(|time| time.duration).sum());
@@ -102,12 +102,13 @@ fn a_frame_that_cannot_be_timed_still_runs() {
     let restrictions =
         Restrictions { supports_timestamp_queries: Some(false), ..Default::default() };
     let lesser = Device::restricted(Null::new().into(), &restrictions);
-    for (mut device, dispatches, reason) in
-        [(lesser, 1, "unsupported"), (null(), 2048, "too-many-passes")]
-    {
+    for (mut device, dispatches, reason, token) in [
+        (lesser, 1, NoTimes::Unsupported, "unsupported"),
+        (null(), 2048, NoTimes::TooManyPasses, "too-many-passes"),
+    ] {
         let execution = run(&mut FrameGraph::new(), &mut device, dispatches, Diagnostics::all());
         assert_eq!(execution.gpu.as_ref().unwrap().times(), Err(reason));
-        assert!(execution.snapshot().unwrap().contains(reason) && execution.cpu.is_some());
+        assert!(execution.snapshot().unwrap().contains(token) && execution.cpu.is_some());
     }
 }
 
@@ -125,6 +126,6 @@ fn times_that_went_with_their_device_are_given_up() {
         let error = timing.poll(&mut device).unwrap_err();
         assert_eq!(error.device_error().unwrap().code(), Code::DeviceLost);
         assert_eq!(timing.poll(&mut device).unwrap(), None);
-        assert_eq!(timing.times(), Err("device-lost"));
+        assert_eq!(timing.times(), Err(NoTimes::DeviceLost));
     }
 }

@@ -98,7 +98,7 @@ fn layers_resolves_and_mips_reach_their_subresources() {
                 frame.create_texture("samples", TextureDesc { sample_count: 4, ..rgba(4, 4) });
             let mut pass = frame.render_pass("resolve");
             let color = Color::new(f64::from(layer) * 0.2, 0.0, 1.0, 1.0);
-            pass.color(Attach::clear(samples, color).resolve_to(array.mip(0).layer(layer)));
+            pass.color(Attach::clear(samples, color).resolved_to(array.mip(0).layer(layer)));
             pass.finish();
         }
         let mut pass = frame.copy_pass("mips");
@@ -177,7 +177,7 @@ fn a_command_pass_opens_passes_and_copies_on_the_graphs_encoder() {
         let canvas = pass.attach(first, Overwrite);
         pass.run(move |encoder| {
             encoder.render_pass("clear", &[Attach::clear(canvas, RED)], None)?;
-            encoder.render_pass("again", &[Attach::load(canvas)], None)?;
+            encoder.render_pass("again", &[Attach::keep(canvas)], None)?;
             encoder.compute_pass("idle").map(drop)
         });
         let mut pass = frame.command_pass("copy");

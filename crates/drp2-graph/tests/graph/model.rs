@@ -186,9 +186,9 @@ fn compile(graph: &mut FrameGraph, program: &Program) -> Result<Report, Refusal>
     let texture = TextureDesc { usage: TextureUsage::all(), ..layered() };
     for (index, &(contents, scope)) in program.resources.iter().enumerate() {
         match (index % 2, contents) {
-            (0, None) => buffers.push(frame.create_buffer_in(scope, index, BYTES.into())),
+            (0, None) => buffers.push(frame.create_scoped_buffer(index, scope, BYTES.into())),
             (0, Some(contents)) => buffers.push(frame.stand_in_buffer(index, buffer, contents)),
-            (_, None) => textures.push(frame.create_texture_in(scope, index, texture)),
+            (_, None) => textures.push(frame.create_scoped_texture(index, scope, texture)),
             (_, Some(contents)) => textures.push(frame.stand_in_texture(index, texture, contents)),
         }
     }
@@ -210,7 +210,7 @@ fn compile(graph: &mut FrameGraph, program: &Program) -> Result<Report, Refusal>
                 (Action::Store(write), Part::Texture(texels)) => _ = pass.write(texels, write),
                 (Action::Draw { loads, discards }, Part::Texture(texels)) => {
                     let attach = if loads {
-                        Attach::load(texels)
+                        Attach::keep(texels)
                     } else {
                         Attach::clear(texels, Color::BLACK)
                     };

@@ -16,7 +16,7 @@ fn run_then(
 ) -> Result<Serial> {
     let mut frame = graph.frame();
     for &(scope, size_bytes) in buffers {
-        let buffer = frame.create_buffer_in(scope, "scratch", size_bytes);
+        let buffer = frame.create_scoped_buffer("scratch", scope, size_bytes);
         let mut pass = frame.copy_pass("clear");
         pass.clear_buffer(buffer);
         pass.side_effect();

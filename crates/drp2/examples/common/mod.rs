@@ -168,6 +168,6 @@ impl Wgsl {
         bind_group_layouts: &[BindGroupLayout],
     ) -> Result<ComputePipeline> {
         let shader = self.module(device, ShaderStage::Compute, name)?;
-        device.create_compute_pipeline(name, &ComputePipelineDesc { shader, bind_group_layouts })
+        device.create_compute_pipeline(name, &ComputePipelineDesc::new(shader, bind_group_layouts))
     }
 }

@@ -24,6 +24,8 @@ pub use faulty::Faulty;
 pub use crate::capture::Capture;
 
 /// What a [`Backend`] of your own is written with.
+///
+/// These follow the commands that the runtime has, so any release may change them and that trait.
 pub mod custom {
     pub use drp2_core::{Held, Mapping, Object, Placement, Slot, Table, info, list, shader};
 }

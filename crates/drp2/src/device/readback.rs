@@ -146,7 +146,7 @@ impl<B: Backend> Device<B> {
 
     /// Blocks until a readback has arrived. False if the backend skipped a shader that would have
     /// changed its bytes, as the null backend does.
-    pub fn is_exact(&mut self, readback: Readback) -> Result<bool> {
+    pub fn is_readback_exact(&mut self, readback: Readback) -> Result<bool> {
         self.wait_readback(readback)?;
         let is_empty = self.objects.get(readback)?.size_bytes == 0;
         // SAFETY: it is live and not empty, and its submission has completed.
@@ -162,7 +162,7 @@ impl<B: Backend> Device<B> {
     /// Waits for a readback and releases it. Returns its bytes, and whether they are exact.
     pub(crate) fn take_readback(&mut self, readback: Readback) -> Result<(Vec<u8>, bool)> {
         let bytes = self.wait_readback(readback).map(<[u8]>::to_vec);
-        let taken = bytes.and_then(|bytes| Ok((bytes, self.is_exact(readback)?)));
+        let taken = bytes.and_then(|bytes| Ok((bytes, self.is_readback_exact(readback)?)));
         self.try_release_any(readback.erase());
         taken
     }

@@ -3,15 +3,14 @@
 use std::marker::PhantomData;
 
 use drp2_core::{
-    Backend, BufferDesc, BufferUsage, Handle, Kind, Result, Subject, TextureDesc, TextureUsage,
-    kind, require,
+    Backend, BufferDesc, BufferUsage, Handle, Kind, ResourceDesc, Result, Subject, TextureDesc,
+    TextureUsage, kind, require,
 };
 use drp2_validate::{Stored, lifetime::OBJECT_HELD, texture};
 
 use super::{
     Class, Contents, Entry, LOGICAL_SHAPE, Logical, RESIDENCY_BUDGET, Recipe, Residency,
     logical::{Id, Source},
-    shape::Shape,
 };
 use crate::Device;
 
@@ -25,7 +24,7 @@ impl<B: Backend> Residency<B> {
         contents: Contents,
     ) -> Result<Logical<kind::Buffer>> {
         let desc = BufferDesc { size_bytes, usage: usage | BufferUsage::COPY_DST };
-        self.add_memory(label, Shape::Buffer(desc), contents)
+        self.add_memory(label, desc.into(), contents)
     }
 
     /// A texture, with no copy yet. One whose bytes are supplied has the usage `COPY_DST` as well.
@@ -45,7 +44,7 @@ impl<B: Backend> Residency<B> {
             desc.usage |= TextureUsage::COPY_DST;
         }
         texture::check_shape(&desc).map_err(|error| error.about(subject))?;
-        self.add_memory(label, Shape::Texture(desc), contents)
+        self.add_memory(label, desc.into(), contents)
     }
 
     /// A stand-in for an object that is someone else's, such as the image of a window. It is never
@@ -100,7 +99,7 @@ impl<B: Backend> Residency<B> {
     fn add_memory<K: Kind>(
         &mut self,
         label: &str,
-        shape: Shape,
+        shape: ResourceDesc,
         contents: Contents,
     ) -> Result<Logical<K>> {
         let (size_bytes, limit) = (shape.size_bytes(), self.budget.memory_bytes);

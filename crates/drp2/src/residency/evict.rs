@@ -4,7 +4,7 @@ use drp2_core::{AnyHandle, Backend, Kind, Result, RetirementQueue, Serial, requi
 use drp2_validate::lifetime::OBJECT_HELD;
 use foldhash::HashSet;
 
-use super::{Class, Logical, RESIDENCY_BUDGET, Recipe, Residency, logical::Key};
+use super::{Class, Logical, RESIDENCY_BUDGET, Recipe, Residency, logical::Key, shape};
 use crate::Device;
 
 /// What counts against the budget.
@@ -172,7 +172,7 @@ impl<B: Backend> Residency<B> {
     pub(super) fn allocate(&mut self, device: &mut Device<B>, key: Key) -> Result {
         let entry = &self.entries[key];
         if let Recipe::Memory(shape, _) = &entry.recipe {
-            let copy = shape.create(device, &entry.subject.label)?;
+            let copy = shape::create(shape, device, &entry.subject.label)?;
             self.memory.live_bytes += entry.size_bytes;
             if entry.class() == Class::Transient {
                 self.transients.insert(key);

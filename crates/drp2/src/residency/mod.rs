@@ -36,7 +36,7 @@ mod stream;
 
 use std::collections::BTreeMap;
 
-use drp2_core::{AnyHandle, Backend, Handle, Kind, Result, Subject, require};
+use drp2_core::{AnyHandle, Backend, Handle, Kind, ResourceDesc, Result, Subject, require};
 use foldhash::HashSet;
 pub use logical::{Class, Contents, Derived, Logical, Needs, State};
 use slotmap::SlotMap;
@@ -46,7 +46,6 @@ use self::{
     evict::Memory,
     logical::{Key, Source},
     lru::Lru,
-    shape::Shape,
     stream::{Pending, Turn},
 };
 use crate::{Device, backend::AnyBackend};
@@ -89,7 +88,7 @@ pub struct Stats {
 type Build<B> = Box<dyn FnMut(&mut Device<B>, &[AnyHandle]) -> Result<AnyHandle> + Send>;
 
 enum Recipe<B: Backend> {
-    Memory(Shape, Source),
+    Memory(ResourceDesc, Source),
     Derived(Build<B>),
     External,
 }

@@ -1,70 +1,55 @@
 //! Buffers and textures, as runs of bytes that can be uploaded a piece at a time.
 
 use drp2_core::{
-    AnyHandle, Backend, BufferDesc, Extent3d, Handle, Origin3d, Result, TexelLayout, Texture,
+    AnyHandle, Backend, Extent3d, Handle, Origin3d, ResourceDesc, Result, TexelLayout, Texture,
     TextureDesc, TextureRegion,
 };
 
 use crate::Device;
 
-#[derive(Clone, Copy)]
-pub(super) enum Shape {
-    Buffer(BufferDesc),
-    Texture(TextureDesc),
+pub(super) fn create(
+    shape: &ResourceDesc,
+    device: &mut Device<impl Backend>,
+    label: &str,
+) -> Result<AnyHandle> {
+    match shape {
+        ResourceDesc::Buffer(desc) => {
+            device.create_buffer(label, desc.size_bytes, desc.usage).map(Handle::erase)
+        }
+        ResourceDesc::Texture(desc) => device.create_texture(label, desc).map(Handle::erase),
+    }
 }
 
-impl Shape {
-    pub(super) fn size_bytes(&self) -> u64 {
-        match self {
-            Self::Buffer(desc) => desc.size_bytes,
-            Self::Texture(desc) => desc.size_bytes(),
-        }
+/// The least that can be uploaded at `offset_bytes`.
+pub(super) fn least_bytes(shape: &ResourceDesc, offset_bytes: u64) -> u64 {
+    match shape {
+        ResourceDesc::Buffer(_) => 1,
+        ResourceDesc::Texture(desc) => level_at(desc, offset_bytes).1.bytes_per_row,
     }
+}
 
-    pub(super) fn create(
-        &self,
-        device: &mut Device<impl Backend>,
-        label: &str,
-    ) -> Result<AnyHandle> {
-        match self {
-            Self::Buffer(desc) => {
-                device.create_buffer(label, desc.size_bytes, desc.usage).map(Handle::erase)
-            }
-            Self::Texture(desc) => device.create_texture(label, desc).map(Handle::erase),
+/// Uploads what belongs at `offset_bytes`, from the start of `data`. Returns how much it took.
+pub(super) fn upload(
+    shape: &ResourceDesc,
+    device: &mut Device<impl Backend>,
+    copy: AnyHandle,
+    offset_bytes: u64,
+    data: &[u8],
+) -> Result<u64> {
+    const KIND: &str = "a copy has the kind of its shape";
+    let taken_bytes = match shape {
+        ResourceDesc::Buffer(_) => {
+            device.write_buffer(copy.downcast().expect(KIND), offset_bytes, data)?;
+            data.len() as u64
         }
-    }
-
-    /// The least that can be uploaded at `offset_bytes`.
-    pub(super) fn least_bytes(&self, offset_bytes: u64) -> u64 {
-        match self {
-            Self::Buffer(_) => 1,
-            Self::Texture(desc) => level_at(desc, offset_bytes).1.bytes_per_row,
+        ResourceDesc::Texture(desc) => {
+            let texture = copy.downcast().expect(KIND);
+            let (region, size_bytes) = rows(desc, texture, offset_bytes, data.len() as u64);
+            device.write_texture(region, &data[..size_bytes as usize])?;
+            size_bytes
         }
-    }
-
-    /// Uploads what belongs at `offset_bytes`, from the start of `data`. Returns how much it took.
-    pub(super) fn upload(
-        &self,
-        device: &mut Device<impl Backend>,
-        copy: AnyHandle,
-        offset_bytes: u64,
-        data: &[u8],
-    ) -> Result<u64> {
-        const KIND: &str = "a copy has the kind of its shape";
-        let taken_bytes = match self {
-            Self::Buffer(_) => {
-                device.write_buffer(copy.downcast().expect(KIND), offset_bytes, data)?;
-                data.len() as u64
-            }
-            Self::Texture(desc) => {
-                let texture = copy.downcast().expect(KIND);
-                let (region, size_bytes) = rows(desc, texture, offset_bytes, data.len() as u64);
-                device.write_texture(region, &data[..size_bytes as usize])?;
-                size_bytes
-            }
-        };
-        Ok(taken_bytes)
-    }
+    };
+    Ok(taken_bytes)
 }
 
 /// The mip level that holds a byte, with its layout in the run of all bytes.

@@ -7,6 +7,7 @@ use drp2_core::{Backend, Code, Result, require};
 use super::{
     Entry, Recipe, Residency, SUPPLY_FAILED, State,
     logical::{Bytes, Key, Source},
+    shape,
 };
 use crate::Device;
 
@@ -193,14 +194,14 @@ impl<B: Backend> Residency<B> {
         let bytes = (**bytes).as_ref();
         while *uploaded_bytes < entry.size_bytes {
             let (rest, least_bytes) =
-                (&bytes[*uploaded_bytes as usize..], shape.least_bytes(*uploaded_bytes));
+                (&bytes[*uploaded_bytes as usize..], shape::least_bytes(shape, *uploaded_bytes));
             let allowed_bytes = round.allowance_bytes.unwrap_or(u64::MAX);
             if allowed_bytes < least_bytes && round.has_uploaded {
                 round.allowance_bytes = Some(0);
                 return Ok(());
             }
             let piece = &rest[..allowed_bytes.max(least_bytes).min(rest.len() as u64) as usize];
-            let taken_bytes = shape.upload(device, copy, *uploaded_bytes, piece)?;
+            let taken_bytes = shape::upload(shape, device, copy, *uploaded_bytes, piece)?;
             *uploaded_bytes += taken_bytes;
             self.stats.uploaded_bytes += taken_bytes;
             round.has_uploaded = true;

@@ -18,7 +18,7 @@ impl<B: Backend> Session<B> {
     ///
     /// Each batch that submits work ends a frame, which is flushed before the GPU sees it. If
     /// writing fails, that batch still runs, and then returns the failure; recording has ended.
-    pub fn record_to(&mut self, output: impl Write + Send + 'static) -> Result {
+    pub fn capture_to(&mut self, output: impl Write + Send + 'static) -> Result {
         require!(self.command_count() == 0, CAPTURE_LATE.error());
         self.tape = Some(Tape::new(output, self.guest.options.profile)?);
         self.record_target();
@@ -27,7 +27,7 @@ impl<B: Backend> Session<B> {
 
     /// Ends and flushes the recording, if there is one. Dropping the session does so too, but
     /// cannot report a failure.
-    pub fn stop_recording(&mut self) -> Result {
+    pub fn stop_capture(&mut self) -> Result {
         self.tape.take().map_or(Ok(()), |mut tape| tape.end_frame())
     }
 

@@ -28,7 +28,7 @@ fn a_live_session_replays_with_its_resizes_and_without_its_refusals() -> Result 
     let (kind, (file, path)) = (BackendKind::ALL[0], scratch());
     let mut session = live(kind);
     session.set_target(1, 1, TextureFormat::Rgba8Unorm)?;
-    session.record_to(file)?;
+    session.capture_to(file)?;
     run(&mut session, hello(&["drp2rs.tracked.v1"]))?;
     let create =
         json!([{"cmd": "CreateBuffer", "id": 1, "size": 3, "usage": ["COPY_DST", "MAP_READ"]}]);
@@ -43,7 +43,7 @@ fn a_live_session_replays_with_its_resizes_and_without_its_refusals() -> Result 
     )?;
     run(&mut session, clear(20, 1.0, read))?;
     run(&mut session, json!([{"cmd": "DestroyBuffer", "buffer_id": 1}]))?;
-    session.stop_recording()?;
+    session.stop_capture()?;
 
     let (mut replayed, readbacks) = replay(kind.open(None)?, input(&path)).unwrap();
     assert_eq!(readbacks, [Some(vec![0, 0, 0]), Some(vec![1, 2, 3])]);
@@ -104,7 +104,7 @@ fn a_full_disk_is_reported_once_and_the_work_goes_on() -> Result {
     assert_eq!(device.read_buffer(buffer)?, [1; 900]);
 
     let mut session = live(BackendKind::ALL[0]);
-    session.record_to(full_disk())?;
+    session.capture_to(full_disk())?;
     session.set_target(1, 1, TextureFormat::Rgba8Unorm)?;
     run(&mut session, hello(&[]))?;
     assert_eq!(refusal(run(&mut session, clear(1, 1.0, json!([])))), "CAPTURE_WRITE");

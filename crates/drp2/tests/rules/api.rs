@@ -18,7 +18,7 @@ use crate::Case;
 pub(crate) const CASES: &[Case] = &[
     ("BLEND_CONSTANT", blend_with_nan),
     ("CAPTURE_LATE", record_after_a_command),
-    ("CAPTURE_WRITE", || session().record_to(io::Cursor::new([0; 0]))),
+    ("CAPTURE_WRITE", || session().capture_to(io::Cursor::new([0; 0]))),
     ("DEVICE_LOST", || backend_fails_with(faults::DEVICE_LOST)),
     ("ENCODER_BUDGET", hoard_encoders),
     ("FOREIGN_COMMAND_BUFFER", submit_to_another_device),
@@ -103,7 +103,7 @@ fn record_after_a_command() -> Result {
     let mut session = session();
     let stray = Command::EndRenderPass(EndRenderPass { pass_id: 1 });
     session.execute(&stray).unwrap_err();
-    session.record_to(io::sink())
+    session.capture_to(io::sink())
 }
 
 fn backend_fails_with(fault: &'static Rule) -> Result {

@@ -16,7 +16,7 @@ fn every_mip_level_survives_copies_at_an_odd_pitch() -> Result {
     strict.required_features.remove(backend::wgpu::Features::UNRESTRICTED_BYTES_PER_ROW);
     for device in [&mut best()?, &mut Host::on(adapter, &strict).adopt()?] {
         let is_writable =
-            |it: &TextureFormat| !it.is_opaque() && *it != TextureFormat::Depth32Float;
+            |it: &TextureFormat| !it.has_private_layout() && *it != TextureFormat::Depth32Float;
         for format in offered(device, FormatFeatures::TEXTURE).into_iter().filter(is_writable) {
             copy_every_level(device, format)?;
         }

@@ -85,6 +85,7 @@ impl Extensions {
 
     /// The same set, and the part of [`Extension::Formats`] that Datoviz sends without asking.
     #[must_use]
+    #[doc(hidden)]
     pub fn with_datoviz_formats(self) -> Self {
         Self { has_datoviz_formats: true, ..self }
     }

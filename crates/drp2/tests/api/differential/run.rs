@@ -104,7 +104,7 @@ impl Rig {
         let errors = steps.iter().map(|step| self.step(step).err().map(describe)).collect();
         let take = |ticket| {
             let bytes = self.device.wait_readback(ticket).unwrap().to_vec();
-            let is_exact = self.device.is_exact(ticket).unwrap();
+            let is_exact = self.device.is_readback_exact(ticket).unwrap();
             self.device.release(ticket).unwrap();
             is_exact.then_some(bytes)
         };
