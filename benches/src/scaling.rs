@@ -119,6 +119,8 @@ impl Scene {
         let (parts, target, pipeline) =
             (if threads.is_some() { 16 } else { 1 }, self.target, self.pipeline);
         let (groups, shift) = (&self.groups, self.group_of(0));
+        // The same pixels from other instances, so that no frame is served by a kept pass.
+        let first = self.frame_count % (1 << 16) * SIDE * SIDE;
         let record = |(part, mut encoder): (u32, Encoder)| {
             let colors = [ColorAttachment::keep(target)];
             let mut pass = encoder.render_pass("", &RenderPassDesc::colors(&colors))?;
@@ -127,7 +129,7 @@ impl Scene {
             let groups = groups.iter().cycle().skip((own.start as usize + shift) % groups.len());
             for (draw, &group) in own.zip(groups) {
                 pass.set_bind_group(0, group, &[])?;
-                pass.draw(0..1, draw..draw + 1)?;
+                pass.draw(0..1, first + draw..first + draw + 1)?;
             }
             pass.end();
             encoder.finish()
