@@ -111,7 +111,8 @@ impl Heaps {
 
     /// Takes out a resource whose work has completed, if it was placed.
     pub(crate) fn remove(&mut self, resource: Resource) {
-        if let Some((heap, bytes)) = self.places.remove(&resource)
+        if !self.places.is_empty()
+            && let Some((heap, bytes)) = self.places.remove(&resource)
             && let active = &mut self.heaps[heap].active
             && active.get(&bytes.start) == Some(&resource)
         {

@@ -85,12 +85,23 @@ pub(crate) fn check_binding_counts<'a>(
 
 /// Matches `given` to the layout's entries and their elements, one to one, and returns them in the
 /// layout's order. `place` gives a binding number and an element.
+#[inline]
 pub fn match_entries<'a, T>(
     layout: &Object<kind::BindGroupLayout>,
     given: &'a [T],
     place: impl Fn(&T) -> (u32, u32),
     suits: impl Fn(&T, BindingType) -> bool,
 ) -> Result<SmallVec<&'a T, 8>> {
+    let mut matched = SmallVec::new();
+    given.iter().for_each(|entry| matched.push(entry));
+    let is_in_place = |(entry, wanted): (&T, &LayoutEntry)| {
+        wanted.count.is_none()
+            && place(entry) == (wanted.binding, 0)
+            && suits(entry, wanted.binding_type)
+    };
+    if given.len() == layout.entries.len() && given.iter().zip(&layout.entries).all(is_in_place) {
+        return Ok(matched);
+    }
     let unlike = |place: (u32, u32), why: &str| {
         let error = GROUP_ENTRIES.error().with("which is", layout);
         error.detail(format_args!("{} {why}", name_place(place)))
@@ -102,7 +113,6 @@ pub fn match_entries<'a, T>(
         let wanted = wanted.ok_or_else(|| unlike(at, "is not in it"))?.binding_type;
         require!(suits(entry, wanted), unlike(at, &format!("must be a {wanted}")));
     }
-    let mut matched: SmallVec<_, 8> = given.iter().collect();
     matched.sort_unstable_by_key(|entry| place(entry));
     for pair in matched.windows(2) {
         require!(place(pair[0]) != place(pair[1]), unlike(place(pair[0]), "is listed twice"));

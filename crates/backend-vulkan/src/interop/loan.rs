@@ -288,6 +288,9 @@ impl Vulkan {
 
     /// Destroys our part of a resource whose work has completed. False if the store made it.
     pub(crate) fn destroy_foreign(&mut self, resource: Resource) -> bool {
+        if self.foreigners.all.is_empty() {
+            return false;
+        }
         let Some((native, tenure)) = self.foreigners.all.remove(&resource) else { return false };
         match resource {
             Resource::Buffer(slot) => drop(self.buffers.remove(slot)),

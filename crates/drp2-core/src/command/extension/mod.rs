@@ -48,6 +48,7 @@ tokens! {
 
 impl Extension {
     /// The first thing in `command` that belongs to this extension.
+    #[inline(always)]
     fn used_by(self, command: &Command, granted: Extensions) -> Option<&'static str> {
         match self {
             // DRP2's own fixtures expect a schema error for these, so `check_complete` refuses them.
