@@ -162,7 +162,10 @@ records! {
 
     /// The depth and stencil tests.
     #[derive(Copy)]
-    DepthStencilState { format: TextureFormat } optional {
+    DepthStencilState {
+        /// That of the pass's depth and stencil attachment.
+        format: TextureFormat,
+    } optional {
         depth_write_enabled: bool,
         depth_compare: CompareFunction,
         stencil_front: StencilFace,

@@ -212,6 +212,12 @@ impl TextureDesc {
         Self { mip_level_count: longest.max(1).ilog2() + 1, ..self }
     }
 
+    /// The same texture, with `sample_count` samples in each pixel.
+    #[must_use]
+    pub const fn multisampled(self, sample_count: u32) -> Self {
+        Self { sample_count, ..self }
+    }
+
     /// How many layers it has. A 3D texture has one.
     pub fn layer_count(&self) -> u32 {
         if self.dimension == TextureDimension::D3 { 1 } else { self.size.depth }

@@ -80,6 +80,16 @@ impl<'a> ShaderDesc<'a> {
     pub const fn wgsl(stage: ShaderStage, code: &'a str, entry_point: &'a str) -> Self {
         Self { stage, source: ShaderSource::Wgsl(code), entry_point }
     }
+
+    /// The function `main` of GLSL text.
+    pub const fn glsl(stage: ShaderStage, code: &'a str) -> Self {
+        Self { stage, source: ShaderSource::Glsl(code), entry_point: "main" }
+    }
+
+    /// The function `entry_point` of the bytes of a SPIR-V module.
+    pub const fn spirv(stage: ShaderStage, code: &'a [u8], entry_point: &'a str) -> Self {
+        Self { stage, source: ShaderSource::Spirv(code), entry_point }
+    }
 }
 
 /// An entry point that has been parsed, validated and reflected.

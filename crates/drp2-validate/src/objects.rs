@@ -12,7 +12,8 @@ use crate::{
     record::{Shared, Spares},
 };
 
-/// A kind of object that [`Objects`] has a table for, which is every kind.
+/// A kind of object that a device keeps, which is every kind. It is the bound for code that is
+/// generic over handles.
 pub trait Stored: Footprint {
     #[doc(hidden)]
     fn table(tables: &Tables) -> &Registry<Self>;

@@ -1,5 +1,7 @@
 //! Pipelines: their stages against each other, their fixed state, and the pass they draw in.
 
+use std::fmt::Display;
+
 use drp2_core::{
     BindGroupLayout, BlendFactor, BlendOperation, Capabilities, ColorTarget, ColorWrites,
     CompareFunction, ComputePipelineDesc, DepthStencilState, FormatFeatures, Held, Limits, Object,
@@ -36,7 +38,7 @@ drp2_core::rules! {
         "give finite values, and only to a pipeline that draws triangles to a format with depth";
     PIPELINE_ATTACHMENTS: PipelineMismatch, Semantic,
         "the pipeline was not made for the attachments of this pass",
-        "give the pipeline the pass's formats and sample count";
+        "give the pipeline and the pass the same formats and sample count";
     READ_ONLY_DEPTH_WRITTEN: PipelineMismatch, Semantic,
         "the pipeline writes depth or stencil, which this pass only reads",
         "turn off the writes, or attach the texture for writing";
@@ -284,13 +286,16 @@ pub(crate) fn check_pass(
     is_depth_read_only: bool,
 ) -> Result {
     let state = &pipeline.state;
-    let unlike = |what: &str| PIPELINE_ATTACHMENTS.on(pipeline).detail(what);
+    let unlike = |what: &str, of_pass: &dyn Display, own: &dyn Display| {
+        let detail = format!("{what}: the pass has {of_pass}, and the pipeline {own}");
+        PIPELINE_ATTACHMENTS.on(pipeline).detail(detail)
+    };
     let (attached, targets) = (pass.colors().count(), state.color_targets.len());
-    require!(attached == targets, unlike("colour targets").expected(attached, targets));
+    require!(attached == targets, unlike("colour targets", &attached, &targets));
     for (location, (target, format)) in state.color_targets.iter().zip(pass.colors()).enumerate() {
         if let Some(declared) = target.format {
             require!(declared == format, {
-                unlike(&format!("colour target {location}")).expected(format, declared)
+                unlike(&format!("colour target {location}"), &format, &declared)
             });
         } else if let Some(fragment) = &pipeline.fragment {
             check_target(capabilities, output_at(&fragment.interface, location), target, format)
@@ -300,11 +305,11 @@ pub(crate) fn check_pass(
     let depth = state.depth_stencil.map(|depth| depth.format);
     require!(depth == pass.depth_stencil, {
         let name = |format: Option<TextureFormat>| format.map_or("none", TextureFormat::token);
-        unlike("depth and stencil").expected(name(pass.depth_stencil), name(depth))
+        unlike("depth and stencil", &name(pass.depth_stencil), &name(depth))
     });
     require!(
         state.sample_count == pass.sample_count,
-        unlike("sample count").expected(pass.sample_count, state.sample_count)
+        unlike("sample_count", &pass.sample_count, &state.sample_count)
     );
     let writes = state.depth_stencil.is_some_and(|depth| depth.writes());
     require!(!(writes && is_depth_read_only), READ_ONLY_DEPTH_WRITTEN.on(pipeline));

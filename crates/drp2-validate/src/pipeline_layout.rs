@@ -167,8 +167,15 @@ fn check_resources(group: &Object<kind::BindGroup>, needs: &GroupNeeds) -> Resul
     needs.needs.iter().try_for_each(|&(position, need)| {
         let binding = needs.layout.entries[position].binding;
         (0..).zip(group.resources[position].elements()).try_for_each(|(element, bound)| {
-            check_resource(bound, need)
-                .map_err(|error| error.about(group).detail(binding::name_place((binding, element))))
+            check_resource(bound, need).map_err(|error| {
+                let error = error.about(group).detail(binding::name_place((binding, element)));
+                match bound {
+                    Bound::Buffer { buffer, .. } => error.with("which holds", buffer),
+                    Bound::Texture { texture, .. } => error.with("which holds", texture),
+                    Bound::Sampler(sampler) => error.with("which holds", sampler),
+                    Bound::Array(_) => error,
+                }
+            })
         })
     })
 }

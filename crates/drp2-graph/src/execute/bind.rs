@@ -136,7 +136,7 @@ fn check_slot(access: &Access, slot: &LayoutEntry) -> Result {
     require!(role == access.role, refuse("is of another type"));
     require!(
         !slot.is_writable() || access.effect.write.is_some(),
-        refuse("is writable, and the token is for reading")
+        refuse("is writable, and the token is for reading; a `read_only` layout entry suits it")
     );
     require!(
         !slot.has_dynamic_offset,

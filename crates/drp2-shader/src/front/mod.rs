@@ -51,7 +51,10 @@ fn wgsl(source: &str) -> Result<Module> {
     front::wgsl::parse_str(&text).map_err(|error| {
         let span = error.labels().next().map_or(Span::UNDEFINED, |(span, _)| span);
         let words: Vec<_> = [error.message()].into_iter().chain(error.notes()).collect();
-        let error = SHADER_SYNTAX.error().detail(words.join(": "));
+        let mut error = SHADER_SYNTAX.error().detail(words.join(": "));
+        if span.to_range().and_then(|range| text.get(range)) == Some("push_constant") {
+            error = error.hint("write `var<immediate>`, which is WGSL's name for push constants");
+        }
         diagnostic::at(error, ShaderSource::Wgsl(source), span)
     })
 }

@@ -1,6 +1,6 @@
 //! Input that would crash or stall a compiler that was given it unchecked.
 
-use drp2_core::{Limits, ShaderDesc, ShaderSource, ShaderStage};
+use drp2_core::{Limits, ShaderDesc, ShaderStage};
 use drp2_shader::{SpirvOptions, limits::*, rules::*};
 use spirv::Op;
 
@@ -95,8 +95,7 @@ fn the_stack_grows_with_the_limits() {
         ("- ".repeat(4000 * most as usize), "else if (a > 0.0) {}".repeat(50 * most as usize));
     for body in [format!("a = {negations}a;"), format!("if (a > 1.0) {{}} {branches}")] {
         let code = format!("#version 450\nvoid main() {{ float a; {body} }}");
-        let source = ShaderSource::Glsl(&code);
-        let desc = ShaderDesc { stage: ShaderStage::Fragment, source, entry_point: "main" };
+        let desc = ShaderDesc::glsl(ShaderStage::Fragment, &code);
         let shader = drp2_shader::check_within(&desc, most).unwrap();
         assert!(!drp2_shader::spirv(&shader, &SpirvOptions::default()).unwrap().is_empty());
         assert_refused(drp2_shader::check(&desc), SHADER_COMPLEXITY, "");

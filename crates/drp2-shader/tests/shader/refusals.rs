@@ -16,6 +16,11 @@ fn a_syntax_error_points_at_the_text() {
 }
 
 #[test]
+fn the_old_name_for_push_constants_leads_to_the_new() {
+    assert_refused(wgsl("var<push_constant> tint: vec4f;", ""), SHADER_SYNTAX, "var<immediate>");
+}
+
+#[test]
 fn an_invalid_shader_gets_every_cause() {
     let code = "@vertex fn main() -> @location(0) vec4f { return vec4f(); }";
     let result = check(ShaderStage::Vertex, ShaderSource::Wgsl(code));

@@ -51,7 +51,8 @@ impl Graveyard {
 pub struct Bequest(Arc<Mutex<Option<Vec<AnyHandle>>>>);
 
 impl Bequest {
-    /// Has the device release these at a later submit, poll or wait, once nothing else holds them.
+    /// Has the device release these at a later submit, poll or wait, once nothing else holds them,
+    /// or when they stand in the way of a release.
     pub fn leave(&self, objects: impl IntoIterator<Item = AnyHandle>) {
         if let Some(orphans) = &mut *self.0.lock() {
             orphans.extend(objects);
@@ -96,7 +97,15 @@ impl<B: Backend> Device<B> {
     /// It is refused while a view, bind group, pipeline, recording, placed resource or unsubmitted
     /// work needs the object. A surface takes an image that has not been presented with it.
     pub fn release<K: Stored>(&mut self, handle: Handle<K>) -> Result {
-        match self.try_release(handle) {
+        let released = match self.try_release(handle) {
+            // What holds it may be an orphan, and so may it be itself.
+            Ok(None) if self.release_orphans() => match self.objects.get(handle) {
+                Ok(_) => self.try_release(handle),
+                Err(_) => return Ok(()),
+            },
+            released => released,
+        };
+        match released {
             Ok(released) => released.map(drop).ok_or_else(|| self.objects.held(handle)),
             Err(_) if handle.erase().downcast().is_some_and(|t| self.lost_readbacks.remove(&t)) => {
                 Ok(())
@@ -159,7 +168,12 @@ impl<B: Backend> Device<B> {
 
     /// Releases those of `objects` that nothing else holds, dependents first, and returns the
     /// others. Stale handles are passed over.
-    pub fn release_all(&mut self, mut objects: Vec<AnyHandle>) -> Vec<AnyHandle> {
+    pub fn release_all(&mut self, objects: Vec<AnyHandle>) -> Vec<AnyHandle> {
+        let held = self.release_in_order(objects);
+        if !held.is_empty() && self.release_orphans() { self.release_in_order(held) } else { held }
+    }
+
+    fn release_in_order(&mut self, mut objects: Vec<AnyHandle>) -> Vec<AnyHandle> {
         objects.sort_by_key(|object| release_order(object.kind()));
         objects.retain(|&object| self.try_release_any(object).is_none());
         objects
@@ -170,14 +184,21 @@ impl<B: Backend> Device<B> {
         self.orphans.0.clone()
     }
 
+    /// Says whether there were any.
+    fn release_orphans(&mut self) -> bool {
+        let orphans = self.orphans.take();
+        if orphans.is_empty() {
+            return false;
+        }
+        orphans.iter().for_each(|&orphan| self.uploads.forget(orphan));
+        let held = self.release_in_order(orphans);
+        self.orphans.0.leave(held);
+        true
+    }
+
     /// Releases orphans, and destroys what has waited for work that is now known to be complete.
     pub(super) fn collect(&mut self) {
-        let orphans = self.orphans.take();
-        if !orphans.is_empty() {
-            orphans.iter().for_each(|&orphan| self.uploads.forget(orphan));
-            let held = self.release_all(orphans);
-            self.orphans.0.leave(held);
-        }
+        self.release_orphans();
         while let Some(retired) = self.graveyard.waiting.pop(self.queue.completed) {
             self.graveyard.census.remove(retired.handle.kind(), retired.size_bytes);
             self.destroy(&retired);

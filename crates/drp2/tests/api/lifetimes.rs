@@ -195,3 +195,23 @@ fn a_gpu_that_is_far_behind_blocks_neither_a_ticket_nor_an_update() {
         Ok(())
     });
 }
+
+#[test]
+fn what_was_left_to_the_device_does_not_stand_in_the_way_of_a_release() -> Result {
+    for &kind in backend::BackendKind::ALL {
+        let mut device = open(kind);
+        let desc = TextureDesc::d2(1, 1, TextureFormat::R8Unorm, TextureUsage::TEXTURE_BINDING);
+        let viewed = |device: &mut Device| {
+            let texture = device.create_texture("", &desc)?;
+            let view = device.create_texture_view("", texture, &TextureViewDesc::default())?;
+            device.bequest().leave([view.erase()]);
+            Result::<_>::Ok(texture)
+        };
+        let texture = viewed(&mut device)?;
+        device.release(texture)?;
+        let texture = viewed(&mut device)?;
+        assert_eq!(device.release_all(vec![texture.erase()]), []);
+        assert!(device.shutdown().is_clean());
+    }
+    Ok(())
+}
