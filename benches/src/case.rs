@@ -56,7 +56,6 @@ pub(crate) fn prepare<W: Workload, G: Gpu>(
     clock: Clock,
 ) -> Result<Box<dyn Case>> {
     let state = workload.prepare(&mut gpu)?;
-    gpu.prepared();
     gpu.submit([])?;
     gpu.wait()?;
     let (frame_count, longest_wait) = Default::default();

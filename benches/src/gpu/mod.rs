@@ -172,9 +172,6 @@ pub(crate) trait Gpu: Sized + 'static {
         self.wait()
     }
 
-    /// From now on, the workload releases all that it creates.
-    fn prepared(&mut self) {}
-
     /// False where nothing draws, so that there is no picture to check.
     fn runs_shaders(&self) -> bool {
         true

@@ -9,30 +9,16 @@ use super::{At, Binding, Gpu, Resource, SIDE, Script, Usage, encode, unorm};
 pub(crate) struct Typed<B: Backend> {
     device: Device<B>,
     sampler: Sampler,
-    /// What was created before the first frame.
-    kept: Vec<AnyHandle>,
-    is_prepared: bool,
 }
 
 impl<B: Backend> Typed<B> {
     pub(crate) fn new(mut device: Device<B>) -> Result<Self> {
         let sampler = device.create_sampler("", &SamplerDesc::default())?;
-        Ok(Self { device, sampler, kept: vec![sampler.erase()], is_prepared: false })
-    }
-
-    fn create<K: Kind>(
-        &mut self,
-        create: impl FnOnce(&mut Device<B>) -> drp2::Result<Handle<K>>,
-    ) -> Result<Handle<K>> {
-        let handle = create(&mut self.device)?;
-        if !self.is_prepared {
-            self.kept.push(handle.erase());
-        }
-        Ok(handle)
+        Ok(Self { device, sampler })
     }
 
     fn shader(&mut self, stage: ShaderStage, wgsl: &str, name: &str) -> Result<ShaderModule> {
-        self.create(|device| device.create_shader_module("", &ShaderDesc::wgsl(stage, wgsl, name)))
+        Ok(self.device.create_shader_module("", &ShaderDesc::wgsl(stage, wgsl, name))?)
     }
 }
 
@@ -96,16 +82,16 @@ impl<B: Backend + 'static> Gpu for Typed<B> {
     type RenderPass<'a> = RenderPass<'a>;
 
     fn buffer(&mut self, usage: Usage, size_bytes: u64) -> Result<Buffer> {
-        self.create(|device| device.create_buffer("", size_bytes, buffer_usage(usage)))
+        Ok(self.device.create_buffer("", size_bytes, buffer_usage(usage))?)
     }
 
     fn texture(&mut self) -> Result<Texture> {
-        self.create(|device| device.create_texture("", &TEXTURE))
+        Ok(self.device.create_texture("", &TEXTURE)?)
     }
 
     fn layout(&mut self, bindings: &[Binding]) -> Result<BindGroupLayout> {
         let entries: Vec<_> = (0..).zip(bindings).map(layout_entry).collect();
-        self.create(|device| device.create_bind_group_layout("", &entries))
+        Ok(self.device.create_bind_group_layout("", &entries)?)
     }
 
     fn group(&mut self, layout: &BindGroupLayout, entries: &[Resource<Self>]) -> Result<BindGroup> {
@@ -115,7 +101,7 @@ impl<B: Backend + 'static> Gpu for Typed<B> {
             Resource::Sampler => BindGroupEntry::new(number, self.sampler),
         };
         let entries: SmallVec<_, 2> = (0..).zip(entries).map(entry).collect();
-        self.create(|device| device.create_bind_group("", *layout, &entries))
+        Ok(self.device.create_bind_group("", *layout, &entries)?)
     }
 
     fn render_pipeline(&mut self, wgsl: &str, layout: &BindGroupLayout) -> Result<RenderPipeline> {
@@ -125,7 +111,7 @@ impl<B: Backend + 'static> Gpu for Typed<B> {
             bind_group_layouts: &[*layout],
             state: render_state(),
         };
-        self.create(|device| device.create_render_pipeline("", &desc))
+        Ok(self.device.create_render_pipeline("", &desc)?)
     }
 
     fn compute_pipeline(
@@ -135,7 +121,7 @@ impl<B: Backend + 'static> Gpu for Typed<B> {
     ) -> Result<ComputePipeline> {
         let shader = self.shader(ShaderStage::Compute, wgsl, "main")?;
         let desc = ComputePipelineDesc { shader, bind_group_layouts: &[*layout] };
-        self.create(|device| device.create_compute_pipeline("", &desc))
+        Ok(self.device.create_compute_pipeline("", &desc)?)
     }
 
     fn release_buffer(&mut self, buffer: Buffer) -> Result<()> {
@@ -166,7 +152,7 @@ impl<B: Backend + 'static> Gpu for Typed<B> {
 
     fn keep(&mut self, target: &Texture, script: &impl Script<Self>) -> Result<Recording> {
         let work = encode(self, target, 0, script)?.finish()?;
-        self.create(|device| device.create_recording("", &work))
+        Ok(self.device.create_recording("", &work)?)
     }
 
     fn replay(&mut self, recording: &Recording) -> Result<()> {
@@ -222,10 +208,6 @@ impl<B: Backend + 'static> Gpu for Typed<B> {
 
     fn wait(&mut self) -> Result<()> {
         Ok(self.device.wait_idle()?)
-    }
-
-    fn prepared(&mut self) {
-        self.is_prepared = true;
     }
 }
 

@@ -22,12 +22,11 @@ pub struct RetirementQueue<T> {
     /// By serial, and none is empty. Few serials are unfinished at once.
     groups: VecDeque<(Serial, VecDeque<T>)>,
     spare: Vec<VecDeque<T>>,
-    len: usize,
 }
 
 impl<T> Default for RetirementQueue<T> {
     fn default() -> Self {
-        Self { groups: VecDeque::new(), spare: Vec::new(), len: 0 }
+        Self { groups: VecDeque::new(), spare: Vec::new() }
     }
 }
 
@@ -43,7 +42,6 @@ impl<T> RetirementQueue<T> {
             position
         });
         self.groups[position].1.push_back(item);
-        self.len += 1;
     }
 
     /// The next item whose serial is at most `completed`.
@@ -55,7 +53,6 @@ impl<T> RetirementQueue<T> {
         {
             self.spare.push(emptied);
         }
-        self.len -= 1;
         item
     }
 
@@ -64,14 +61,9 @@ impl<T> RetirementQueue<T> {
         self.groups.front().map(|&(serial, _)| serial)
     }
 
-    /// How many items wait.
-    pub fn len(&self) -> usize {
-        self.len
-    }
-
     /// Whether nothing waits.
     pub fn is_empty(&self) -> bool {
-        self.len == 0
+        self.groups.is_empty()
     }
 }
 

@@ -21,6 +21,7 @@
 //! ```
 
 #![forbid(unsafe_code)]
+
 mod error;
 mod execute;
 mod frame;

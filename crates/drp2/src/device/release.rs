@@ -97,16 +97,11 @@ impl<B: Backend> Device<B> {
     /// It is refused while a view, bind group, pipeline, recording, placed resource or unsubmitted
     /// work needs the object. A surface takes an image that has not been presented with it.
     pub fn release<K: Stored>(&mut self, handle: Handle<K>) -> Result {
-        let released = match self.try_release(handle) {
-            // What holds it may be an orphan, and so may it be itself.
-            Ok(None) if self.release_orphans() => match self.objects.get(handle) {
-                Ok(_) => self.try_release(handle),
-                Err(_) => return Ok(()),
-            },
-            released => released,
-        };
-        match released {
-            Ok(released) => released.map(drop).ok_or_else(|| self.objects.held(handle)),
+        match self.try_release(handle) {
+            Ok(Some(_)) => Ok(()),
+            // What holds it may be an orphan.
+            Ok(None) if self.release_all(vec![handle.erase()]).is_empty() => Ok(()),
+            Ok(None) => Err(self.objects.held(handle)),
             Err(_) if handle.erase().downcast().is_some_and(|t| self.lost_readbacks.remove(&t)) => {
                 Ok(())
             }
